@@ -5,8 +5,9 @@ from typing import Any
 
 from ..errors import InputError
 from .categories import CategoryColumn
+from .header import HeaderEncoder
 from .numeric import NumericColumn
-from .table import HeaderEncoder, TableEncoder
+from .table import TableEncoder
 from .words import WordEncoder
 
 __all__ = [

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..index.config import IndexConfig
 from .categories import CategoryColumn, by_frequency, codes_of
 from .numeric import NumericColumn
+from .reading import Reading
 
 Column = NumericColumn | CategoryColumn
 
@@ -33,6 +34,7 @@ class TableEncoder:
     label: str = ""
     classes: tuple[str, ...] = ()
     header: tuple[str, ...] = ()
+    reading: Reading = dataclasses.field(default_factory=Reading)
 
     kind: ClassVar[str] = "table"
 
@@ -109,7 +111,8 @@ class TableEncoder:
         return dataclasses.replace(self, classes=(*self.classes, *new))
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, **_plain(self), "fields": [_plain(field) for field in self.fields]}
+        fields = [_plain(field) for field in self.fields]
+        return {"kind": self.kind, **_plain(self), "fields": fields, "reading": self.reading.to_json()}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -119,23 +122,8 @@ class TableEncoder:
             else CategoryColumn(field["name"], tuple(field["categories"]), field["spacing"])
             for field in saved["fields"]
         )
-        return cls(fields, saved["group"], saved["label"], tuple(saved["classes"]), tuple(saved["header"]))
-
-
-@dataclass(frozen=True)
-class HeaderEncoder:
-    """Cells that are features already. It only remembers which column of the table each region took."""
-
-    names: tuple[str, ...]
-
-    kind: ClassVar[str] = "header"
-
-    def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, **_plain(self)}
-
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        return cls(tuple(map(str, saved["names"])))
+        classes, header = tuple(saved["classes"]), tuple(saved["header"])
+        return cls(fields, saved["group"], saved["label"], classes, header, Reading.from_json(saved))
 
 
 def _plain(record: object) -> dict[str, Any]:
