@@ -1,5 +1,7 @@
 """The golden model of a hierarchy. The RTL must give the same answers."""
 
+import dataclasses
+
 import numpy as np
 
 from ..config import Contents
@@ -7,6 +9,7 @@ from ..index.codes import Op, Status
 from ..index.memory import Batch
 from ..index.model import IndexModel
 from ..index.operations import NO_NAME, Operations, Results
+from ..index.patterns import GAP, OUT_OF_RANGE
 from .config import LayeredConfig
 from .contents import check_contents, join_levels, loading_steps
 from .link import link
@@ -39,13 +42,28 @@ class HierarchyModel:
 
     def run(self, step: Step) -> Results:
         if isinstance(step, Direct):
-            return self.levels[step.level].run(step.operations)
+            return self.levels[step.level].run(self._sparing_used_names(step))
         if isinstance(step, Clear):
             return [level.run(Operations.of(Op.CLEAR)) for level in self.levels][-1]
         return self._climb(step.op, step.inputs)
 
     def contents(self) -> Contents:
         return join_levels([level.contents() for level in self.levels])
+
+    def _sparing_used_names(self, step: Direct) -> Operations:
+        """A `forget` is invalid while a pattern of the level above would score for that name.
+
+        Otherwise the name would go to a new pattern, which would then pass for the old one.
+        """
+        operations = step.operations
+        forgets = operations.op == Op.FORGET
+        if step.level == len(self.levels) - 1 or not forgets.any():
+            return operations
+        above = self.levels[step.level + 1]
+        features, radius = np.unique(above.contents()["features"]), above.rules.radius
+        used = np.add.outer(features[features != GAP], np.arange(-radius, radius + 1))
+        refused = forgets & np.isin(operations.argument, used)
+        return dataclasses.replace(operations, argument=np.where(refused, OUT_OF_RANGE, operations.argument))
 
     def _climb(self, op: Op, nested: Nested) -> Results:
         lower_op = Op.QUERY if op == Op.QUERY else Op.LEARN

@@ -14,6 +14,7 @@ from ..core import Core
 from ..index.core import IndexCore
 from .link import IN_FLIGHT, Link
 from .stage import staged
+from .usage import UsageCheck
 
 
 class HierarchyCore(Core):
@@ -21,7 +22,8 @@ class HierarchyCore(Core):
 
     A nested pattern enters at the bottom, and so does `clear`, which climbs as a pattern does. Any other
     operation goes straight to the level at its `depth`. A pattern that ends with another `op` than the
-    operation began with is `invalid`.
+    operation began with is `invalid`. So is a `forget` of a name that the level above uses, which a query
+    of that level finds out first.
     """
 
     config: HierarchyConfig
@@ -29,7 +31,9 @@ class HierarchyCore(Core):
     def __init__(self, config: HierarchyConfig, contents: Contents | None = None) -> None:
         held = [None] * len(config.levels) if contents is None else split_levels(contents)
         self._levels = [IndexCore(level, own) for level, own in zip(config.levels, held, strict=True)]
-        super().__init__(config, patience=(IN_FLIGHT + 2) * sum(level.patience for level in self._levels))
+        self._checks = [UsageCheck(above) for above in config.levels[1:]]
+        searches = IN_FLIGHT + 2 + max((check.queries - 1 for check in self._checks), default=0)
+        super().__init__(config, patience=searches * sum(level.patience for level in self._levels))
 
         count = len(self._levels)
         self._sending = Signal()
@@ -55,6 +59,7 @@ class HierarchyCore(Core):
 
     def _add_control(self, m: Module, command: Any) -> None:
         beat, count = command.payload, len(self._levels)
+        checked = Signal(count - 1)  # one-hot: the lower level at which a `forget` acts
         with m.FSM():
             with m.State("idle"):
                 climbs = beat.op.matches(*NESTED_OPS, Op.CLEAR)
@@ -71,7 +76,12 @@ class HierarchyCore(Core):
                         self._answers.eq(answers),
                         self._starved.eq(0),
                     ]
+                    m.d.sync += checked.eq(at_depth[:-1])
                     m.next = "send"
+                    with m.If((beat.op == Op.FORGET) & at_depth[:-1].any()):
+                        m.next = "await_name"
+            if self._checks:
+                self._add_usage_states(m, command, checked)
             with m.State("send"):
                 m.d.comb += self._sending.eq(1)
                 with m.If(command.valid & command.ready & beat.last):
@@ -79,6 +89,24 @@ class HierarchyCore(Core):
             with m.State("answer"):
                 with m.If(self.result.valid & self.result.ready & self.result.payload.last):
                     m.next = "idle"
+
+    def _add_usage_states(self, m: Module, command: Any, checked: Any) -> None:
+        """Hold the last beat of a lower level's `forget` while the level above is queried for its name."""
+        beat, checks = command.payload, self._checks
+        with m.State("await_name"):
+            m.d.comb += command.ready.eq(~beat.last)
+            m.d.sync += [self._op.eq(Op.QUERY), self._lower_op.eq(Op.QUERY)]
+            with m.If(command.valid & beat.last):
+                m.next = "start_check"
+        with m.State("start_check"):
+            m.d.comb += Cat(check.start for check in checks).eq(checked)
+            m.d.comb += [check.name.eq(beat.argument) for check in checks]
+            m.next = "check"
+        with m.State("check"):
+            with m.If(~Cat(check.busy for check in checks).any()):
+                used = (Cat(check.used for check in checks) & checked).any()
+                m.d.sync += [self._op.eq(Op.FORGET), self._lower_op.eq(Mux(used, -1, Op.FORGET))]
+                m.next = "send"
 
     def _add_results(self, m: Module) -> None:
         result = self.result.payload
@@ -141,6 +169,12 @@ class HierarchyCore(Core):
         level = self._levels[number]
         link = Link(level.config, self.config.levels[number + 1], len(self._levels))
         m.submodules[f"link{number}"] = link
+        m.submodules[f"usage{number}"] = check = self._checks[number]
+        wiring.connect(m, check.command, link.check)
+        above = self._levels[number + 1].result
+        m.d.comb += [check.result.valid.eq(above.valid), check.result.payload.eq(above.payload)]
+        with m.If(check.result.ready):
+            m.d.comb += above.ready.eq(1)
         with m.If(self._climbing):
             wiring.connect(m, level.result, link.answer)
             m.d.comb += [

@@ -18,7 +18,8 @@ class Link(wiring.Component):
     """One `command` beat for the level above, a clock after each `answer` of the level below.
 
     `sent` takes, with each pattern that enters the level below, how many levels' patterns end with it
-    from the level above upward. `ends` gives that count back with the pattern's command beat.
+    from the level above upward. `ends` gives that count back with the pattern's command beat. Beats of
+    `check`, which come only while no pattern climbs, are passed on to the level above.
     """
 
     def __init__(self, below: IndexConfig, above: IndexConfig, levels: int) -> None:
@@ -27,6 +28,7 @@ class Link(wiring.Component):
             {
                 "sent": In(stream.Signature(range(levels))),
                 "answer": In(stream.Signature(struct_of(below.result_layout))),
+                "check": In(stream.Signature(struct_of(above.command_layout))),
                 "command": Out(stream.Signature(struct_of(above.command_layout))),
                 "ends": Out(range(levels)),
                 "starved": Out(1),
@@ -40,9 +42,15 @@ class Link(wiring.Component):
 
         answer, beat = self.answer.payload, self.command.payload
         spare = Signal(range(self._columns), init=self._names)
-        m.d.comb += self.answer.ready.eq(~self.command.valid)
+        m.d.comb += [self.answer.ready.eq(~self.command.valid), self.check.ready.eq(~self.command.valid)]
         with m.If(self.command.ready):
             m.d.sync += self.command.valid.eq(0)
+        with m.If(self.check.valid & self.check.ready):
+            m.d.sync += [
+                self.command.valid.eq(1),
+                beat.eq(self.check.payload),
+                self.ends.eq(self.check.payload.last),
+            ]
         with m.If(self.answer.valid & self.answer.ready & answer.last):
             m.d.comb += [waiting.r_en.eq(1), self.starved.eq(answer.status == Status.FULL)]
             m.d.sync += [

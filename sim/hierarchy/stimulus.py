@@ -11,7 +11,7 @@ from neural_cortex.golden.hierarchy.model import HierarchyModel
 from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
 from neural_cortex.golden.hierarchy.words import encode_results, encode_step
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.operations import is_one_of
+from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.layout import Words
 
 from ..index.stimulus import random_operations
@@ -33,7 +33,11 @@ def random_steps(config: LayeredConfig, count: int, seed: int, draw: Callable[[i
         if kind < 0.02:
             size = 1
             yield Clear()
-        elif kind < 0.25:
+        elif kind < 0.08 and len(direct) > 1:
+            # The lowest names are given out first, so the level above is likeliest to use them.
+            level = int(rng.integers(len(direct) - 1))
+            yield Direct(level, Operations.of(Op.FORGET, argument=rng.geometric(0.25, size) - 1))
+        elif kind < 0.28:
             level = int(rng.integers(len(direct)))
             yield Direct(level, direct[level][rng.integers(len(direct[level]), size=size)])
         else:
