@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.encoders import Encoder, TableEncoder
+from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
-from neural_cortex.golden.index.fitting import fitting_config
+from neural_cortex.golden.index.fitting import fitting_config, is_too_sparse, quick_columns
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.traffic import most_postings_read
 from neural_cortex.golden.index.validation import why_invalid
@@ -36,7 +37,8 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
         plot_path(arguments.plot)
     inputs = read_inputs(arguments, config, state)
     # A saved index is likely to learn more, so it is given room to grow.
-    config = config or _sized(inputs, spare=4 if arguments.save else 1)
+    sized = config is None
+    config = config or _sized(inputs, arguments.backend, spare=4 if arguments.save else 1)
     operations, contents = inputs.operations, state.contents if state else None
     operations.check_sendable(config)
     if (
@@ -70,20 +72,25 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
         plot_usage(arguments.plot, config, held, names_held(contents, results), results)
     _print(results, inputs.encoder, arguments.format)
     _summarise(report)
-    return _explain_refusals(config, operations, results)
+    return _explain_refusals(config, operations, results, sized)
 
 
 def compare(arguments: argparse.Namespace, config: IndexConfig | None, state: State | None) -> int:
     inputs = read_inputs(arguments, config, state)
-    config = config or _sized(inputs, spare=1)
+    config = config or _sized(inputs, arguments.backend, spare=1)
     inputs.operations.check_sendable(config)
     return run_comparison(
         arguments, state, len(inputs.operations), comparison.compare, config, operations=inputs.operations
     )
 
 
-def _sized(inputs: Inputs, spare: int) -> IndexConfig:
+def _sized(inputs: Inputs, backend: str, spare: int) -> IndexConfig:
     config = fitting_config(inputs.operations, inputs.ordered, spare=spare)
+    if backend != "golden" and is_too_sparse(config, inputs.operations):
+        raise InputError(
+            "the values are too large and too few to give each a column of its own in RTL. "
+            f"{_how_to_hash(config)}"
+        )
     kind = (
         f"ordered vectors of {config.regions:,} regions"
         if config.ordered
@@ -93,10 +100,13 @@ def _sized(inputs: Inputs, spare: int) -> IndexConfig:
         f"No CONFIG, so the index is sized from the inputs: {kind}, "
         f"{config.columns:,} columns, {config.names:,} names, {config.engine} engine."
     )
-    if (inputs.operations.patterns.features >= config.columns).any():
-        highest = MAX_COLUMNS // config.regions - 1
-        notice(f"Some features are outside 0 to {highest:,}, so no index of this shape can take them.")
     return config
+
+
+def _how_to_hash(config: IndexConfig) -> str:
+    """The modulus is a prime, so that IDs which differ only in their high bits stay apart."""
+    modulus = next(prime for prime in (65521, 4093, 509) if prime <= quick_columns(config.regions))
+    return f"Hash IDs first, for example as value % {modulus}, and divide measurements into fewer levels."
 
 
 def _print(results: Results, encoder: Encoder | None, form: str) -> None:
@@ -139,12 +149,17 @@ def _summarise(report: dict[str, Any]) -> None:
         )
 
 
-def _explain_refusals(config: IndexConfig, operations: Operations, results: Results) -> int:
+def _explain_refusals(config: IndexConfig, operations: Operations, results: Results, sized: bool) -> int:
     """Name the first `invalid` and the first `full` operation, and give the exit status."""
     invalid, full = (np.flatnonzero(results.code == status) for status in (Status.INVALID, Status.FULL))
     for row in invalid[:1]:
-        reason = why_invalid(config, operations[row : row + 1])
-        notice(f"Operation {row + 1:,} is the first that is invalid: {reason}.")
+        operation = operations[row : row + 1]
+        reason = why_invalid(config, operation) + "."
+        if sized and (operation.patterns.features >= config.columns).any():
+            reason = (
+                f"a feature is outside 0 to {MAX_COLUMNS // config.regions - 1:,}. {_how_to_hash(config)}"
+            )
+        notice(f"Operation {row + 1:,} is the first that is invalid: {reason}")
     for row in full[:1]:
         keys = "names or postings" if config.pooled else "names"
         notice(f"Operation {row + 1:,} is the first that found the index full; raise [index] {keys}.")

@@ -20,6 +20,8 @@ _BITS_PER_POSTING = 64  # a simulator counts about this many of a bitmap's bits 
 _BITMAP_BITS_PER_CLOCK = 256
 _LANES_WITH_RADIUS = 64
 _MOST_BITMAP_BITS = 1 << 30
+_QUICK_COLUMNS = 1 << 21  # in all regions together; a simulator starts with this many in a few seconds
+_COLUMNS_PER_FEATURE = 16
 
 
 def looks_ordered(operations: Operations) -> bool:
@@ -52,12 +54,13 @@ def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> 
 
     most_columns = MAX_COLUMNS // regions
     columns = above(patterns.features, most_columns)
+    with_spare = max(columns, min(spare * columns, quick_columns(regions)))
     names = max(
         spare * int(storing.sum()), above(operations.argument[op == Op.RESTORE], MAX_NAMES), _FEWEST_NAMES
     )
     table = {
         "regions": regions,
-        "columns": _rounded(max(spare * columns, 1 if ordered else _FEWEST_SET_COLUMNS), most_columns),
+        "columns": _rounded(max(with_spare, 1 if ordered else _FEWEST_SET_COLUMNS), most_columns),
         "names": _rounded(names, MAX_NAMES),
         "lanes": _SIMULATED_LANES,
         "label_bits": max((above(operations.label, 1 << 16) - 1).bit_length(), int(Op.TEACH in op)),
@@ -72,6 +75,17 @@ def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> 
             table["postings"] = _SIMULATED_LANES * _rounded(spare * int(largest.sum()) + longest, 1 << 36)
     config = IndexConfig.from_table(table)
     return bitmap_if_quicker(config, operations) if ordered else config
+
+
+def quick_columns(regions: int) -> int:
+    """The most columns, as a power of two, that cost little however few of them are used."""
+    return 1 << (_QUICK_COLUMNS // regions).bit_length() - 1
+
+
+def is_too_sparse(config: IndexConfig, operations: Operations) -> bool:
+    """Whether a few large values ask for so many columns that simulating the empty ones is the whole cost."""
+    features = len(operations.patterns.features)
+    return config.regions * config.columns > max(_QUICK_COLUMNS, _COLUMNS_PER_FEATURE * features)
 
 
 def bitmap_if_quicker(config: IndexConfig, operations: Operations) -> IndexConfig:
