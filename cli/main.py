@@ -3,11 +3,15 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from importlib.metadata import version
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from neural_cortex.golden.errors import InputError, RunError
+
+_INTERRUPTED = 128 + signal.SIGINT
 
 COMMANDS = {
     "demo": "index real text and look up damaged passages in the RTL",
@@ -25,6 +29,8 @@ COMMANDS = {
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
+    from importlib.metadata import version
+
     parser = argparse.ArgumentParser(prog="neural-cortex", description="Pattern memory that learns on chip.")
     parser.add_argument("--version", action="version", version=version("neural-cortex"))
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -37,10 +43,30 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parse(sys.argv[1:] if argv is None else argv)
+@contextmanager
+def handling(number: int, handler: Callable[..., object]) -> Iterator[None]:
+    """Handle a signal for a while, unless it is being ignored. Only the main thread hears signals."""
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(number) == signal.SIG_IGN
+    ):
+        yield
+        return
+    before = signal.signal(number, handler)
     try:
-        return int(arguments.command(arguments))
+        yield
+    finally:
+        signal.signal(number, before)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        # An import can turn KeyboardInterrupt into another error, and there is nothing to tidy up yet.
+        with handling(signal.SIGINT, lambda *_: os._exit(_interrupted())):
+            arguments = parse(sys.argv[1:] if argv is None else argv)
+            from .overwriting import guarded_outputs
+        with guarded_outputs(arguments):
+            return int(arguments.command(arguments))
     except BrokenPipeError:
         # The reader has left, as `head` does; Python's flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -48,5 +74,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError, RunError) as error:
         print(f"neural-cortex: {error}", file=sys.stderr)
         return 1 if isinstance(error, RunError) else 2
+    except MemoryError:
+        print("neural-cortex: out of memory; use a smaller configuration or input", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
-        return 130
+        return _interrupted()
+
+
+def _interrupted() -> int:
+    print("neural-cortex: interrupted", file=sys.stderr, flush=True)
+    return _INTERRUPTED

@@ -13,18 +13,21 @@ import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
 from .config import Config, Contents
 from .designs import CONTENT_CHECKS, config_from_tables
 from .errors import InputError
+from .files import refuse_other_kind
+from .moves import moved
 
 VERSION = 1
 MAX_STATE_BYTES = 1 << 33
 _HEADER = "header.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
+_FIRST_NAME_AT = 30  # where a ZIP archive has its first member's name
 _DIGEST_BYTES = 64
 
 
@@ -44,22 +47,13 @@ class State:
 
         Unless `keep_settings`, a run-time setting in which the two differ takes the new one's value.
         """
-        if config.table != self.config.table:
-            raise InputError(
-                f"the saved state is of [{self.config.table}], the configuration of [{config.table}]"
-            )
-        contents = dict(self.contents)
-        if "settings" in contents and not keep_settings:
-            settings = zip(contents["settings"], self.config.settings, config.settings, strict=False)
-            kept = [value if old.initial == new.initial else new.initial for value, old, new in settings]
-            contents["settings"] = np.array(kept, np.int64)
+        contents = moved(self.contents, self.config, config, keep_settings=keep_settings)
         return type(self)(config, contents, self.encoder)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write beside `path`, then rename, so that an interrupted save leaves the old file whole."""
+        check_replaceable(path)
         target = Path(path).resolve()
-        if target.exists() and not target.is_file():
-            raise InputError(f"{path}: a state can replace only an ordinary file")
         partial = target.with_name(f".{secrets.token_hex(8)}.partial")
         try:
             with partial.open("xb") as file:
@@ -125,6 +119,18 @@ class State:
             }
         encoder = header["encoder"]
         return cls(config_from_tables(dict(header["config"])), contents, encoder and dict(encoder))
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """A state may replace another, even a damaged one, but no other file."""
+
+    def is_state(file: BinaryIO) -> bool:
+        start = file.read(_FIRST_NAME_AT + len(_HEADER))
+        return start.startswith(_ZIP_SIGNATURE) and start.endswith(_HEADER.encode())
+
+    if Path(path).exists() and not Path(path).is_file():
+        raise InputError(f"{path}: a state can replace only an ordinary file")
+    refuse_other_kind(path, "a saved state", is_state)
 
 
 def _digest(body: bytes) -> bytes:

@@ -5,19 +5,19 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError, RunError
+from neural_cortex.golden.files import refuse_other_kind
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.validation import patterns_for
@@ -27,11 +27,10 @@ from neural_cortex.golden.pm.config import PMConfig
 
 from .backend import Backend, Progress
 from .designs import vector_batches
-from .index.read_back import read_back
 from .index.stimulus import batch_size, random_batches
 from .launch import CoreMaker, File, launch
 from .pm.operations import checked_by_read, pattern_commands
-from .serial import is_board
+from .serial import SerialBackend, is_board
 from .vectors import Vectors
 
 _TRAILING_OPERATIONS = 32  # kept in a replay, since they may have been in flight with the faulty one
@@ -84,6 +83,7 @@ class Comparison:
     def save_replay(self, path: File) -> None:
         if self.replay is None:
             raise InputError("this comparison has no mismatch to replay")
+        refuse_other_kind(path, "an operations file", lambda file: file.read(6) == b'{"op":')
         with Path(path).open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(record) + "\n" for record in self.replay())
 
@@ -158,32 +158,14 @@ def _compare_index(
         _Batch(Vectors(encode_operations(design, batch), encode_results(design, model.run(batch))), batch)
         for batch in inputs()
     )
-    with closing(_launch(backend, design, None if is_board(backend) else contents, options)) as rtl:
-        with _borrowed(design, rtl, model.contents()) if is_board(backend) else nullcontext():
-            comparison = _check(design, rtl, batches, progress)
+    with _running(backend, design, contents, options) as rtl:
+        comparison = _check(design, rtl, batches, progress)
     if comparison.mismatch:
         count = comparison.mismatch.position + 1 + _TRAILING_OPERATIONS
         comparison.replay = lambda: itertools.islice(
             (line for each in inputs() for line in each.records()), count
         )
     return comparison
-
-
-@contextmanager
-def _borrowed(config: IndexConfig, board: Backend, contents: Contents) -> Iterator[None]:
-    """Give a board `contents` for a while, and then give it back what it had learned."""
-
-    def load(wanted: Contents) -> None:
-        operations = Operations.concatenate([Operations.of(Op.CLEAR), loading_operations(config, wanted)])
-        board.exchange(encode_operations(config, operations))
-
-    learned = read_back(config, board, [setting.initial for setting in config.settings])
-    try:
-        load(contents)
-        yield
-    finally:
-        with suppress(RunError):  # the comparison has already reported a board that hung
-            load(learned)
 
 
 def compare_words(
@@ -196,14 +178,26 @@ def compare_words(
     **options: Any,
 ) -> Comparison:
     """Expect the golden model's words from any design's RTL. `options` are those of `launch`."""
-    with closing(_launch(backend, config, contents, options)) as rtl:
+    with _running(backend, config, contents, options) as rtl:
         return _check(config, rtl, map(_Batch, batches), progress)
 
 
-def _launch(backend: str, config: Config, contents: Contents | None, options: dict[str, Any]) -> Backend:
+@contextmanager
+def _running(
+    backend: str, config: Config, contents: Contents | None, options: dict[str, Any]
+) -> Iterator[Backend]:
+    """A core that holds `contents`. A real board gets back what it had learned afterwards."""
     if backend == "golden":
         raise InputError("compare checks RTL against the golden model, so its back end cannot be golden")
-    return launch(backend, config, contents, **options)
+    if not is_board(backend):
+        with closing(launch(backend, config, contents, **options)) as rtl:
+            yield rtl
+        return
+    from .board_backup import borrowed
+
+    with closing(launch(backend, config, **options)) as board:
+        with borrowed(cast(SerialBackend, board), config, contents):
+            yield board
 
 
 def _check(config: Config, rtl: Backend, batches: Iterable[_Batch], progress: Progress | None) -> Comparison:

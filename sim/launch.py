@@ -7,6 +7,7 @@ from typing import Any
 from neural_cortex.golden.config import Config, Contents
 
 from .backend import Backend
+from .serial import is_board
 
 File = str | os.PathLike[str]
 CoreMaker = Callable[..., Any]
@@ -26,6 +27,10 @@ def launch(
 
     from .backends import open_backend
 
+    if is_board(backend):
+        from .board_backup import restore
+
+        restore(backend)
     make = core or make_core
     return open_backend(
         backend, make(config) if contents is None else make(config, contents), waves=waves, verilog=verilog

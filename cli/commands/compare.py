@@ -1,12 +1,16 @@
 """`neural-cortex compare`: the RTL beside the golden model, on given or random operations."""
 
 import argparse
+import signal
+import sys
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.sim.comparison import compare
+from neural_cortex.sim.serial import is_board
 
 from .. import options
+from ..main import handling
 from ..runs import chosen_design, has_inputs, run_comparison
 
 
@@ -38,6 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not is_board(arguments.backend):
+        return _compare(arguments)
+    # Leaving by an exception lets the comparison give the board back what it had learned.
+    with handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number)):
+        return _compare(arguments)
+
+
+def _compare(arguments: argparse.Namespace) -> int:
     design, config, state = chosen_design(arguments)
     if has_inputs(arguments) == bool(arguments.random):
         raise InputError(

@@ -26,6 +26,7 @@ from ..options import (
     whole_number,
 )
 from ..output import notice, write_report, write_rows
+from ..overwriting import check_config_replaceable, write_config
 from ..runs.index_inputs import read_inputs
 
 _OPTIONS = ("names", "top_k", "radius", "rank")
@@ -54,11 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.board is None and arguments.luts is None and arguments.block_rams is None:
         raise InputError("give --board, or a budget with --luts and --block-rams")
     refuse_overwriting_inputs(arguments)
+    if arguments.output:
+        check_config_replaceable(arguments.output)
     board = with_budget(arguments.board, luts=arguments.luts, block_rams=arguments.block_rams)
     config, workload = _config_and_workload(arguments, board)
     figures = _figures(config, workload, board)
     if arguments.output:
-        arguments.output.write_text(config_to_toml(config), encoding="utf-8")
+        write_config(arguments.output, config_to_toml(config))
     write_report(arguments.report, figures | {"config": {config.table: config.to_table()}})
     if arguments.format == "table":
         print(config_to_toml(config), *(f"# {line}" for line in _summary(figures, board)), sep="\n")

@@ -12,13 +12,10 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.codes import Op, Status
 from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.golden.pm.contents import blank_contents
-from neural_cortex.golden.pm.words import load_commands
 from neural_cortex.golden.state import State
 from neural_cortex.sim.comparison import compare_words
 from neural_cortex.sim.pm import operations
 from neural_cortex.sim.pm.machines import open_machine
-from neural_cortex.sim.serial import is_board
 
 from ..output import notice, progress, write_report, write_rows
 from ..readers.json_lines import read_json_lines
@@ -68,8 +65,6 @@ def run(arguments: argparse.Namespace, config: PMConfig, state: State | None) ->
 def compare(arguments: argparse.Namespace, config: PMConfig, state: State | None) -> int:
     contents = state.contents if state else None
     commands = [_commands(arguments, config, SignReader(arguments.drop, state.encoder if state else None))]
-    if is_board(arguments.backend):  # it may hold anything
-        commands.insert(0, load_commands(config, contents or blank_contents(config)))
     words = operations.checked_by_read(config, commands, contents)
     return run_comparison(arguments, state, len(words.commands), compare_words, config, [words])
 

@@ -9,10 +9,13 @@ from .config import LayeredConfig
 from .steps import Direct
 
 
+def level_prefixes(count: int) -> list[str]:
+    return [*(f"level{number}." for number in range(count - 1)), ""]
+
+
 def join_levels(levels: Sequence[Contents]) -> Contents:
-    *lower, top = levels
-    prefixed = {f"level{k}.{key}": array for k, level in enumerate(lower) for key, array in level.items()}
-    return {**prefixed, **top}
+    prefixed = zip(level_prefixes(len(levels)), levels, strict=True)
+    return {prefix + key: array for prefix, level in prefixed for key, array in level.items()}
 
 
 def split_levels(contents: Contents) -> list[Contents]:

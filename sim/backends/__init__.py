@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.files import refuse_other_kind
 
 from ..backend import Backend
 from ..tools import VERILATOR, find_compiler
@@ -56,5 +57,6 @@ def open_backend(
 def _wave_file(path: Path) -> Path:
     if path.suffix.lower() != ".vcd":
         raise InputError(f"{path}: waveforms are written as VCD, so the name must end in .vcd")
+    refuse_other_kind(path, "a VCD file", lambda file: file.read(256).lstrip().startswith(b"$"))
     path.open("ab").close()  # a folder that is missing or read-only fails now, not after the compiler has run
     return path.absolute()

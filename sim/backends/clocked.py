@@ -1,5 +1,6 @@
 """What all simulators share: cutting a run into stretches of clocks, counting cycles, and calling a hang."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -11,6 +12,7 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words, is_last
 
 from ..backend import Answer, Progress
+from ..locking import exclusive
 
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core
@@ -55,6 +57,7 @@ class ClockedBackend(ABC):
         self._clocks = 64
         self._stopped: str | None = None
         self._hung = False
+        self._lock = threading.RLock()
 
     @abstractmethod
     def _pulse_reset(self) -> None:
@@ -71,6 +74,7 @@ class ClockedBackend(ABC):
     @abstractmethod
     def _release(self) -> None: ...
 
+    @exclusive
     def reset(self) -> None:
         self._check_running()
         self._hung = False
@@ -80,6 +84,7 @@ class ClockedBackend(ABC):
         while left > 0 and not self._await_ready(min(left, self._clocks)):
             left -= self._clocks
 
+    @exclusive
     def exchange(self, commands: Words, progress: Progress | None = None) -> Answer:
         self._check_running()
         if self._hung:
@@ -97,6 +102,7 @@ class ClockedBackend(ABC):
                 self._stopped = "was stopped in the middle of an operation"
             raise
 
+    @exclusive
     def close(self) -> None:
         if self._stopped is None:
             self._stopped = "is closed"

@@ -1,40 +1,40 @@
 """`Hierarchy`: levels of indexes behind one interface, on the golden model, a simulator or a board."""
 
-import os
 import time
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError, RunError
-from neural_cortex.golden.hierarchy.config import HierarchyConfig, LayeredConfig
-from neural_cortex.golden.hierarchy.contents import check_contents, join_levels, loading_steps
+from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig, LayeredConfig
+from neural_cortex.golden.hierarchy.contents import loading_steps
 from neural_cortex.golden.hierarchy.model import HierarchyModel
 from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
 from neural_cortex.golden.hierarchy.words import decode_results, encode_step
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import ACCEPT_RULES
-from neural_cortex.golden.index.operations import Operations, Results
+from neural_cortex.golden.index.operations import Operations, Results, is_one_of
 from neural_cortex.golden.layout import Words
-from neural_cortex.golden.state import State
 
 from ..backend import Backend, Progress
-from ..index.read_back import read_back
+from ..interface import Interface, checked_names
 from ..launch import File, launch
-from ..serial import board_config, is_board
-from .level_port import LevelPort
+from ..locking import exclusive, lock_deferred_searches
+from ..serial import is_board
+from .level_port import read_levels
 
 
-class Hierarchy:
+class Hierarchy(Interface):
     """Levels on a back end: `golden`, `rtl` (the fastest simulator), a simulator's name or `serial:PORT`.
 
     `config` is a configuration or a TOML file, and keywords give or change its keys, as in
     `Hierarchy(levels=[{...}, {...}])`. Operations take a list of patterns, each nested as deep as there are
     levels, and return the top level's `Results`. A `level` counts from 0 at the bottom; -1 is the top.
     """
+
+    config: LayeredConfig
 
     _config_type: ClassVar[type[LayeredConfig]] = HierarchyConfig
     _model_type: ClassVar[Callable[..., HierarchyModel]] = HierarchyModel
@@ -48,14 +48,11 @@ class Hierarchy:
         waves: File | None = None,
         **keys: Any,
     ) -> None:
-        self.config = self._config(config if config or keys else board_config(backend), keys)
-        self.encoder: dict[str, Any] | None = None
-        """Anything that JSON can hold, which `save` and `load` carry along."""
+        super().__init__(config, keys, backend=backend)
         self.seconds = 0.0
         """The time spent running operations, without compiling or loading."""
         self._settings = [{each.op: each.initial for each in level.settings} for level in self.config.levels]
-        if contents is not None:
-            check_contents(self.config, contents)
+        contents = self._starting(contents, keys)
         if backend == "golden" and waves:
             raise InputError("the golden back end has no RTL, so it writes no waves")
         self._runner: HierarchyModel | Backend = (
@@ -66,46 +63,38 @@ class Hierarchy:
         if contents is not None:
             self._load(contents, clear=is_board(backend))
 
-    @classmethod
-    def load(cls, path: File, *, backend: str = "rtl", waves: File | None = None, **keys: Any) -> Self:
-        """Continue from a saved state. Keywords change its configuration."""
-        state = State.load(path)
-        state = state.moved_to((not keys and board_config(backend)) or cls._config(state.config, keys))
-        loaded = cls(state.config, backend=backend, contents=state.contents, waves=waves)
-        loaded.encoder = state.encoder
-        return loaded
-
-    def save(self, path: File) -> None:
-        State(self.config, self.contents(), self.encoder).save(path)
-
     @property
     def backend(self) -> str:
         """The back end's name, with `rtl` resolved to a simulator."""
         return "golden" if isinstance(self._runner, HierarchyModel) else self._runner.name
 
+    @exclusive
     def query(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Changes no level. A part that is not identified counts as a feature that matches nothing."""
         return self._climb(Op.QUERY, patterns, progress)
 
+    @exclusive
     def learn(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Every level stores what it does not identify at its `learn_threshold`."""
         return self._climb(Op.LEARN, patterns, progress)
 
+    @exclusive
     def store(self, patterns: Any, progress: Progress | None = None) -> Results:
         """The lower levels learn, and the top one stores."""
         return self._climb(Op.STORE, patterns, progress)
 
     def read(self, names: Any, level: int = -1) -> Results:
         """The patterns are in the result's `features`: above the bottom, names of the level below."""
-        return self.run(Direct(self._number(level), Operations.of(Op.READ, argument=names)))
+        return self.run(Direct(self._number(level), Operations.of(Op.READ, argument=checked_names(names))))
 
-    def forget(self, names: Any) -> Results:
-        """Free names of the top level. Their parts stay known below."""
-        return self.run(Direct(self._number(-1), Operations.of(Op.FORGET, argument=names)))
+    def forget(self, names: Any, level: int = -1) -> Results:
+        """Free names, whose parts stay known below. One that the level above uses is `invalid`, and stays."""
+        return self.run(Direct(self._number(level), Operations.of(Op.FORGET, argument=checked_names(names))))
 
     def clear(self) -> Results:
         return self.run(Clear())
 
+    @exclusive
     def set(self, level: int = -1, **values: int | str) -> None:
         """Change a level's `threshold`, `learn_threshold`, `accept`, `radius` or `margin` at run time."""
         number = self._number(level)
@@ -117,10 +106,16 @@ class Hierarchy:
             if self.run(Direct(number, Operations.of(ops[key], argument=argument))).code[0] != Status.DONE:
                 raise InputError(f"{key} cannot be {value!r} at level {number}")
 
+    @exclusive
     def run(self, step: Step, progress: Progress | None = None) -> Results:
+        if isinstance(step, Direct):
+            if is_one_of(step.operations.op, (*NESTED_OPS, Op.CLEAR)).any():
+                raise InputError("query, store, learn and clear act on all levels, never on one alone")
+            step = Direct(self._number(step.level), step.operations)
         start = time.perf_counter()
         if isinstance(self._runner, HierarchyModel):
             results = self._runner.run(step)
+            lock_deferred_searches(results, self._lock)
             if progress:
                 progress(len(results))
         else:
@@ -132,28 +127,16 @@ class Hierarchy:
             self._settings[step.level].update(zip(ops, values, strict=True))
         return results
 
+    @exclusive
     def contents(self) -> Contents:
-        """What the levels hold. An RTL back end is asked for it."""
         if isinstance(self._runner, HierarchyModel):
             return self._runner.contents()
-        ports = (LevelPort(self._runner, self.config, number) for number in range(len(self._settings)))
-        return join_levels(
-            [
-                read_back(port.level, port, [*held.values()])
-                for port, held in zip(ports, self._settings, strict=True)
-            ]
-        )
+        return read_levels(self.config, self._runner, [[*held.values()] for held in self._settings])
 
+    @exclusive
     def close(self) -> None:
-        """Stop the simulator or release the port, and finish the waves."""
         if not isinstance(self._runner, HierarchyModel):
             self._runner.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _climb(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
         return self.run(Climb(op, Nested.of(patterns, len(self.config.levels))), progress)
@@ -175,11 +158,3 @@ class Hierarchy:
                 self.close()
                 raise RunError(f"the core on {self.backend} refused part of level {step.level}'s saved state")
         self.seconds = 0.0
-
-    @classmethod
-    def _config(cls, config: Config | File | None, keys: dict[str, Any]) -> Any:
-        if isinstance(config, str | os.PathLike):
-            config = load_config(config)
-        if config is not None and not isinstance(config, cls._config_type):
-            raise InputError(f"{cls.__name__} needs a [{cls._config_type.table}] table, not [{config.table}]")
-        return cls._config_type.from_table((config.to_table() if config else {}) | keys)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,22 @@ from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import ACCEPT_RULES, IndexConfig
-from neural_cortex.golden.index.contents import check_contents, loading_operations
+from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import Integers, is_one_pattern
 from neural_cortex.golden.index.validation import patterns_for
 from neural_cortex.golden.index.words import decode_results, encode_operations
-from neural_cortex.golden.state import State
 
 from ..backend import Backend, Progress
+from ..interface import Interface, checked_names
 from ..launch import CoreMaker, File, launch
-from ..serial import board_config, is_board
+from ..locking import exclusive, lock_deferred_searches
+from ..serial import is_board
 from .read_back import read_back
 
 
-class Index:
+class Index(Interface):
     """An index on a back end: `golden`, `rtl` (the fastest simulator), a simulator's name or `serial:PORT`.
 
     `config` is an `IndexConfig` or a TOML file, and keywords such as `names=1024` give or change its keys.
@@ -35,6 +36,10 @@ class Index:
     Patterns are a 2-D array, or a list of lists or sets. None, NaN and masked cells are gaps. Each
     operation returns `Results`, with one entry per pattern or name.
     """
+
+    config: IndexConfig
+
+    _config_type = IndexConfig
 
     def __init__(
         self,
@@ -46,9 +51,7 @@ class Index:
         waves: File | None = None,
         **keys: Any,
     ) -> None:
-        self.config = index_config(config or board_config(backend), keys)
-        self.encoder: dict[str, Any] | None = None
-        """The saved form of the encoder that made the features, which `save` and `load` carry along."""
+        super().__init__(config, keys, backend=backend, core=core)
         self.seconds = 0.0
         """The time spent running operations, without compiling or loading."""
         self._rtl: Backend | None = None
@@ -58,34 +61,11 @@ class Index:
             if core or waves:
                 raise InputError("the golden back end has no RTL, so it takes no core and writes no waves")
             self._model = IndexModel(self.config)
-        if contents is not None:
-            check_contents(self.config, contents)
+        contents = self._starting(contents, keys)
         if backend != "golden":
             self._rtl = launch(backend, self.config, core=core, waves=waves)
         if contents is not None:
             self._load(contents, clear=is_board(backend))
-
-    @classmethod
-    def load(
-        cls,
-        path: File,
-        *,
-        backend: str = "rtl",
-        core: CoreMaker | None = None,
-        waves: File | None = None,
-        **keys: Any,
-    ) -> Self:
-        """Continue from a saved state. Keywords such as `engine="bitmap"` change its configuration."""
-        state = State.load(path)
-        if on_board := board_config(backend):
-            state = state.moved_to(on_board, keep_settings=True)
-        config = index_config(state.config, keys)
-        index = cls(config, backend=backend, contents=state.moved_to(config).contents, core=core, waves=waves)
-        index.encoder = state.encoder
-        return index
-
-    def save(self, path: File) -> None:
-        State(self.config, self.contents(), self.encoder).save(path)
 
     @property
     def backend(self) -> str:
@@ -109,14 +89,14 @@ class Index:
         return self._offer(Op.TEACH, patterns, label=labels, context=context)
 
     def restore(self, names: Any, patterns: Any, labels: Any = 0, *, context: Any = 0) -> Results:
-        return self._offer(Op.RESTORE, patterns, argument=names, label=labels, context=context)
+        return self._offer(Op.RESTORE, patterns, argument=checked_names(names), label=labels, context=context)
 
     def forget(self, names: Any) -> Results:
-        return self.run(Operations.of(Op.FORGET, argument=names))
+        return self.run(Operations.of(Op.FORGET, argument=checked_names(names)))
 
     def read(self, names: Any) -> Results:
         """The patterns are in the result's `features`."""
-        return self.run(Operations.of(Op.READ, argument=names))
+        return self.run(Operations.of(Op.READ, argument=checked_names(names)))
 
     def clear(self) -> Results:
         return self.run(Operations.of(Op.CLEAR))
@@ -142,11 +122,13 @@ class Index:
             numbers.append(list(choices).index(value))
         self.run(Operations.of([settings[key].op for key in values], argument=numbers))
 
+    @exclusive
     def run(self, operations: Operations, progress: Progress | None = None, *, lazy: bool = True) -> Results:
         """Run a batch of any operations, in order. `lazy` is as for `IndexModel.run`."""
         start = time.perf_counter()
         if self._rtl is None:
             results = self._inside().run(operations, progress, lazy=lazy)
+            lock_deferred_searches(results, self._lock)
         else:
             if operations.op.any():  # anything but queries
                 self._model = None
@@ -161,12 +143,13 @@ class Index:
                     self._settings[setting.name] = int(value)
         return results
 
+    @exclusive
     def contents(self) -> Contents:
-        """What the index holds. An RTL back end is asked for it."""
         if self._rtl is None:
             return self._inside().contents()
         return read_back(self.config, self._rtl, list(self._settings.values()))
 
+    @exclusive
     def column(self, region: int = 0, feature: int | None = None) -> Integers:
         """The names in one column, in ascending order. A set index has only region 0."""
         if feature is None:
@@ -175,11 +158,13 @@ class Index:
             )
         return self._inside().column(region, feature)
 
+    @exclusive
     def scores(self, query: Any, *, context: Any = 0) -> Integers:
         """Every name's score for one query, or a row of them for each of several, counted on the host."""
         scores = self._inside().scores(patterns_for(self.config, query), context)
         return scores[0] if is_one_pattern(query) else scores
 
+    @exclusive
     def __len__(self) -> int:
         return len(self._inside())
 
@@ -189,18 +174,24 @@ class Index:
     def __repr__(self) -> str:
         return f"Index({self.config}, backend={self.backend!r})"
 
+    @exclusive
     def close(self) -> None:
-        """Stop the simulator or release the port, and finish the waves."""
         if self._rtl:
             self._rtl.close()
 
-    def __enter__(self) -> Self:
-        return self
+    @classmethod
+    def _is_whole(cls, keys: dict[str, Any]) -> bool:
+        return False
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    @classmethod
+    def _configured(cls, config: Config | File | None, keys: dict[str, Any]) -> IndexConfig:
+        return index_config(config, keys)
 
     def _offer(self, op: Op, patterns: Any, **fields: Any) -> Results:
+        if not self.config.ordered and getattr(patterns, "dtype", None) == np.bool_:
+            raise InputError(
+                "a set lists its features; for rows of True and False give numpy.flatnonzero(row)"
+            )
         return self.run(Operations.of(op, patterns_for(self.config, patterns), **fields))
 
     def _inside(self) -> IndexModel:

@@ -1,24 +1,21 @@
 """`PM`: a network or hierarchy of predictability-minimization modules, on any back end."""
 
-import os
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
-from neural_cortex.golden.pm.contents import check_contents
 from neural_cortex.golden.pm.network import Flags, Numbers
-from neural_cortex.golden.state import State
 
 from ..backend import Progress
+from ..interface import Interface
 from ..launch import File
-from ..serial import board_config, is_board
+from ..locking import exclusive
+from ..serial import is_board
 from .checks import input_rows, numbers, whole
 from .history import History
 from .trainer import Trainer
@@ -26,13 +23,17 @@ from .trainer import Trainer
 _BATCH_VALUES = 1 << 22
 
 
-class PM:
-    """Takes a `PMConfig`, a TOML file or keys. The seed gives the starting weights and the shuffles.
+class PM(Interface):
+    """Takes a `PMConfig` or a TOML file, and keys. The seed gives the starting weights and the shuffles.
 
     Patterns are ±1 or boolean, shaped (patterns, inputs) or (patterns, height, width). `level` counts from
     0 at the inputs, and is by default the top. With `check`, an RTL back end's every answer is compared with
     the golden model's. Without a seed it is 0, saved shuffles go on, and a real board keeps what it holds.
     """
+
+    config: PMConfig
+
+    _config_type = PMConfig
 
     def __init__(
         self,
@@ -46,20 +47,11 @@ class PM:
         check: bool = False,
         **keys: Any,
     ) -> None:
-        if isinstance(config, str | os.PathLike):
-            config = load_config(config)
-        elif config is None and not keys:
-            config = board_config(backend)
-        chosen = PMConfig.from_table(keys) if config is None else config
-        if not isinstance(chosen, PMConfig) or (keys and config is not None):
-            raise InputError("PM takes either a [pm] configuration, or keys such as modules=8, inputs=4")
-        self.config = chosen
-        self._encoder: dict[str, Any] | None = None
-        if contents is not None:
-            check_contents(chosen, contents)
+        super().__init__(config, keys, backend=backend, rule=rule, check=check)
+        if (contents := self._starting(contents, keys)) is not None:
             contents = {name: array for name, array in contents.items() if name != "shuffle" or seed is None}
         self._trainer = Trainer(
-            chosen,
+            self.config,
             [0 if seed is None else seed],
             backend,
             rule=rule,
@@ -70,20 +62,9 @@ class PM:
         )
         self._machine = self._trainer.machine
 
-    @classmethod
-    def load(cls, path: File, *, backend: str = "rtl", **options: Any) -> Self:
-        state = State.load(path)
-        if not isinstance(state.config, PMConfig):
-            raise InputError(f"{path}: holds a design of [{state.config.table}], not [pm]")
-        pm = cls(state.config, backend=backend, contents=state.contents, **options)
-        pm._encoder = state.encoder
-        return pm
-
-    def save(self, path: File) -> None:
-        self.state().save(path)
-
-    def state(self) -> State:
-        return replace(self._trainer.state(), encoder=self._encoder)
+    @exclusive
+    def contents(self) -> Contents:
+        return self._trainer.state().contents
 
     @property
     def backend(self) -> str:
@@ -94,17 +75,13 @@ class PM:
         """Clocks so far, reading and loading included; None on the golden model."""
         return self._machine.cycles
 
+    @exclusive
     def close(self) -> None:
         self._machine.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
     # Patterns
 
+    @exclusive
     def train(
         self,
         patterns: ArrayLike,
@@ -129,6 +106,7 @@ class PM:
         """What fires, with learning frozen: (patterns, modules)."""
         return self._present(self._machine.query, patterns, level)
 
+    @exclusive
     def _present(self, run: Any, patterns: ArrayLike, level: int) -> Flags:
         rows, chosen = input_rows(self.config, patterns), self._level(level)
         batch = max(1, _BATCH_VALUES // (self.config.inputs + self.config.total_modules))
@@ -139,11 +117,13 @@ class PM:
 
     # Weights and settings
 
+    @exclusive
     def read_weights(self, level: int = -1) -> Numbers:
         """(modules, inputs), in the hardware's units: whole numbers up to `weight_limit`."""
         chosen = self._level(level)
         return self._machine.contents()["weights"][chosen.span, : chosen.inputs].astype(np.int64)  # type: ignore[no-any-return]
 
+    @exclusive
     def write_weights(self, weights: ArrayLike, level: int = -1) -> None:
         config, chosen, values = self.config, self._level(level), numbers("weights", weights)
         if values.shape != (chosen.size, chosen.inputs):
@@ -157,9 +137,12 @@ class PM:
             codec.write_commands(config, "weights", chosen.first + module, place, values.ravel())
         )
 
+    @exclusive
     def enable(self, module: int, enabled: bool = True, level: int = -1) -> None:
         """A module that is not enabled never fires, and keeps its code weights."""
         chosen = self._level(level)
+        if isinstance(module, bool | np.bool_):
+            raise InputError(f"module must be a module's number, not {module}")
         number = chosen.first + whole("module", module, 0, chosen.size - 1)
         self._machine.exchange(codec.write_commands(self.config, "enabled", number, 0, bool(enabled)))
 
@@ -167,6 +150,7 @@ class PM:
     def settings(self) -> dict[str, int]:
         return dict(self._machine.settings)
 
+    @exclusive
     def set(self, **values: int) -> None:
         """Change run-time settings, such as `learning=False` or `threshold_0=280`."""
         self._trainer.set(**values)

@@ -8,9 +8,11 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_to_toml, load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
-from neural_cortex.golden.hierarchy.steps import Climb, Nested
+from neural_cortex.golden.hierarchy.model import HierarchyModel
+from neural_cortex.golden.hierarchy.steps import Climb, Direct, Nested
 from neural_cortex.golden.hierarchy.words import encode_step
 from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.operations import Operations
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim import Hierarchy, Index, compare
 from neural_cortex.sim.backends import open_backend
@@ -206,3 +208,44 @@ def test_run_and_compare_take_nested_operations(tmp_path, monkeypatch, capsys):
     Path("more.jsonl").write_text(f"{SECOND}\n{A}")
     assert main(["run", "h.toml", "--learn", "more.jsonl"]) == 2
     assert "more.jsonl, line 2" in capsys.readouterr().err
+
+
+def test_a_name_is_kept_while_the_level_above_uses_it(hierarchy):
+    hierarchy.learn([FIRST, [[NEW]]])  # the words A to D are 0 to 3, and NEW is 4
+    assert hierarchy.forget([0, 3, 4], level=0).status.tolist() == ["invalid"] * 3
+    assert hierarchy.forget([0, 1, 2], level=1).status.tolist() == ["invalid"] * 3
+    assert hierarchy.query([FIRST]).name == 0
+    assert [hierarchy.forget(*each).status[0] for each in ((0, 2), (1, 1))] == ["done", "done"]
+    assert hierarchy.forget([2, 3], level=0).status.tolist() == ["invalid", "done"]  # A, B, C is still held
+    with pytest.raises(InputError, match="never on one alone"):
+        hierarchy.run(Direct(0, Operations.of(Op.CLEAR)))
+
+
+@pytest.mark.needs_compiler
+def test_random_operations_forget_used_and_unused_names(monkeypatch):
+    config = HierarchyConfig(
+        [
+            {"regions": 2, "columns": 4, "names": 12},
+            {"regions": 5, "max_features": 2, "names": 4, "radius": 1, "rank": "jaccard"},
+        ]
+    )
+    compare(config, random=1000).assert_equal()
+    monkeypatch.setattr(HierarchyModel, "_sparing_used_names", lambda self, step: step.operations)
+    assert not compare(config, random=300) and not compare(CONFIG, random=300)
+
+
+@pytest.mark.needs_compiler
+def test_a_lower_forget_that_is_broken_off_changes_nothing():
+    layout = CONFIG.command_layout
+    forget = {"op": Op.FORGET, "depth": 1, "empty": 1}
+    ones = layout.pack(1, {field.name: (1 << field.width) - 1 for field in layout.fields})
+    commands = [
+        encode_step(CONFIG, Climb(Op.STORE, Nested.of([FIRST], 3))),
+        layout.pack(1, forget | {"depth": 0, "last": 1}),
+        layout.pack(1, forget),
+        ones,
+        layout.pack(2, forget | {"last": [0, 1]}),
+    ]
+    with open_backend("rtl", make_core(CONFIG)) as rtl:
+        results = CONFIG.result_layout.unpack(rtl.exchange(np.concatenate(commands)).words)
+    assert results["status"].tolist() == [Status.STORED, Status.DONE, Status.INVALID, Status.DONE]

@@ -1,0 +1,23 @@
+"""The rule for every file that is written: it may replace only an earlier file of its own kind."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError
+
+_OPEN_STREAMS = (Path("/dev"), Path("/dev/fd"))
+
+
+def refuse_other_kind(path: str | os.PathLike[str], kind: str, is_kind: Callable[[BinaryIO], bool]) -> None:
+    """Raise `InputError` if `path` is a file with contents that `is_kind` does not recognise."""
+    path = Path(path)
+    # /dev/stdout is an ordinary file when the shell redirects it to one.
+    if path.is_file() and path.stat().st_size and path.parent not in _OPEN_STREAMS:
+        with path.open("rb") as file:
+            if not is_kind(file):
+                raise InputError(
+                    f"{path} is not {kind}, so writing one would overwrite it; "
+                    "choose another name, or remove the file"
+                )
