@@ -22,8 +22,8 @@ def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool =
     for (what, before), after in zip(_meaning(old).items(), _meaning(new).values(), strict=False):
         if before != after:
             raise InputError(
-                f"the saved state was learned with {what} {before}, and would mean something else "
-                f"with {after}; keep that, or learn it again"
+                f"the saved state was learned with {what} {before}, not {after}, and would mean something "
+                "else; keep that as it was, or learn again"
             )
     if keep_settings:
         return contents

@@ -32,7 +32,7 @@ from neural_cortex.golden.state import State
 
 from .hierarchy.level_port import read_levels
 from .index.read_back import read_back
-from .serial import SerialBackend
+from .serial.backend import SerialBackend
 from .serial.port import Port
 
 _log = logging.getLogger(__name__)

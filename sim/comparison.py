@@ -30,7 +30,8 @@ from .designs import vector_batches
 from .index.stimulus import batch_size, random_batches
 from .launch import CoreMaker, File, launch
 from .pm.operations import checked_by_read, pattern_commands
-from .serial import SerialBackend, is_board
+from .serial import is_board
+from .serial.backend import SerialBackend
 from .vectors import Vectors
 
 _TRAILING_OPERATIONS = 32  # kept in a replay, since they may have been in flight with the faulty one

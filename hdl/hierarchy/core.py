@@ -75,11 +75,12 @@ class HierarchyCore(Core):
                         self._enters.eq(Mux(climbs, 1, answers)),
                         self._answers.eq(answers),
                         self._starved.eq(0),
+                        checked.eq(at_depth[:-1]),
                     ]
-                    m.d.sync += checked.eq(at_depth[:-1])
                     m.next = "send"
-                    with m.If((beat.op == Op.FORGET) & at_depth[:-1].any()):
-                        m.next = "await_name"
+                    if self._checks:
+                        with m.If((beat.op == Op.FORGET) & at_depth[:-1].any()):
+                            m.next = "await_name"
             if self._checks:
                 self._add_usage_states(m, command, checked)
             with m.State("send"):
