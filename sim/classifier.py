@@ -4,15 +4,25 @@ import dataclasses
 import functools
 import itertools
 import time
+import warnings
 from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from neural_cortex.golden.encoders import NumericColumn, TableEncoder, encoder_from_json
+from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
 from neural_cortex.golden.encoders.categories import by_frequency, codes_of
-from neural_cortex.golden.encoders.data import as_columns, as_data, as_numbers, as_texts
+from neural_cortex.golden.encoders.cells import CellError
+from neural_cortex.golden.encoders.data import (
+    ReadColumns,
+    as_columns,
+    as_texts,
+    has_names,
+    read_columns,
+    settle_columns,
+    without_gap_marks,
+)
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
@@ -47,6 +57,13 @@ class Plan(NamedTuple):
     rows: Integers
     flaws: dict[str, str]
 
+    def remarks(self) -> list[str]:
+        """A sentence for each of the first columns that have a flaw."""
+        return [
+            f"column {name!r} {'can tell little' if name in self.encoder.names else 'is left out'}: {reason}"
+            for name, reason in list(self.flaws.items())[:10]
+        ]
+
     def lessons(self, count: int, *, teach: bool) -> Integers:
         """Which of the `count` examples to offer, in order. `teach` may find room for more than `rows`."""
         if not teach:
@@ -70,7 +87,7 @@ def plan(
     The engine is the faster on that board. With none it is the quicker to simulate, unless `compact` asks
     for lists, which need a fraction of the memory.
     """
-    data, texts = as_data(table, text), as_texts(labels)
+    data, texts = _training_columns(table, text), without_gap_marks(as_texts(labels))
     classes = tuple(by_frequency(texts))
     examples = Examples(data, _checked(codes_of(texts, classes), len(next(iter(data.values())))))
     choices = choices or Choices()
@@ -90,7 +107,9 @@ def plan(
     elif config.ordered and not compact:
         config = bitmap_if_quicker(config, Operations.of(Op.LEARN, stored))
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
-    encoder = dataclasses.replace(encoder, label=label, classes=classes, header=(*data, label))
+    encoder = dataclasses.replace(
+        encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
+    )
     return Plan(encoder, config, rows, examples.flaws)
 
 
@@ -126,7 +145,10 @@ class Classifier:
         **choices: Any,
     ) -> Self:
         """Plan and learn. `levels`, `radius`, `top_k` and `group` may be given; `text` names categories."""
-        chosen = plan(table, labels, Choices(**choices), board=board, text=text)
+        table = _training_columns(table, text)
+        chosen = plan(table, labels, Choices(**choices), board=board)
+        for remark in chosen.remarks():
+            warnings.warn(remark, stacklevel=2)
         classifier = cls(chosen, backend=backend, grows=board is None)
         rows = chosen.lessons(len(labels), teach=teach)
         classifier.rows = rows[classifier.learn(table, labels, teach=teach, rows=rows).status == "stored"]
@@ -152,13 +174,13 @@ class Classifier:
         progress: Progress | None = None,
     ) -> Results:
         """Store the rows, or with `teach` only those that it gets wrong. New classes get new labels."""
-        patterns, texts = self.encode(table), as_texts(labels)
+        patterns, texts = self.encode(table), without_gap_marks(as_texts(labels), self.encoder.classes)
         encoder = self.encoder.with_classes(texts)
         lessons = Operations.of(
             Op.TEACH if teach else Op.STORE, patterns, label=_checked(encoder.labels(texts), len(patterns))
         )
         lessons = lessons if rows is None else lessons[rows]
-        self._make_room(self.names + len(lessons), len(encoder.classes))
+        self._make_room(self.names + len(lessons), encoder)
         self.encoder = encoder
         start = time.perf_counter()
         results = self.index.run(lessons, progress)
@@ -184,16 +206,10 @@ class Classifier:
         return Predictions(classes[label], status, name, score, np.concatenate(cycles) if cycles else None)
 
     def encode(self, table: Any) -> Patterns:
-        columns = as_columns(table, [name for name in self.encoder.header if name != self.encoder.label])
-        data = {}
-        for field in self.encoder.fields:
-            if field.name not in columns:
-                raise InputError(f"the table has no column {field.name!r}")
-            values = columns[field.name]
-            data[field.name] = (
-                as_numbers(values, field.name) if isinstance(field, NumericColumn) else as_texts(values)
-            )
-        return Patterns.from_matrix(self.encoder.encode(data))
+        if not isinstance(table, ReadColumns):
+            names = [name for name in self.encoder.header if name != self.encoder.label]
+            table = read_columns(as_columns(table, names), self.encoder)
+        return Patterns.from_matrix(self.encoder.encode(table))
 
     def close(self) -> None:
         self.index.close()
@@ -211,13 +227,9 @@ class Classifier:
     def __setstate__(self, saved: tuple[State, str, bool]) -> None:
         Classifier.__init__(self, saved[0], backend=saved[1], grows=saved[2])
 
-    def _make_room(self, names: int, classes: int) -> None:
+    def _make_room(self, names: int, encoder: TableEncoder) -> None:
         config = self.index.config
-        label_bits = max(config.label_bits, (classes - 1).bit_length())
-        if label_bits > config.label_bits and not self._grows:
-            raise InputError(
-                f"there are now {classes:,} classes, too many for label_bits = {config.label_bits}"
-            )
+        label_bits = label_bits_for(encoder, config, grows=self._grows)
         if self._grows and (names > config.names or label_bits > config.label_bits):
             larger = dataclasses.replace(config, names=max(config.names, 2 * names), label_bits=label_bits)
             contents = self.index.contents()
@@ -231,6 +243,27 @@ def classifier_encoder(state: State) -> TableEncoder:
         raise InputError("the saved state is not a classifier's; `classify --save` writes one")
     encoder.check_fits(index_config(state.config))
     return encoder
+
+
+def label_bits_for(encoder: TableEncoder, config: IndexConfig, *, grows: bool) -> int:
+    """Enough for the encoder's classes. An index that cannot grow must have them already."""
+    classes = len(encoder.classes)
+    label_bits = max(config.label_bits, max(classes - 1, 0).bit_length())
+    if label_bits > config.label_bits and not grows:
+        raise InputError(f"there are now {classes:,} classes, too many for label_bits = {config.label_bits}")
+    return label_bits
+
+
+def _training_columns(table: Any, text: Collection[str]) -> ReadColumns:
+    if isinstance(table, ReadColumns):
+        return table
+    try:
+        data = settle_columns(as_columns(table), text, header=has_names(table))
+    except CellError as error:
+        raise InputError(f"{error}; if the column holds categories, name it in `text`") from None
+    for doubt in data.doubts:
+        warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
+    return data
 
 
 def _with_room(config: IndexConfig) -> IndexConfig:

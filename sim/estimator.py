@@ -1,12 +1,13 @@
 """The classifier as a scikit-learn estimator. It needs the `sklearn` extra."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.categories import spelling
-from neural_cortex.golden.encoders.data import as_array, as_texts
+from neural_cortex.golden.encoders.data import as_array, as_texts, has_long_integers
 from neural_cortex.golden.errors import InputError
 
 from .classifier import Classifier
@@ -24,7 +25,8 @@ _SETTLED_ROWS = 1 << 13
 class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
     """Nearest patterns by an index, on any back end. Parameters left as None are chosen from the data.
 
-    NaN is a gap, and a column of strings holds categories. `partial_fit` adds rows to the running index.
+    NaN is a gap. Strings are read as a file's cells are, and `text` names the columns to take as categories
+    even so: by name, or in an array by number from 1. `partial_fit` adds rows to the running index.
     Until it has seen 8,192 rows it also keeps them, and chooses its settings anew whenever their number has
     doubled, so that a small first batch does not fix the encoder for good.
 
@@ -39,6 +41,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         top_k: int | None = None,
         group: int = 1,
         teach: bool = False,
+        text: Collection[str] = (),
         board: str | None = None,
         backend: str = "golden",
     ) -> None:
@@ -47,6 +50,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         self.top_k = top_k
         self.group = group
         self.teach = teach
+        self.text = text
         self.board = board
         self.backend = backend
 
@@ -108,6 +112,8 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
 
 def _unmixed(X: Any) -> Any:
     """scikit-learn would force one type on all columns, though numbers, text and dates stand side by side."""
-    if hasattr(X, "iloc") and X.ndim == 2 and any(dtype.kind not in "biuf" for dtype in X.dtypes):
-        return X.astype(object)
-    return as_array(X) if isinstance(X, list | tuple) else X
+    if hasattr(X, "iloc") and X.ndim == 2:
+        mixed = any(dtype.kind not in "biuf" for dtype in X.dtypes)
+        if mixed or any(has_long_integers(as_array(column)) for _, column in X.items()):
+            return X.astype(object)
+    return as_array(X) if isinstance(X, list | tuple | np.ma.MaskedArray) else X

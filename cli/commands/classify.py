@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.encoders import TableEncoder
+from neural_cortex.golden.encoders.words import fold
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
@@ -22,8 +23,8 @@ from .. import options
 from ..confusion import plot_confusion
 from ..output import notice, progress, write_report, write_rows
 from ..plots import plot_path
-from ..readers import Table, read_table
-from ..readers.labelled import Labelled, read_more_examples, read_training, rows_to_predict
+from ..readers.labelled import Labelled, read_more_examples, read_rows_to_predict, read_training
+from ..readers.text import STANDARD_INPUT
 
 _CHOSEN = ("levels", "radius", "top_k", "group")
 # Queries × names × regions that take a simulator some tens of seconds.
@@ -32,7 +33,7 @@ _SLOW_WORK = {"verilator": 5e8, "cxxrtl": 2e8, "icarus": 5e5, "amaranth": 2e5}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "train", nargs="?", type=Path, metavar="TRAIN", help="rows to learn: .csv, .tsv or .npy"
+        "train", nargs="?", type=Path, metavar="TRAIN", help="rows to learn: a table, or - for standard input"
     )
     parser.add_argument(
         "test", type=Path, metavar="TEST", help="rows to predict, with or without their labels"
@@ -110,6 +111,8 @@ def _check(arguments: argparse.Namespace) -> None:
         board_named(arguments.board)
     if not arguments.load and not (arguments.train and arguments.label):
         raise InputError("classify needs TRAIN, TEST and --label COLUMN, or else --load STATE and TEST")
+    if arguments.train == arguments.test == STANDARD_INPUT:
+        raise InputError("only one of TRAIN and TEST can be standard input")
     if arguments.load:
         for key in (*_CHOSEN, "text"):
             if getattr(arguments, key) not in (None, []):
@@ -120,7 +123,8 @@ def _check(arguments: argparse.Namespace) -> None:
 def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Labelled]:
     choices = Choices(**{key: value for key in _CHOSEN if (value := getattr(arguments, key)) is not None})
     training = read_training(arguments.train, arguments.label, arguments.drop, arguments.text)
-    table = read_table(arguments.test, training.header)
+    if arguments.test != STANDARD_INPUT:
+        arguments.test.stat()  # A mistyped name is reported before the long search.
     with progress(None, "choosing settings", "trial") as advance:
         chosen = plan(
             training.data,
@@ -130,11 +134,10 @@ def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Label
             compact=bool(arguments.save),
             progress=advance,
         )
-    for name, reason in list(chosen.flaws.items())[:10]:
-        fate = "can tell little" if name in chosen.encoder.names else "is left out"
-        notice(f"column {name!r} {fate}: {reason}")
+    for remark in chosen.remarks():
+        notice(remark)
     encoder = dataclasses.replace(chosen.encoder, label=training.label, header=training.header)
-    return chosen._replace(encoder=encoder), training, _test(arguments, table, encoder)
+    return chosen._replace(encoder=encoder), training, _test(arguments, encoder)
 
 
 def _from_state(arguments: argparse.Namespace) -> tuple[State, Labelled | None, Labelled]:
@@ -147,12 +150,16 @@ def _from_state(arguments: argparse.Namespace) -> tuple[State, Labelled | None, 
     if arguments.label and not arguments.label.isdecimal():
         header = tuple(arguments.label if name == encoder.label else name for name in encoder.header)
         encoder = dataclasses.replace(encoder, label=arguments.label, header=header)
-    training = read_more_examples(arguments.train, encoder) if arguments.train else None
-    return state, training, _test(arguments, read_table(arguments.test, encoder.header), encoder)
+    training = read_more_examples(arguments.train, encoder, arguments.drop) if arguments.train else None
+    if training:
+        encoder = encoder.with_classes(training.labels)
+    return state, training, _test(arguments, encoder)
 
 
-def _test(arguments: argparse.Namespace, table: Table, encoder: TableEncoder) -> Labelled:
-    test = rows_to_predict(table, encoder)
+def _test(arguments: argparse.Namespace, encoder: TableEncoder) -> Labelled:
+    test = read_rows_to_predict(arguments.test, encoder, () if arguments.train else arguments.drop)
+    if fold(encoder.label) not in map(fold, test.header):
+        notice(f"{arguments.test} has no column {encoder.label!r}, so there is no accuracy to report")
     if arguments.plot and not any(test.labels):
         raise InputError(f"--plot needs the true labels, but {arguments.test} has none in {encoder.label!r}")
     return test

@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import CategoryColumn, TableEncoder
 from neural_cortex.golden.encoders.categories import by_frequency, loosely
-from neural_cortex.golden.encoders.table import Data
+from neural_cortex.golden.encoders.data import ReadColumns, read_columns, settle_columns, without_gap_marks
+from neural_cortex.golden.encoders.words import fold
 from neural_cortex.golden.errors import InputError
 
 from ..output import notice
-from .columns import encoder_data, training_data
-from .numbers import MISSING, is_number
+from .delimited import Expected
 from .table import Table, read_table
+
+_TEXT_ADVICE = "; correct it, or give --text COLUMN if the column holds categories, or --drop COLUMN"
 
 
 class Labelled(NamedTuple):
-    data: Data
+    data: ReadColumns
     labels: NDArray[np.object_]
     """'' where a row has none."""
     label: str
@@ -31,56 +33,79 @@ def read_training(path: Path, label: str, drop: Collection[str], text: Collectio
     table.check_even()
     place = table.column(label)
     unused = {place, *map(table.column, drop)}
-    places = [other for other in range(len(table.names)) if other not in unused]
-    if not places:
+    names = [name for other, name in enumerate(table.names) if other not in unused]
+    if not names:
         raise InputError(f"{path} has no column to learn from, only the label")
-    return _examples(table, training_data(table, places, {*map(table.column, text)}), place)
+    categories = {table.names[table.column(name)] for name in text}.intersection(names)
+    with table.naming_lines(_TEXT_ADVICE):
+        columns = table.columns(names)
+        data = settle_columns(columns, categories, header=table.has_header, separator=table.separator)
+    for doubt in data.doubts:
+        notice(f"{table.restated(doubt)}, so the whole column is taken as categories")
+    examples = _examples(table, data, place, ())
+    classes = by_frequency(examples.labels)
+    if len(classes) > max(len(table) / 2, 20):
+        notice(f"{path}: most rows have a label of their own; is {examples.label!r} the column of classes?")
+    alike: dict[str, str] = {}
+    for name in classes:
+        if len(name) > 1 and (first := alike.setdefault(loosely(name), name)) != name:
+            notice(f"{path}: {first!r} and {name!r} are spelled differently, so they are two classes")
+    return examples
 
 
-def read_more_examples(path: Path, encoder: TableEncoder) -> Labelled:
-    table = read_table(path, encoder.header)
-    data = encoder_data(table, encoder)
-    return _examples(table, data, table.named(encoder.label))
+def read_more_examples(path: Path, encoder: TableEncoder, drop: Collection[str] = ()) -> Labelled:
+    table, data = _read_as_trained(path, encoder, drop, keep_empty=False)
+    return _examples(table, data, table.named(encoder.label), encoder.classes)
 
 
-def rows_to_predict(table: Table, encoder: TableEncoder) -> Labelled:
-    path = table.path
-    data = encoder_data(table, encoder)
+def read_rows_to_predict(path: Path, encoder: TableEncoder, drop: Collection[str] = ()) -> Labelled:
+    """A row of empty cells is kept, so that the answers line up with the file's rows."""
+    table, data = _read_as_trained(path, encoder, drop, keep_empty=True)
     for field in encoder.fields:
         cells = data[field.name]
         if isinstance(field, CategoryColumn) and len(
             unseen := cells[(field.encode(cells) < 0) & (cells != "")]
         ):
             notice(f"{path}: unknown categories in {field.name!r}, such as {unseen[0]!r}, are gaps")
-    if (place := table.find(encoder.label)) is None:
-        notice(f"{path} has no column {encoder.label!r}, so there is no accuracy to report")
+    place = table.find(encoder.label)
     labels = np.full(len(table), "", object) if place is None else table.texts(place)
-    labels[_marked_missing(labels) & (encoder.labels(labels) < 0)] = ""
-    return Labelled(data, labels, encoder.label, tuple(table.names))
+    return Labelled(data, without_gap_marks(labels, encoder.classes), encoder.label, tuple(table.names))
 
 
-def _marked_missing(labels: NDArray[np.object_]) -> NDArray[np.bool_]:
-    return np.array([label.lower() in MISSING for label in labels])
+def _read_as_trained(
+    path: Path, encoder: TableEncoder, drop: Collection[str], *, keep_empty: bool
+) -> tuple[Table, ReadColumns]:
+    texts = [field.categories for field in encoder.fields if isinstance(field, CategoryColumn)]
+    values = {loosely(value) for group in (encoder.classes, *texts) for value in group}
+    # With one column of categories, an unseen one in the first row would look just like a header.
+    lone = encoder.reading.header is False and len(encoder.fields) == len(texts) == 1
+    expected = Expected(encoder.reading.header, values, lone)
+    table = read_table(path, encoder.header, expected, keep_empty=keep_empty)
+    table.check_even()
+    if table.has_header and encoder.reading.header is False:
+        notice(f"{path}: the first row is taken as a header, though the training table had none")
+    table.line_up(encoder.header or encoder.names, encoder.label, encoder.reading.formats)
+    for name in drop:
+        _check_drop(name, table, encoder)
+    present = [name for name in encoder.reading.formats if name in table.names]
+    with table.naming_lines():
+        return table, read_columns(table.columns({*encoder.names, *present}), encoder, table.separator)
 
 
-def _examples(table: Table, data: Data, place: int) -> Labelled:
+def _check_drop(name: str, table: Table, encoder: TableEncoder) -> None:
+    """A trained classifier's columns are settled, so `--drop` may name only those that it does not use."""
+    trained = {str(number): column for number, column in enumerate(encoder.header, 1)}
+    trained |= {fold(column): column for column in encoder.header}
+    if (trained.get(fold(name)) or table.names[table.column(name)]) in encoder.names:
+        raise InputError(f"--drop cannot take column {name!r} from the saved classifier, which uses it")
+
+
+def _examples(table: Table, data: ReadColumns, place: int, classes: tuple[str, ...]) -> Labelled:
     """The rows that have a label."""
-    labels, name = table.texts(place), table.names[place]
-    kept = ~_marked_missing(labels)
-    numbers = set(labels[kept])
-    if len(numbers) < 2 or not all(map(is_number, numbers)):  # among words, None or NA may be a class
-        kept = labels != ""
+    labels, name = without_gap_marks(table.texts(place), classes), table.names[place]
+    kept = labels != ""
     if not kept.any():
         raise InputError(f"{table.path}: column {name!r} has no labels")
     if not kept.all():
         notice(f"{table.fault(int(kept.argmin()), place, 'is no label')}; rows skipped: {(~kept).sum():,}")
-    classes = by_frequency(labels)
-    if len(classes) > max(len(labels) / 2, 20):
-        notice(f"{table.path}: most rows have a label of their own; is {name!r} the column of classes?")
-    alike: dict[str, str] = {}
-    for text in classes:
-        if len(text) > 1 and (first := alike.setdefault(loosely(text), text)) != text:
-            notice(f"{table.path}: {first!r} and {text!r} are spelled differently, so they are two classes")
-    return Labelled(
-        {key: column[kept] for key, column in data.items()}, labels[kept], name, tuple(table.names)
-    )
+    return Labelled(data.rows(kept), labels[kept], name, tuple(table.names))

@@ -13,11 +13,12 @@ from neural_cortex.golden.index.operations import Operations
 from .json_lines import read_json_lines
 from .operations import parse_operation
 from .table import read_array
+from .text import STANDARD_INPUT, suffix_of
 
 
 def read_nested(path: Path, levels: int) -> Nested:
     """A `.jsonl` with a nested list a line, or an `.npy` with one more dimension than `levels`."""
-    if path.suffix.lower() == ".jsonl":
+    if suffix_of(path) == ".jsonl" or path == STANDARD_INPUT:
         return Nested.of(read_json_lines(path, lambda pattern: _checked(pattern, levels)), levels)
     if path.suffix.lower() != ".npy":
         raise InputError(f"{path}: a hierarchy's patterns are .jsonl, a nested list a line, or .npy")

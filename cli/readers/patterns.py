@@ -1,5 +1,6 @@
 """Patterns from files: a table's rows as ordered vectors, and lines of text as sets of words."""
 
+import re
 from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
@@ -9,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import Encoder, HeaderEncoder, TableEncoder, WordEncoder
+from neural_cortex.golden.encoders.notation import is_word
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, offsets_of
 
 from ..output import notice
-from .columns import encoder_data
-from .table import TABLE_SUFFIXES, Table, read_table
-from .text import read_text
+from .labelled import read_more_examples, read_rows_to_predict
+from .table import WORKBOOK_SIGNATURES, Table, read_table
+from .text import STANDARD_INPUT, decode, read_bytes, suffix_of
 
 
 class FilePatterns(NamedTuple):
@@ -50,25 +52,30 @@ class PatternReader:
     def read(self, path: str | Path, *, learn: bool = True) -> FilePatterns:
         """`learn` says that the patterns may be stored, so their words join the vocabulary."""
         path = Path(path)
-        suffix = path.suffix.lower()
-        if suffix != ".txt" and suffix not in TABLE_SUFFIXES:
-            raise InputError(f"{path}: patterns must be in a .csv, .tsv, .npy or .txt file")
-        if self.encoder is not None and isinstance(self.encoder, WordEncoder) != (suffix == ".txt"):
+        if isinstance(self.encoder, TableEncoder):
+            return self._encoded_rows(path, self.encoder, learn)
+        data = None if path.suffix.lower() == ".npy" else read_bytes(path)
+        words = self._holds_words(data or b"") if path == STANDARD_INPUT else suffix_of(path) == ".txt"
+        if self.encoder is not None and isinstance(self.encoder, WordEncoder) != words:
             held = "words from .txt files" if isinstance(self.encoder, WordEncoder) else "rows of tables"
             raise InputError(f"{path} does not go with the index's other patterns, which are {held}")
-
-        if suffix == ".txt":
-            patterns = self._words(path, learn)
-        elif isinstance(self.encoder, TableEncoder):
-            patterns = self._encoded_rows(path, self.encoder, learn)
-        else:
-            patterns = self._rows(path)
+        patterns = self._words(path, data or b"", learn) if words else self._rows(path, data, learn)
         self._first = False
         return patterns
 
-    def _words(self, path: Path, learn: bool) -> FilePatterns:
+    def _holds_words(self, data: bytes) -> bool:
+        """Standard input is what the run's other inputs are, or else a table if it ends in numbers."""
+        if self.encoder is not None or not self._first or self.drop:
+            return isinstance(self.encoder, WordEncoder)
+        if self._new_words.hashed or self._new_words.group > 1:
+            return True
+        last_line = data[-4096:].replace(b"\0", b"").strip().splitlines()[-1:]
+        cells = re.findall(r'[^\s,;|"]+', b"".join(last_line).decode(errors="replace"))
+        return 2 * sum(map(is_word, cells)) > len(cells) and not data.startswith(WORKBOOK_SIGNATURES)
+
+    def _words(self, path: Path, data: bytes, learn: bool) -> FilePatterns:
         self.encoder = encoder = self.encoder if isinstance(self.encoder, WordEncoder) else self._new_words
-        lines = [line for line in read_text(path).split("\n") if line.strip()]
+        lines = [line for line in decode(path, data).split("\n") if line.strip()]
         if not lines:
             raise InputError(f"{path} has no lines of text")
         encoder.shared.clear()
@@ -83,21 +90,18 @@ class PatternReader:
         )
 
     def _encoded_rows(self, path: Path, encoder: TableEncoder, learn: bool) -> FilePatterns:
-        table = read_table(path, encoder.header)
-        features = encoder.encode(encoder_data(table, encoder))
         labels = None
         if learn and encoder.classes:
-            place = table.column(encoder.label)
-            texts = table.texts(place)
-            self.encoder = encoder = encoder.with_classes(texts)
-            labels = encoder.labels(texts)
-            if (labels < 0).any():
-                raise table.fault(int(labels.argmin()), place, "is no label, and a row to learn needs one")
-        return FilePatterns(Patterns.from_matrix(features), True, labels)
+            rows = read_more_examples(path, encoder, self.drop)
+            self.encoder = encoder = encoder.with_classes(rows.labels)
+            labels = encoder.labels(rows.labels)
+        else:
+            rows = read_rows_to_predict(path, encoder, self.drop)
+        return FilePatterns(Patterns.from_matrix(encoder.encode(rows.data)), True, labels)
 
-    def _rows(self, path: Path) -> FilePatterns:
+    def _rows(self, path: Path, data: bytes | None, learn: bool) -> FilePatterns:
         known = self.encoder.names if isinstance(self.encoder, HeaderEncoder) else ()
-        table = read_table(path, [*self.drop, *known])
+        table = read_table(path, [*self.drop, *known], keep_empty=not learn, data=data)
         places = self._places(table)
         features = np.empty((len(table), len(places)), np.int32)
         for region, place in enumerate(places):
@@ -107,27 +111,48 @@ class PatternReader:
 
     def _places(self, table: Table) -> list[int]:
         """The table's columns in the order of the regions."""
+        first = self.encoder if isinstance(self.encoder, HeaderEncoder) else None
+        if first and first.named and table.has_header:
+            wanted = [table.named(name) for name in first.names]
+            extra = [table.names[place] for place in self._not_dropped(table) if place not in wanted]
+            if extra := [name for name in extra if name not in first.header]:
+                notice(
+                    f"{table.path}: left out {', '.join(map(repr, extra))}, which the index has no region for"
+                )
+            return wanted
+        if first and len(first.header) > len(first.names):
+            return self._by_position(table, first)
+        places = self._not_dropped(table)
+        if not places:
+            raise InputError(f"{table.path} has no column left after --drop")
+        if not first and (table.has_header or (self.drop and np.ptp(table.lengths) == 0)):
+            self.encoder = HeaderEncoder(tuple(table.names[place] for place in places), tuple(table.names))
+        return places
+
+    def _not_dropped(self, table: Table) -> list[int]:
         # Only the first table must have what --drop names: queries often come without their label.
         lenient = not self._first or self.encoder is not None
         dropped = {
             table.column(name)
             for name in self.drop
-            if not lenient or table.find(name) is not None or (name.isdecimal() and table.has_header)
+            if not lenient
+            or table.find(name) is not None
+            or (name.isdecimal() and int(name) <= len(table.names))
         }
-        places = [place for place in range(len(table.names)) if place not in dropped]
-        if not places:
-            raise InputError(f"{table.path} has no column left after --drop")
-        names = tuple(table.names[place] for place in places)
-        if not table.has_header:
+        return [place for place in range(len(table.names)) if place not in dropped]
+
+    def _by_position(self, table: Table, first: HeaderEncoder) -> list[int]:
+        """A later table may have the columns that were dropped from the first, or come without them."""
+        width, kept = len(table.names), set(first.names)
+        places = [place for place, name in enumerate(first.header) if name in kept]
+        if width == len(first.header):
             return places
-        if not isinstance(self.encoder, HeaderEncoder):
-            self.encoder = HeaderEncoder(names)
-        if names == self.encoder.names:
-            return places
-        wanted = [table.named(name) for name in self.encoder.names]
-        if extra := [table.names[place] for place in sorted(set(places).difference(wanted))]:
-            notice(f"{table.path}: left out {', '.join(map(repr, extra))}, which the index has no region for")
-        return wanted
+        if width == len(places) or (width < len(places) and places[width - 1] == width - 1):
+            return list(range(width))
+        raise InputError(
+            f"{table.path} has {width} columns, but the first table had {len(first.header)}, or "
+            f"{len(places)} after --drop; they can be matched by name only if both have a header"
+        )
 
 
 def _features(table: Table, place: int) -> NDArray[np.int32]:

@@ -1,9 +1,13 @@
-"""A table from a .csv, .tsv or .npy file, whose columns are read as numbers or as text on demand."""
+"""A table from delimited text, a workbook or an .npy file, whose columns are found by name or number."""
 
 import difflib
+import io
 import reprlib
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+import subprocess
+import sys
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,15 +15,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neural_cortex.golden.encoders.cells import CellError, Cells
 from neural_cortex.golden.encoders.data import as_texts
 from neural_cortex.golden.encoders.words import fold
 from neural_cortex.golden.errors import InputError
 
-from .delimited import Grid, check_shape, read_grid
-from .numbers import decimal_mark, parse_number
-from .text import check_size
+from ..output import notice
+from . import workbook
+from .delimited import MAX_CELLS, Expected, Grid, check_shape, parse_grid
+from .text import MAX_FILE_BYTES, check_size, decode, read_bytes, suffix_of
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".npy")
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOT_TABLES = (".json", ".jsonl", ".toml", ".parquet", ".npz", ".state", ".zip")
 
 
 class Table:
@@ -29,6 +36,7 @@ class Table:
         self.path = path
         self.has_header = grid.header is not None
         self.lengths = grid.lengths
+        self.separator = grid.separator
         self._grid = grid
         self._name_columns(grid.header or [""] * int(grid.lengths.max()))
 
@@ -49,11 +57,20 @@ class Table:
                 f"{self.path}, line {line}: {cells} cells, but the first row has {self.lengths[0]}"
             )
 
-    def line_up(self, header: Sequence[str], label: str) -> None:
-        """Take another table's names in order, if either has none. The `label` column may be absent."""
+    def line_up(self, header: Sequence[str], label: str, kept: Collection[str] = ()) -> None:
+        """Take another table's names in order, if either has none.
+
+        The `label` column may be absent. So may all those together that were not `kept` in training.
+        """
         if self.has_header and any(name not in (label, str(place + 1)) for place, name in enumerate(header)):
             return
-        for names in (header, [name for name in header if name != label]):
+        layouts = [header, [name for name in header if name != label]]
+        if len(kept) not in (0, len(header) - 1):
+            without_dropped = [name for name in header if name in kept or name == label]
+            layouts.append([name for name in without_dropped if name != label])
+            if len(without_dropped) != len(layouts[1]):
+                layouts.insert(2, without_dropped)
+        for names in layouts:
             if len(self.names) <= len(names) <= self._grid.cells.shape[1]:
                 self._name_columns(names)
                 return
@@ -92,63 +109,85 @@ class Table:
         value = reprlib.repr(str(self._grid.cells[row, column]))
         return InputError(f"{self.path}, {place}, column {self.names[column]!r}: {value} {problem}")
 
+    def restated(self, error: CellError, advice: str = "") -> InputError:
+        return self.fault(error.row, self.named(error.column), error.problem + advice)
+
+    @contextmanager
+    def naming_lines(self, advice: str = "") -> Iterator[None]:
+        """Restates an error in a cell of `columns` with this file's name and line."""
+        try:
+            yield
+        except CellError as error:
+            raise self.restated(error, advice if ";" not in error.problem else "") from None
+
+    def columns(self, names: Iterable[str]) -> dict[str, NDArray[Any]]:
+        return {name: self._grid.cells[:, self.named(name)] for name in names}
+
     def texts(self, column: int) -> NDArray[np.object_]:
         """The cells as they were typed; an empty one is ''."""
-        cells = self._grid.cells[:, column]
-        if not self._grid.separator:
-            return as_texts(cells)
-        return cells.astype(object)
+        return as_texts(self._grid.cells[:, column])
 
     def numbers(self, column: int, advice: str = "") -> NDArray[np.float64]:
         """The cells' values, with NaN for a gap. A cell that is no number is an error."""
-        values, words = self.parse(column)
-        if words.any():
-            raise self.fault(int(words.argmax()), column, f"is not a number{advice}")
-        return values
-
-    def parse(self, column: int) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The cells' values, and which cells are not numbers."""
-        cells = self._grid.cells[:, column]
-        no_words = np.zeros(len(cells), bool)
-        if not self._grid.separator:
-            return cells.astype(np.float64), no_words
-        typed = cells.tolist()
-        joined = "".join(typed)
-        doubtful = "." in joined and (self._grid.separator == ";" or self._file_mark == ",")
-        if not doubtful and "_" not in joined:  # Python would read 1_2 as 12
-            with suppress(ValueError):
-                return np.array([cell or "nan" for cell in typed], np.float64), no_words
-
-        distinct = dict.fromkeys(typed)
-        mark = decimal_mark(distinct) or self._file_mark or self._assumed_mark(column, typed)
-        parsed = {cell: parse_number(cell, mark) for cell in distinct}
-        values = [parsed[cell] for cell in typed]
-        return np.array(values, np.float64), np.array([value is None for value in values])
+        if not self.separator:
+            return self._grid.cells[:, column].astype(np.float64)
+        try:
+            return self._cells.read(str(column), "number")
+        except CellError as error:
+            raise self.fault(error.row, column, error.problem + advice * (";" not in error.problem)) from None
 
     @cached_property
-    def _file_mark(self) -> str | None:
-        return decimal_mark(cell for cell in self._grid.cells.flat if "," in cell or "." in cell)
-
-    def _assumed_mark(self, column: int, typed: Sequence[str]) -> str:
-        """No number in the file tells its decimal mark, which matters only if one reads both ways."""
-        for row, cell in enumerate(typed):
-            if ("," in cell or ("." in cell and self._grid.separator == ";")) and parse_number(cell, "."):
-                readings = " or ".join(f"{parse_number(cell, mark):g}" for mark in ".,")
-                raise self.fault(row, column, f"could be {readings}; save numbers without thousands marks")
-        return "."
+    def _cells(self) -> Cells:
+        return Cells(
+            {str(place): cells for place, cells in enumerate(self._grid.cells.T)}, self.separator, {}
+        )
 
 
-def read_table(path: str | Path, known_names: Collection[str] = ()) -> Table:
-    """`known_names` are names that the header is expected to hold, such as the label's."""
+def read_table(
+    path: str | Path,
+    known_names: Collection[str] = (),
+    expected: Expected | None = None,
+    *,
+    keep_empty: bool = False,
+    data: bytes | None = None,
+) -> Table:
+    """`known_names` are names that the header is expected to hold, such as the label's.
+
+    With `keep_empty`, a row of empty cells between others is a row. `data` is the file, if it has been read.
+    """
     path = Path(path)
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path}: a table must be a .csv, .tsv or .npy file")
-    return Table(path, _array_grid(path) if path.suffix.lower() == ".npy" else read_grid(path, known_names))
+    if suffix_of(path) in _NOT_TABLES:
+        raise InputError(f"{path}: a table must be delimited text such as .csv, a workbook or an .npy file")
+    if path.suffix.lower() == ".npy":
+        return Table(path, _array_grid(path))
+    data = read_bytes(path) if data is None else data
+    if data.startswith(WORKBOOK_SIGNATURES):
+        text, separator = _sheet_as_csv(path, data, known_names), ","
+    else:
+        text, separator = decode(path, data), ""
+    del data
+    return Table(path, parse_grid(path, text, known_names, expected or Expected(), keep_empty, separator))
+
+
+def _sheet_as_csv(path: Path, data: bytes, known_names: Collection[str]) -> str:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_size(path, sum(member.file_size for member in archive.infolist()))
+    names = [name for name in known_names if not name.isdecimal()][:100]
+    command = [sys.executable, "-P", "-Xutf8", workbook.__file__, str(MAX_CELLS), str(MAX_FILE_BYTES), *names]
+    done = subprocess.run(command, input=data, capture_output=True)
+    remark = done.stderr.decode(errors="replace").strip()
+    if done.returncode:
+        too_large = f"it needs more than the limit of {workbook.MAX_MEMORY:,} bytes of memory"
+        reason = remark if done.returncode == workbook.REFUSED and remark else too_large
+        raise InputError(f"{path} cannot be read as a workbook: {reason}")
+    if remark:
+        notice(f"{path}: {remark}")
+    return done.stdout.decode()
 
 
 def read_array(path: Path, dimensions: int) -> NDArray[Any]:
     """A .npy file of numbers. It is mapped, so a header that claims too much costs nothing."""
-    check_size(path)
+    check_size(path, path.stat().st_size)
     try:
         array = np.lib.format.open_memmap(path, mode="r")
     except Exception as error:  # NumPy lets its parsers' errors through, which are of many types

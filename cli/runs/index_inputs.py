@@ -1,6 +1,7 @@
 """INPUTS as the index's operations."""
 
 import argparse
+import dataclasses
 from typing import NamedTuple
 
 from neural_cortex.golden.encoders import Encoder, TableEncoder, WordEncoder, encoder_from_json
@@ -13,6 +14,7 @@ from neural_cortex.golden.state import State
 
 from ..readers import PatternReader
 from ..readers.operations import read_operations
+from ..readers.text import STANDARD_INPUT
 
 HASHED_COLUMNS = 1 << 16
 """The columns that `--hash` gets when there is no configuration to say."""
@@ -22,10 +24,16 @@ class Inputs(NamedTuple):
     operations: Operations
     encoder: Encoder | None
     ordered: bool
+    config: IndexConfig | None = None
+    """The one given, with more label bits if a classifier's new classes need them and it may grow."""
 
 
 def read_inputs(
-    arguments: argparse.Namespace, config: IndexConfig | None = None, state: State | None = None
+    arguments: argparse.Namespace,
+    config: IndexConfig | None = None,
+    state: State | None = None,
+    *,
+    grows: bool = False,
 ) -> Inputs:
     encoder = encoder_from_json(state.encoder if state else None)
     if config and isinstance(encoder, TableEncoder):
@@ -37,8 +45,10 @@ def read_inputs(
         if files:
             raise InputError("give either --ops, or any of --store, --learn and --query, but not both")
         operations = read_operations(arguments.ops)
-        return Inputs(operations, encoder, config.ordered if config else looks_ordered(operations))
+        return Inputs(operations, encoder, config.ordered if config else looks_ordered(operations), config)
 
+    if sum(path == STANDARD_INPUT for _, path in files) > 1:
+        raise InputError("only one of the inputs can be standard input")
     columns = config.columns if config else HASHED_COLUMNS if arguments.hash else None
     reader = PatternReader(arguments.drop, encoder, columns, group=arguments.group, hashed=arguments.hash)
     parts, kinds = [Operations.of(Op.QUERY, [])], set()
@@ -55,7 +65,12 @@ def read_inputs(
             )
         parts.append(Operations.of(op, read.patterns, label=0 if read.labels is None else read.labels))
     _check_word_options(arguments, reader.encoder)
-    return Inputs(Operations.concatenate(parts), reader.encoder, config.ordered if config else True in kinds)
+    if config and isinstance(reader.encoder, TableEncoder):
+        from neural_cortex.sim.classifier import label_bits_for
+
+        config = dataclasses.replace(config, label_bits=label_bits_for(reader.encoder, config, grows=grows))
+    ordered = config.ordered if config else True in kinds
+    return Inputs(Operations.concatenate(parts), reader.encoder, ordered, config)
 
 
 def _check_word_options(arguments: argparse.Namespace, encoder: Encoder | None) -> None:

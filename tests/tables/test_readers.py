@@ -1,6 +1,8 @@
 """Tables as people save them give the clean file's values, or a message that names the cause."""
 
+import gzip
 import io
+import lzma
 import random
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 from neural_cortex.cli.readers import PatternReader, delimited, read_patterns, read_table, text
 from neural_cortex.cli.readers.labelled import read_training
-from neural_cortex.cli.readers.numbers import parse_number
+from neural_cortex.golden.encoders.notation import parse_number
 from neural_cortex.golden.encoders.numeric import as_floats
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.patterns import OUT_OF_RANGE
@@ -38,6 +40,11 @@ def npy(array):
 SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "xz": lzma.compress(CLEAN.encode()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n  \n,,\n"),
@@ -80,8 +87,9 @@ def test_decimal_commas_need_no_header(save):
     [
         ("", "no rows"),
         (HEAD, "no rows"),
-        (CLEAN.encode("cp1252"), "line 2: this is not UTF-8"),
-        (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
+        (bytes(range(256)), "is not text"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (CLEAN + "Total,3.25,46203\n", "line 5: 'Total' marks a row of totals"),
         (CLEAN + "pear,4\n", "line 5: 2 cells, but the header has 3"),
         (CLEAN + "pear,4,5,6\n", "line 5: 4 cells"),
@@ -106,12 +114,11 @@ def test_a_first_row_of_categories_is_no_header(save):
     assert read_table(save(2 * ("a,b,result\n" + rows))).names == ["a", "b", "result"]
 
 
-def test_dates(save, capsys):
-    content = "kind,day,local\na,1970-01-03,1/2/1970\nb,NA,2/2/1970\nc,1970-01-01T13:00+01:00,3/2/1970\n"
+def test_dates(save):
+    content = "kind,day,local\na,1970-01-03,1/2/1970\nb,NA,2/2/1970\nc,1970-01-01T13:00+01:00,13/2/1970\n"
     data = read_training(save(content), "kind", (), ()).data
     np.testing.assert_equal(as_floats(data["day"]), [2, np.nan, 0.5])
-    assert data["local"][0] == "1/2/1970"
-    assert "write the whole column like 2024-01-31" in capsys.readouterr().err
+    assert as_floats(data["local"]).tolist() == [31, 32, 43]
 
 
 def test_a_missing_mark_is_a_class_only_among_words(save):
@@ -130,7 +137,8 @@ def test_codes_among_numbers_are_categories(save):
     ("cell", "value"), [("1e3", 1000), ("１２", 12), ("7-", -7), ("12 %", 12), ("1_2", None), ("1,23", None)]
 )
 def test_numbers(cell, value):
-    assert parse_number(cell, ".") == value
+    number = parse_number(cell)
+    assert (number and number.point) == value
 
 
 @pytest.mark.parametrize(
