@@ -141,7 +141,7 @@ def as_array(values: Any) -> NDArray[Any]:
         values = [each.tolist() if np.ma.isMaskedArray(each) else each for each in values]
     if np.ma.is_masked(values):
         return np.asarray(values.tolist(), object)
-    array: NDArray[Any] = np.asarray(values)
+    array = np.asarray(values)
     rounded = array.dtype.kind == "f" and not isinstance(values, np.ndarray) and largest(array) >= LONG_NUMBER
     if array.dtype.kind == "U" or rounded:
         array = np.asarray(values, object)
@@ -150,7 +150,7 @@ def as_array(values: Any) -> NDArray[Any]:
 
 def has_long_integers(column: NDArray[Any]) -> bool:
     if column.dtype == object:
-        return any(isinstance(value, int | np.integer) and abs(value) >= LONG_NUMBER for value in column)
+        return any(isinstance(value, int | np.integer) and abs(int(value)) >= LONG_NUMBER for value in column)
     return column.dtype.kind in "iu" and largest(column.astype(np.float64)) >= LONG_NUMBER
 
 
