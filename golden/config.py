@@ -40,6 +40,21 @@ class Config(ABC):
     statuses: ClassVar[type[IntEnum]]
     """The values of a result's `status` field."""
 
+    keep_on_reset: bool = dataclasses.field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._flag("keep_on_reset")
+
+    def retains(self, contents: Contents | None) -> bool:
+        """Whether a core that starts with `contents`, or blank, keeps what it holds through a reset."""
+        return self.keep_on_reset or contents is not None
+
+    def starting_settings(self, contents: Contents | None) -> list[int]:
+        """The value of each run-time setting in a core that starts with `contents`, or blank."""
+        if contents is None or "settings" not in contents:
+            return [setting.initial for setting in self.settings]
+        return [int(value) for value in contents["settings"]]
+
     @property
     @abstractmethod
     def command_layout(self) -> Layout: ...
@@ -66,7 +81,11 @@ class Config(ABC):
         return cls(**values)
 
     def to_table(self) -> dict[str, Any]:
-        return {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        """Every key that has a value, and `keep_on_reset` only when it is set."""
+        table = {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        if not self.keep_on_reset:
+            del table["keep_on_reset"]
+        return table
 
     def _whole(self, key: str, low: int, high: int, default: int | None = None) -> None:
         """Check that `key` is a whole number in range, after filling in a default that depends on others."""
@@ -78,6 +97,10 @@ class Config(ABC):
                 f"[{self.table}] {key} must be a whole number from {low:,} to {high:,}, not {value!r}"
             )
         object.__setattr__(self, key, int(value))
+
+    def _flag(self, key: str) -> None:
+        if not isinstance(value := getattr(self, key), bool):
+            raise InputError(f"[{self.table}] {key} must be true or false, not {value!r}")
 
     def _choice(self, key: str, choices: Sequence[str]) -> None:
         value = getattr(self, key)

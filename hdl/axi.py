@@ -12,6 +12,7 @@ from neural_cortex.golden.layout import LIMB_BITS, Layout
 
 from .core import Core
 from .registers import ADDRESS_BITS, IDENTITY, REGISTER_BITS, fingerprint, register_map
+from .retention import RetainingCore
 
 OKAY, SLVERR = 0, 2
 _IN_FLIGHT_BITS = 16
@@ -58,15 +59,14 @@ class AxiCore(wiring.Component):
     def __init__(self, core: Core, contents: Contents | None = None) -> None:
         self.config = config = core.config
         self._core = core
-        self._initial = [setting.initial for setting in config.settings]
-        self._preloaded = (
-            contents["settings"].tolist() if contents and "settings" in contents else self._initial
-        )
+        retains = isinstance(core, RetainingCore)
+        self._power_on_reset = core.power_on_reset if isinstance(core, RetainingCore) else Const(0)
         self._values = [
-            Signal(max(setting.maximum.bit_length(), 1), init=value, reset_less=True, name=setting.name)
-            for setting, value in zip(config.settings, self._preloaded, strict=True)
+            Signal(max(setting.maximum.bit_length(), 1), init=value, reset_less=retains, name=setting.name)
+            for setting, value in zip(config.settings, config.starting_settings(contents), strict=True)
         ]
-        self._unsent = [Signal(name=f"{setting.name}_unsent") for setting in config.settings]
+        # A reset may come between a write and its command, so a core that keeps its settings gets all again.
+        self._unsent = [Signal(init=retains, name=f"{setting.name}_unsent") for setting in config.settings]
         super().__init__(
             {
                 "aclk": In(1),
@@ -99,7 +99,8 @@ class AxiCore(wiring.Component):
         addresses = {register.name: register.address >> 2 for register in register_map(self.config)}
         self._add_reads(m, {addresses[name]: value for name, value in readable.items()})
         self._add_writes(m, addresses, clear)
-        self._add_reset_values(m)
+        with m.If(self._power_on_reset):
+            m.d.sync += [value.eq(value.init) for value in self._values]
         return m
 
     def _add_streams(self, m: Module, busy: Any) -> None:
@@ -132,16 +133,18 @@ class AxiCore(wiring.Component):
         m.d.sync += in_flight.eq(in_flight + taken - (answered & ~dropping))
         m.d.comb += busy.eq(under_way | (in_flight != 0) | unsent | dropping)
 
+        # In a hierarchy the registers hold the top level's settings.
+        at_top = taken & (beat.depth == 0) if "depth" in beat.shape().members else taken
         for setting, value, is_unsent in settings:
             # A write that is still unsent takes effect after this command, so it stands.
-            with m.If(taken & (beat.op == setting.op) & (beat.argument <= setting.maximum) & ~is_unsent):
+            with m.If(at_top & (beat.op == setting.op) & (beat.argument <= setting.maximum) & ~is_unsent):
                 m.d.sync += value.eq(beat.argument)
 
         with m.If(command.ready):
             m.d.sync += injecting.eq(0)
         with m.If(answered):
             m.d.sync += dropping.eq(0)
-        with m.If(unsent & ~under_way & (in_flight == 0) & ~dropping):
+        with m.If(unsent & ~under_way & (in_flight == 0) & ~dropping & ~self._power_on_reset):
             m.d.sync += [injecting.eq(1), dropping.eq(1), injected.last.eq(1)]
             for place, (setting, value, is_unsent) in enumerate(settings):
                 with (m.Elif if place else m.If)(is_unsent):
@@ -204,11 +207,3 @@ class AxiCore(wiring.Component):
                     written = bus.wdata & strobed | value & ~strobed
                     with m.Case(addresses[f"setting_{setting.name}"]), m.If(written <= setting.maximum):
                         m.d.sync += [value.eq(written), unsent.eq(1), bus.bresp.eq(OKAY)]
-
-    def _add_reset_values(self, m: Module) -> None:
-        """As in the core, preloaded settings outlast any reset that comes before the first command."""
-        command, commanded = self._core.command, Signal(reset_less=True, name="commanded")
-        m.d.sync += commanded.eq(commanded | command.valid & command.ready)
-        with m.If(~self.aresetn):
-            for value, initial, preloaded in zip(self._values, self._initial, self._preloaded, strict=True):
-                m.d.sync += value.eq(initial if initial == preloaded else Mux(commanded, initial, preloaded))

@@ -10,6 +10,7 @@ from .hierarchy.core import HierarchyCore
 from .images.core import ImageCore
 from .index.core import IndexCore
 from .pm.core import PMCore
+from .retention import RetainingCore
 
 _CORES: dict[str, Callable[[Any, Contents | None], Core]] = {
     "index": IndexCore,
@@ -19,6 +20,10 @@ _CORES: dict[str, Callable[[Any, Contents | None], Core]] = {
 }
 
 
-def make_core(config: Config, contents: Contents | None = None) -> Core:
-    """A core that starts empty, or with `contents`."""
-    return _CORES[config.table](config, contents)
+def make_core(
+    config: Config, contents: Contents | None = None, *, kind: Callable[..., Core] | None = None
+) -> Core:
+    """A core that starts empty, or with `contents`. `kind` makes it in place of the design's own class."""
+    make: Callable[..., Core] = kind or _CORES[config.table]
+    core = make(config) if contents is None else make(config, contents)
+    return RetainingCore(core, preloaded=contents is not None) if config.retains(contents) else core

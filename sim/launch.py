@@ -31,7 +31,4 @@ def launch(
         from .board_backup import restore
 
         restore(backend)
-    make = core or make_core
-    return open_backend(
-        backend, make(config) if contents is None else make(config, contents), waves=waves, verilog=verilog
-    )
+    return open_backend(backend, make_core(config, contents, kind=core), waves=waves, verilog=verilog)

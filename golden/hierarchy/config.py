@@ -73,6 +73,7 @@ class HierarchyConfig(LayeredConfig):
     table = "hierarchy"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not isinstance(self.levels, list | tuple) or not 1 <= len(self.levels) <= MAX_LEVELS:
             raise InputError(f"[hierarchy] needs 1 to {MAX_LEVELS} [[hierarchy.levels]] tables, bottom first")
         levels: list[IndexConfig] = []
@@ -89,7 +90,7 @@ class HierarchyConfig(LayeredConfig):
         return Field("ends", width, "how many levels' patterns end with this beat; `last` ends them all")
 
     def to_table(self) -> dict[str, Any]:
-        return {"levels": [level.to_table() for level in self.levels]}
+        return super().to_table() | {"levels": [level.to_table() for level in self.levels]}
 
 
 def _level(given: Any, below: IndexConfig | None) -> IndexConfig:
@@ -102,6 +103,8 @@ def _level(given: Any, below: IndexConfig | None) -> IndexConfig:
         raise InputError(f"a level is a table of [index] keys, not {given!r}")
     if given.engine != "list" or given.label_bits or given.context_bits:
         raise InputError("a level uses the list engine, without label_bits or context_bits")
+    if given.keep_on_reset:
+        raise InputError("keep_on_reset holds for all levels, so it stands under [hierarchy]")
     if below is not None and given.columns <= below.names:
         raise InputError(
             f"columns must be more than the {below.names:,} names below, to leave a spare column "

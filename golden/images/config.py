@@ -36,6 +36,7 @@ class ImageConfig(LayeredConfig):
     table = "images"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._choice("preset", PRESETS)
         self._whole("side", 24, 256)
         if self.side % 8:

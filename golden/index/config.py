@@ -49,6 +49,7 @@ class IndexConfig(Config):
     statuses = Status
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._whole("regions", 1, MAX_REGIONS)
         self._whole("columns", 1, MAX_COLUMNS // self.regions)
         self._whole("names", 1, MAX_NAMES)

@@ -94,6 +94,7 @@ class PMConfig(Config):
     statuses = Status
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_shape()
         self._check_rule()
         self._check_extras()
@@ -145,9 +146,8 @@ class PMConfig(Config):
             )
 
     def _check_rule(self) -> None:
-        for key in ("signed", "predictor"):
-            if not isinstance(getattr(self, key), bool):
-                raise InputError(f"[pm] {key} must be true or false, not {getattr(self, key)!r}")
+        self._flag("signed")
+        self._flag("predictor")
         self._whole("weight_limit", 1, 2047)
         self._whole("start_weight", 0, self.weight_limit, default=self.weight_limit // 20)
         self._whole("tolerance", 0, 1 << TOLERANCE_BITS)

@@ -72,6 +72,8 @@ class Deliverable:
             "identity": registers.IDENTITY,
             "axi": axi,
             "preloaded": self._contents is not None,
+            "retains": config.retains(self._contents),
+            "starting_settings": config.starting_settings(self._contents),
             "patience": self._core.patience,
             "ports": self._ports,
             "layouts": layouts,

@@ -24,8 +24,8 @@ class Control(wiring.Component):
 
     A query starts as soon as the result queue has room for its answer, so nothing behind the engine ever
     stalls. Any other operation goes through the state machine, once the searches before it have ended.
-    `preloaded_settings` marks a core that starts with contents. `commanded` pulses with each command beat,
-    `storing` when a name is written, and `tag` is the label and context of the name that the engine found.
+    `preloaded_settings` marks a core that starts with contents, and so does not wipe them. `storing` pulses
+    when a name is written, and `tag` is the label and context of the name that the engine found.
     """
 
     def __init__(
@@ -53,7 +53,6 @@ class Control(wiring.Component):
         self._decided = Signal(name="decided")
         super().__init__(
             {
-                "commanded": In(1),
                 "storing": Out(1),
                 "tag": In(config.label_bits + config.context_bits),
                 "result": Out(stream.Signature(struct_of(config.result_layout))),
@@ -145,8 +144,7 @@ class Control(wiring.Component):
         countdown = Signal(range(max(settle, tag_latency) + 1))
         with m.If(countdown != 0):
             m.d.sync += countdown.eq(countdown - 1)
-        touched = Signal(reset_less=True)
-        m.d.sync += [touched.eq(touched | self.commanded), self._launch.eq(0), names.start.eq(0)]
+        m.d.sync += [self._launch.eq(0), names.start.eq(0)]
         m.d.sync += [self.storing.eq(0), found.ready.eq(0)]
 
         def is_op(*ops: int) -> Any:
@@ -177,10 +175,7 @@ class Control(wiring.Component):
 
         with m.FSM():
             with m.State("BOOT"):
-                with m.If(touched if self._preloaded else 1):
-                    m.d.sync += [
-                        self._settings[setting.name].eq(setting.initial) for setting in config.settings
-                    ]
+                if not self._preloaded:
                     launch(Job.WIPE, Action.WIPE)
                 m.next = "BOOTING"
             with m.State("BOOTING"):

@@ -23,8 +23,8 @@ class IndexCore(Core):
     """An inverted index with no processor, behind the streams that `config` lays out.
 
     Queries overlap one another; every other operation waits for those before it. After reset
-    `command.ready` stays low while the memories are wiped. With `contents` the core starts with them, and
-    keeps them through any reset that comes before its first command.
+    `command.ready` stays low while the memories are wiped. With `contents` the core starts with them
+    instead, and belongs inside a `RetainingCore`, where `make_core` puts it.
     """
 
     config: IndexConfig
@@ -52,7 +52,6 @@ class IndexCore(Core):
         wiring.connect(m, wiring.flipped(self.command), engine.command)
         wiring.connect(m, control.result, wiring.flipped(self.result))
         m.d.comb += [
-            control.commanded.eq(self.command.valid & self.command.ready),
             judge.ranked.eq(engine.ranked),
             judge.query_size.eq(engine.query_size),
             judge.match.eq(engine.match),

@@ -109,7 +109,7 @@ class Selector(wiring.Component):
         slots = [Signal(match_layout(config), name=f"slot{i}", reset_less=True) for i in range(config.ranks)]
         # By Jaccard a low score can still win, so only a score of 0 is ruled out.
         floor = Signal(standing_layout(config), reset_less=True)
-        m.d.sync += floor.not_size.eq(-1)
+        m.d.sync += [floor.score.eq(0), floor.not_size.eq(-1)]
         if config.rank == "frequency":
             m.d.sync += floor.score.eq(slots[-1].score)
             with m.If(slots[-1].score != 0):

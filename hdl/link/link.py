@@ -35,9 +35,9 @@ class Link(wiring.Component):
     ) -> None:
         self.core = core
         self.clocks_per_bit = clock_mhz * 1e6 / baud
-        settings = (contents or {}).get("settings", [setting.initial for setting in core.config.settings])
+        settings = core.config.starting_settings(contents)
         self.description = Description(
-            core.config, round(clock_mhz, 3), buffer_bytes, core.patience, [int(value) for value in settings]
+            core.config, round(clock_mhz, 3), buffer_bytes, core.patience, settings
         )
         while 2 * len(self.description.to_bytes()) > buffer_bytes:
             buffer_bytes *= 2

@@ -24,7 +24,7 @@ class PMCore(Core):
     """Patterns follow each other through the levels. Any other operation waits for them to finish.
 
     One register holds a module's state on its way out as a result, or, for a write, on its way back in
-    with one value changed. After reset the core blanks a module a clock, unless it still has its `contents`.
+    with one value changed. After reset the core blanks a module a clock, unless it has `contents`.
     """
 
     config: PMConfig
@@ -53,11 +53,10 @@ class PMCore(Core):
         command = Signal.like(self.command.payload, reset_less=True)
         pending = Signal()
         is_pattern = Signal()
-        preloaded = Signal(init=self._contents is not None, reset_less=True)
         with m.If(~pending):
             m.d.sync += [command.eq(self.command.payload), is_pattern.eq(self.command.payload.op[1:] == 0)]
         with m.If(self.command.valid & self.command.ready):
-            m.d.sync += [pending.eq(self.command.payload.last), preloaded.eq(0)]
+            m.d.sync += pending.eq(self.command.payload.last)
         with m.If(hierarchy.pattern.valid & hierarchy.pattern.ready):
             m.d.sync += pending.eq(0)
         m.d.comb += [
@@ -100,10 +99,7 @@ class PMCore(Core):
         sent = Signal(range(config.total_modules))
         with m.FSM():
             with m.State("START"):
-                m.next = "READY"
-                with m.If(~preloaded):
-                    m.d.sync += [settings[setting.name].eq(setting.initial) for setting in config.settings]
-                    m.next = "WIPE"
+                m.next = "WIPE" if self._contents is None else "READY"
 
             with m.State("WIPE"):
                 starting = Cat(Const(bit, 1) for bit in blank_contents(config)["enabled"].tolist())
@@ -176,7 +172,7 @@ class PMCore(Core):
     def _settings(self, m: Module, hierarchy: Hierarchy) -> dict[str, Any]:
         values = (self._contents or blank_contents(self.config))["settings"].tolist()
         registers = {
-            setting.name: Signal(setting.maximum.bit_length(), init=value, name=setting.name, reset_less=True)
+            setting.name: Signal(setting.maximum.bit_length(), init=value, name=setting.name)
             for setting, value in zip(self.config.settings, values, strict=True)
         }
         m.d.comb += [hierarchy.settings[name].eq(register) for name, register in registers.items()]

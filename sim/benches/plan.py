@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.layout import Words
+from neural_cortex.golden.layout import Words, is_last
 
 PLAN_VARIABLE = "NEURAL_CORTEX_PLAN"
 PACES = ((0.4, 0.4), (0.0, 0.0), (0.0, 0.85), (0.7, 0.0))
@@ -12,12 +14,21 @@ PACES = ((0.4, 0.4), (0.0, 0.0), (0.0, 0.85), (0.7, 0.0))
 
 
 class Round(NamedTuple):
-    """Operations for a core just out of reset."""
+    """Operations for a core just out of reset: a blank one, unless the core retains its contents."""
 
     commands: Words
     results: Words
     idle: float
     stall: float
+
+    def between(self, start: int, stop: int | None = None) -> Self:
+        """Only the operations from `start` up to `stop`."""
+
+        def cut(words: Words) -> Words:
+            bounds = np.append(0, np.flatnonzero(is_last(words)) + 1)
+            return words[bounds[start] : None if stop is None else bounds[stop]]
+
+        return self._replace(commands=cut(self.commands), results=cut(self.results))
 
 
 class Plan(NamedTuple):
@@ -25,6 +36,7 @@ class Plan(NamedTuple):
     patience: int
     seed: int
     rounds: list[Round]
+    retains: bool
 
     @classmethod
     def make(
@@ -37,10 +49,15 @@ class Plan(NamedTuple):
         make_vectors: Callable[[Config, int, int, Contents | None], tuple[Words, Words]],
     ) -> Self:
         count = -(-operations // len(PACES))
-        rounds = [
-            Round(
-                *make_vectors(config, count, seed * len(PACES) + number, None if number else contents), *pace
-            )
-            for number, pace in enumerate(PACES)
-        ]
-        return cls(config, patience, seed, rounds)
+        if retains := config.retains(contents):
+            whole = make_vectors(config, count * len(PACES), seed, contents)
+            rounds = [
+                Round(*whole, *pace).between(number * count, (number + 1) * count)
+                for number, pace in enumerate(PACES)
+            ]
+        else:
+            rounds = [
+                Round(*make_vectors(config, count, seed * len(PACES) + number, None), *pace)
+                for number, pace in enumerate(PACES)
+            ]
+        return cls(config, patience, seed, rounds, retains)

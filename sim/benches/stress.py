@@ -8,7 +8,9 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, RisingEdge
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
+
+from neural_cortex.golden.hierarchy.config import LayeredConfig
 
 from ..testbench import Driver, Scoreboard
 from .plan import PLAN_VARIABLE, Plan, Round
@@ -30,24 +32,29 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
         scoreboard.expect(round.results)
         await driver.exchange(round.commands)
 
-    async def cut_short(round: Round) -> None:
-        """Reset the core in the thick of a round, and again while it recovers from that."""
+    async def cut_short(round: Round) -> Round:
+        """Reset the core in the thick of a round, and again while it recovers. Gives what is left to run."""
+        accepted_before = scoreboard.accepted
         task, goal = cocotb.start_soon(run(round)), scoreboard.checked + chance.randrange(5)
         while scoreboard.checked < goal and not task.done():
             await RisingEdge(core.clk)
         await ClockCycles(core.clk, chance.randrange(2, 40))
+        await FallingEdge(core.clk)
+        # Lower levels keep the parts that they learned from half a nested pattern, which the plan can't know.
+        while plan.retains and isinstance(plan.config, LayeredConfig) and scoreboard.half_sent:
+            await FallingEdge(core.clk)
         task.cancel()
         await driver.reset()
         await ClockCycles(core.clk, chance.randrange(1, 12))
         await driver.reset(chance.randrange(1, 4))
+        return round.between(scoreboard.accepted - accepted_before) if plan.retains else round
 
-    # Preloaded contents must outlast any reset that comes before the first command.
     await driver.reset()
     await ClockCycles(core.clk, chance.randrange(1, 12))
     for round in plan.rounds:
         await driver.reset()
         if round is not plan.rounds[0]:
             for _ in range(RESETS_PER_ROUND):
-                await cut_short(round)
+                round = await cut_short(round)
         await run(round)
         await scoreboard.finish()

@@ -29,18 +29,17 @@ class IndexScoreboard(Scoreboard):
         super().__init__(core, config, clock=clock, reset=reset)
         self.model = IndexModel(config, contents)
         self._config = config
-        self._commanded = False
+        self._retains = config.retains(contents)
         self._beats: list[int] = []
 
     def _on_reset(self) -> None:
         super()._on_reset()
-        if self._commanded:  # until then a core keeps its preloaded contents
+        if not self._retains:
             self.model = IndexModel(self._config)
-        self._commanded = False
         self._beats.clear()
 
     def _on_command(self, beat: int) -> None:
-        self._commanded = True
+        super()._on_command(beat)
         self._beats.append(beat)
         if beat & 1:
             self.expect(encode_results(self._config, self.model.run(self._operation())))

@@ -17,11 +17,13 @@ class Scoreboard:
     """Fails the test when `core` gives a result beat other than the next one passed to `expect`.
 
     From the first reset on it also fails on an undefined output, and on a result beat that changes or is
-    withdrawn before it is taken. A reset forgets what was expected. `checked` counts whole results.
+    withdrawn before it is taken. A reset forgets what was expected. `checked` counts whole results,
+    and `accepted` whole operations; `half_sent` says whether the core holds only a part of one.
     """
 
     def __init__(self, core: Any, config: Config, *, clock: Any = None, reset: Any = None) -> None:
-        self.checked = 0
+        self.checked = self.accepted = 0
+        self.half_sent = False
         self._layout = config.result_layout
         self._clock = core.clk if clock is None else clock
         self._reset = core.rst if reset is None else reset
@@ -44,9 +46,12 @@ class Scoreboard:
 
     def _on_reset(self) -> None:
         self._expected.clear()
+        self.half_sent = False
 
     def _on_command(self, beat: int) -> None:
         """Called with each command beat that the core takes."""
+        self.accepted += beat & 1
+        self.half_sent = not beat & 1
 
     async def _watch(self) -> None:
         edge, started = RisingEdge(self._clock), False

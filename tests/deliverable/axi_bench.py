@@ -30,17 +30,22 @@ bench_test = cocotb.test(timeout_time=2, timeout_unit="ms")
 class Bench:
     def __init__(self, top):
         self.top = top
-        self.model = IndexModel(CONFIG)
+        self.model = IndexModel(CONFIG, STATE.contents)
         top.aresetn.value = 0
         Clock(top.aclk, 10, "ns").start(start_high=False)
 
-    async def start(self):
+    async def start(self, blank=True):
         await ClockCycles(self.top.aclk, 2)
         domain = (self.top.aclk, self.top.aresetn, False)
         self.source = AxiStreamSource(AxiStreamBus.from_prefix(self.top, "s_axis"), *domain)
         self.sink = AxiStreamSink(AxiStreamBus.from_prefix(self.top, "m_axis"), *domain)
         self.bus = AxiLiteMaster(AxiLiteBus.from_prefix(self.top, "s_axil"), *domain)
         await self.reset()
+        if blank:
+            await self.check(self.send(Operations.of(Op.CLEAR)))
+            for setting in CONFIG.settings:
+                await self.set(setting.name, setting.initial)
+            await self.write(ADDRESSES["clear_counters"], 1)
         return self
 
     async def reset(self):
@@ -91,16 +96,17 @@ def status_of(frame):
 
 
 @bench_test
-async def preloaded_settings_last_until_a_command_and_a_reset(top):
-    bench = await Bench(top).start()
-    await bench.reset()
-    bench.model = IndexModel(CONFIG, STATE.contents)
-    assert await bench.read("setting_threshold") == 30
-    expected = bench.send(Operations.of(Op.QUERY, [NEAR]))
-    assert status_of(expected[0]) == Status.IDENTIFIED
-    await bench.check(expected)
-    await bench.reset()
-    assert await bench.read("setting_threshold") == CONFIG.threshold
+async def contents_and_settings_outlast_any_reset(top):
+    bench = await Bench(top).start(blank=False)
+    for threshold, status in ((30, Status.IDENTIFIED), (80, Status.UNKNOWN), (31, Status.IDENTIFIED)):
+        if threshold != 30:
+            await bench.set("threshold", threshold)
+        await bench.reset()
+        assert await bench.read("setting_threshold") == threshold
+        expected = bench.send(Operations.of(Op.QUERY, [NEAR]))
+        assert status_of(expected[0]) == status
+        await bench.check(expected)
+        await bench.reset()
 
 
 @bench_test

@@ -76,7 +76,7 @@ def test_cocotb_bench_with_idles_stalls_and_resets(simulator):
 
 
 @pytest.mark.parametrize("fold", [1, 2])
-def test_a_preloaded_core_starts_trained_and_a_later_reset_blanks_it(fold):
+def test_a_preloaded_core_starts_trained_and_stays_so_through_resets(fold):
     pm = PM(modules=3, inputs=4, fold=fold, backend="golden", **QUICK)
     pm.train(pairs()[:2], 30)
     pm.set(threshold_0=11)

@@ -51,7 +51,7 @@ def test_an_index_matches_under_idles_stalls_and_resets(kind, name):
     check_core(CONFIGS[kind], name)
 
 
-def test_a_preloaded_index_keeps_its_contents_only_until_a_command_and_a_reset():
+def test_a_preloaded_index_keeps_its_contents_through_resets():
     model = IndexModel(NESTED)
     model.run(Operations.of(Op.STORE, [[0, 1, 2], [4, None, 2], [3, 3]]))
     model.run(Operations.of(Op.SET_THRESHOLD, argument=30))
