@@ -5,8 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-from cocotb_tools.check_results import get_results
+from xml.etree import ElementTree
 
 from ..cocotb_launch import RESULTS, simulation_command, simulation_environment
 from ..design import Design
@@ -40,9 +39,13 @@ def run_bench(
             text=True,
             errors="replace",
         )
-        # A simulator exits with 0 even when a test has failed.
-        tests, failures = get_results(results) if results.exists() else (0, 0)
-    if done.returncode or failures or not tests:
+        # A simulator exits with 0 even when a test has failed or every test was skipped.
+        tests = ElementTree.parse(results).findall(".//testcase") if results.exists() else []
+    ran = [test for test in tests if test.find("skipped") is None]
+    failed = any(child.tag in ("failure", "error") for test in ran for child in test)
+    if done.returncode or failed or not ran:
         ending = "\n".join(done.stdout.splitlines()[-_LOG_LINES:])
-        raise AssertionError(f"{module} failed on {simulator}:\n{ending}")
+        raise AssertionError(
+            f"{module} failed on {simulator}{'' if ran else ', where no test ran'}:\n{ending}"
+        )
     return done.stdout
