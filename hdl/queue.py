@@ -7,8 +7,10 @@ from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
+from .probes import Probed
 
-class Queue(wiring.Component):
+
+class Queue(Probed, wiring.Component):
     """Holds at least `capacity` items, and offers each from a register two clocks after its `push`.
 
     There is no back-pressure on `push`: the sender counts what it has sent, and stays within `capacity`.
@@ -42,4 +44,5 @@ class Queue(wiring.Component):
             m.d.sync += self.out.valid.eq(written != taken)
             with m.If(written != taken):
                 m.d.sync += [oldest.eq(reader.data), taken.eq(taken + 1)]
+        self.probe(written=written, taken=taken, depth=items.depth)
         return m

@@ -19,7 +19,7 @@ def _index_batches(
     config: IndexConfig, count: int, seed: int, contents: Contents | None
 ) -> Iterator[Vectors]:
     model = IndexModel(config, contents)
-    for operations in random_batches(config, count, seed):
+    for operations in random_batches(config, count, seed, contents=contents):
         yield Vectors(encode_operations(config, operations), encode_results(config, model.run(operations)))
 
 

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import RunError
 
 from . import faults
@@ -15,10 +16,14 @@ from .formal.proofs import PROOFS
 from .lines import measure_lines
 from .mutants import Mutator
 from .mutation import examine
+from .short_runs import SMALL_INDEXES, measure_short_runs, shipped_rig
 from .suite import rig_for
+from .text_mutants import TextMutator
 
 MUTANTS = {"list": 500, "pool": 200, "bitmap": 200, "pm": 250}
 LEAST_SHARE = 0.95
+SHORT_RUN_MUTANTS = 300
+LEAST_SHORT_RUN_SHARE = 0.9
 
 
 def formal(arguments: argparse.Namespace) -> bool:
@@ -73,7 +78,29 @@ def mutation(arguments: argparse.Namespace) -> bool:
         print(f"{design}: {len(found.caught)} caught, by round {dict(Counter(found.caught.values()))}")
         for kind in ("equivalent", "missed", "retimed", "silent"):
             print(f"  {len(getattr(found, kind))} {kind}", *getattr(found, kind), sep="\n    ", flush=True)
-        passed &= len(found.caught) >= LEAST_SHARE * (len(mutator.mutants) - len(found.equivalent))
+        caught, unproved = len(found.caught), len(mutator.mutants) - len(found.equivalent)
+        differing = unproved - len(found.silent)
+        print(f"  {caught / differing:.1%} of those that differ, {caught / unproved:.1%} of the unproved")
+        passed &= caught >= LEAST_SHARE * differing and not found.missed
+    return passed
+
+
+def short_runs(arguments: argparse.Namespace) -> bool:
+    passed = True
+    configs = {str(file): load_config(file) for file in arguments.config} or SMALL_INDEXES
+    for name, config in configs.items():
+        rig = shipped_rig(config)
+        for kind, make in (("netlist", Mutator), ("text", TextMutator)):
+            catches = measure_short_runs(rig, make(rig, SHORT_RUN_MUTANTS, arguments.seed))
+            counts, changing = [len(caught) for caught in catches.by_seed], len(catches.changing)
+            print(
+                f"{name}, {kind}: {changing} change a result, {len(catches.at_full_rate)} at full rate; "
+                f"caught by each seed {counts}, {min(counts) / changing:.1%} to {max(counts) / changing:.1%}",
+                *sorted(catches.changing - set.intersection(*catches.by_seed)),
+                sep="\n    ",
+                flush=True,
+            )
+            passed &= min(counts) >= LEAST_SHORT_RUN_SHARE * changing
     return passed
 
 
@@ -105,6 +132,11 @@ def main() -> int:
     add("lines", lines, "measure line coverage", DESIGNS)
     add("mutation", mutation, "run mutants against the suite", DESIGNS).add_argument(
         "--seed", type=int, default=1
+    )
+    short = add("short-runs", short_runs, "run mutants against `compare --random 500`, on five seeds")
+    short.add_argument("--seed", type=int, default=1, help="picks the mutants")
+    short.add_argument(
+        "--config", nargs="+", type=Path, default=[], help="these, instead of two small indexes"
     )
     add("faults", inject, "plot accuracy against fault rate").add_argument(
         "--plots", type=Path, default=Path("docs/images")

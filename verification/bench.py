@@ -14,10 +14,9 @@ import numpy as np
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import LIMB_BITS, Words, is_last
-from neural_cortex.hdl.netlist import rtlil_to_verilog
 from neural_cortex.sim.backends.compiled import LIBRARY, link_library
 from neural_cortex.sim.cache import cached
-from neural_cortex.sim.design import Design, netlist_inputs
+from neural_cortex.sim.design import Design
 from neural_cortex.sim.verilate import Verilation, remove_intermediates
 
 from .rig import Rig
@@ -98,13 +97,7 @@ class Simulator:
 
     @classmethod
     def of(cls, rig: Rig) -> Self:
-        rtlil = rig.rtlil()
-
-        def convert(folder: Path) -> None:
-            (folder / "rig.v").write_text(rtlil_to_verilog(rtlil), encoding="utf-8")
-
-        verilog = (cached("rig", netlist_inputs(rtlil), convert) / "rig.v").read_text(encoding="utf-8")
-        return cls(verilog, rig.config, rig.patience, rig.event_names)
+        return cls(rig.verilog(), rig.config, rig.patience, rig.event_names)
 
 
 class Bench:

@@ -8,9 +8,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from neural_cortex.hdl.boards.tools import require_tool
-
 from .mutants import SELECT_BITS, Mutant
+from .solver import abc_program
 
 _SCRIPT = "read miter.blif; strash; pdr -nct -F 24 -C 500"
 
@@ -18,7 +17,7 @@ _SCRIPT = "read miter.blif; strash; pdr -nct -F 24 -C 500"
 def proved_equivalent(gates: str, mutants: Sequence[Mutant], cpu_seconds: int = 1) -> Iterator[Mutant]:
     """Inputs, stalls, resets and upsets are all free. A proof that takes too long counts as none."""
     miter = _miter(gates)
-    command = ["sh", "-c", f'ulimit -t {cpu_seconds}; exec "$0" -c "$1"', require_tool("yosys-abc"), _SCRIPT]
+    command = ["sh", "-c", f'ulimit -t {cpu_seconds}; exec "$0" -c "$1"', abc_program(), _SCRIPT]
     with tempfile.TemporaryDirectory() as folder:
         for mutant in mutants:
             select = (

@@ -15,7 +15,7 @@ from neural_cortex.hdl.index.engine import Job
 from neural_cortex.hdl.index.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.lists.counters import FrequencyCounters
 from neural_cortex.hdl.index.lists.curator import Curator
-from neural_cortex.hdl.index.lists.engine import ListEngine
+from neural_cortex.hdl.index.lists.engine import FREE_SCRUBS, ListEngine, scrubs_per_search
 from neural_cortex.hdl.index.lists.repeats import RepeatFilter
 from neural_cortex.hdl.index.lists.slots import PagedSlots
 from neural_cortex.hdl.index.name_writer import NameWriter
@@ -54,36 +54,36 @@ def _queue(m: Module, queue: Part) -> _Named:
 
 
 def _control(m: Module, control: Part) -> _Named:
-    config, engine, names = control.ports._config, control.local("engine"), control.local("names")
+    config, engine, names = control.probes.config, control.probes.engine, control.probes.names
     result, results = control.ports.result, control["results"]
     for status in Status:
         if status != Status.UNCERTAIN or config.label_bits:
             given = result.valid & result.payload.last & (result.payload.status == status)
             yield f"results: {status.name.lower()}", given
     yield "results: the largest score", result.valid & (result.payload.score == config.max_score)
-    yield f"{RESET}: during a search", control.local("searches") != 0
+    yield f"{RESET}: during a search", control.probes.searches != 0
     yield f"{RESET}: with a result on offer", result.valid
     yield "full: no name is free", control.states["STORE"] & names.full
-    yield "full: the result queue", backlog(results) + result.valid == control.local("capacity")
+    yield "full: the result queue", backlog(results) + result.valid == control.probes.capacity
     if config.pooled:
-        refused = control.states["STORE"] & (control.local("countdown") == 0) & ~names.full & ~engine.fits
+        refused = control.states["STORE"] & (control.probes.countdown == 0) & ~names.full & ~engine.fits
         yield "full: no room for the postings", refused
     if config.ranks == 1:
-        yield "hazards: searches overlap", control.local("searches") > 1
+        yield "hazards: searches overlap", control.probes.searches > 1
     yield (
         "hazards: a write waits for a search",
-        engine.request.valid & ~engine.request.payload.query & (control.local("searches") != 0),
+        engine.request.valid & ~engine.request.payload.query & (control.probes.searches != 0),
     )
 
 
 def _name_writer(m: Module, writer: Part) -> _Named:
-    passes = writer.states["SCAN"] & writer.local("scanned") & ~writer.local("has_free")
+    passes = writer.states["SCAN"] & writer.probes.scanned & ~writer.probes.has_free
     yield "full: a word of the name writer", passes
 
 
 def _counters(m: Module, counters: Part) -> _Named:
-    ports, ahead, stored = counters.ports, counters.local("ahead"), counters.local("stored")
-    valids = counters.local("valids")
+    ports, ahead, stored = counters.ports, counters.probes.ahead, counters.probes.stored
+    valids = counters.probes.valids
     adds = [delay(m, ports.valid & (ports.weight != 0), clocks) for clocks in range(ports.LATENCY + 2)]
     for distance, same in ahead.items():
         nearer = Cat(ahead[less] for less in range(1, distance)).any()
@@ -93,26 +93,26 @@ def _counters(m: Module, counters: Part) -> _Named:
         )
     yield "hazards: a counter is raised five clocks running", adds[1] & Cat(ahead.values()).all()
 
-    from_ram = valids[2] & ~delay(m, Cat(ahead.values()).any()) & ~counters.local("assigning")
+    from_ram = valids[2] & ~delay(m, Cat(ahead.values()).any()) & ~counters.probes.assigning
     holds_a_score = from_ram & (stored.score != 0)
     yield "hazards: a counter is raised from RAM", holds_a_score & adds[2] & (stored.epoch == ports.epoch)
     yield "epochs: a posting meets an old score", holds_a_score & adds[2] & (stored.epoch != ports.epoch)
     last_chance = stored.epoch == (ports.epoch + 1)[: len(ports.epoch)]
     yield "epochs: a score is scrubbed just before its epoch returns", holds_a_score & ~adds[2] & last_chance
 
-    total = Mux(counters.local("follows"), ports.score, counters.local("before")) + delay(m, ports.weight, 3)
+    total = Mux(counters.probes.follows, ports.score, counters.probes.before) + delay(m, ports.weight, 3)
     yield f"{NEVER}: a score overflows", adds[3] & (total > ports._config.max_score)
 
 
 def _column_memory(m: Module, columns: Part) -> _Named:
     yield "full: a lane's queue of chains holds up the prober", columns.ports.crowded
-    yield f"{NEVER}: a sound search runs out of time", columns.ports.abort & columns.local("following")
+    yield f"{NEVER}: a sound search runs out of time", columns.ports.abort & columns.probes.following
 
 
 def _list_engine(m: Module, engine: Part) -> _Named:
-    yield "epochs: the epoch wraps", engine.local("begins")[Job.SEARCH] & engine.local("epoch").all()
-    if engine.local("late"):
-        yield "epochs: scrubbing holds up a search", engine.local("countdown") != 0
+    yield "epochs: the epoch wraps", engine.probes.begins[Job.SEARCH] & engine.probes.epoch.all()
+    if scrubs_per_search(engine.ports.config) > FREE_SCRUBS:
+        yield "epochs: scrubbing holds up a search", engine.probes.scrub_countdown != 0
 
 
 def _curator(m: Module, curator: Part) -> _Named:
@@ -125,55 +125,56 @@ def _curator(m: Module, curator: Part) -> _Named:
 
 
 def _repeats(m: Module, repeats: Part) -> _Named:
-    same = repeats.local("same")
+    same = repeats.probes.same
     for distance in range(1, len(same) + 1):
         yield f"repeats: after {distance}", repeats.ports.valid & (same[:distance] == 1 << distance - 1)
-    marked = repeats.local("valids")[2] & ~repeats.local("recent") & repeats.local("seen").read_data
+    marked = repeats.probes.valids[2] & ~repeats.probes.recent & repeats.probes.seen
     yield "repeats: found in RAM", marked
-    yield "repeats: in a set that is already at max_features", marked & ~repeats.local("spare")
-    yield "repeats: a feature too many", repeats.ports.fresh & ~repeats.local("spare")
+    yield "repeats: in a set that is already at max_features", marked & ~repeats.probes.spare
+    yield "repeats: a feature too many", repeats.ports.fresh & ~repeats.probes.spare
 
 
 def _pool(m: Module, slots: Part) -> _Named:
-    ports, most = slots.ports, slots.local("config").lane_postings
+    ports, most = slots.ports, slots.ports._geometry.config.lane_postings
     yield (
         "full: a store takes the last posting",
-        ports.close & ports.fresh & (slots.local("lane_taken") + ports.size == most),
+        ports.close & ports.fresh & (slots.probes.lane_taken + ports.size == most),
     )
-    yield "full: a name runs on to another page", ports.step & slots.local("offset").all()
-    yield f"{NEVER}: a pool is overdrawn", Cat(taken > most for taken in slots.local("taken")).any()
+    yield "full: a name runs on to another page", ports.step & slots.probes.offset.all()
+    yield f"{NEVER}: a pool is overdrawn", Cat(taken > most for taken in slots.probes.taken).any()
 
 
 def _selector(m: Module, selector: Part) -> _Named:
-    yield "full: the selector holds up the sweep", ~selector.ports.room & (selector.local("waiting") != 0)
-    above, slots = selector.local("above"), selector.local("_insert.slots")
+    yield "full: the selector holds up the sweep", ~selector.ports.room & (selector.probes.waiting != 0)
+    above, slots = selector.probes.above, selector.probes.slots
     yield "ties: a new first pushes the last match out", above[0] & (slots[-1].score != 0)
 
 
 def _module(m: Module, module: Part) -> _Named:
-    config, moved, stores = module.ports._config, module.local("moved")[-1], delay(m, module.ports.move)
+    config, moved, stores = module.ports._config, module.probes.moved[-1], delay(m, module.ports.move)
     weight = module.ports.new_code.weights[-1].as_signed()
     yield "pm: a weight is clipped at the top", stores & (moved > config.weight_limit)
     yield "pm: a weight is clipped at the bottom", stores & (moved < config.lowest_weight)
-    yield "pm: a weight decays", module.ports.move & module.local("decays") & (module.local("step") != 0)
+    yield "pm: a weight decays", module.ports.move & module.probes.decays & (module.probes.step != 0)
     yield "pm: a step is damped", module.ports.move & (module.ports.recalled.halvings != 0)
-    yield "pm: a prediction passes 1", module.ports.move & (module.local("total") > config.one)
+    yield "pm: a prediction passes 1", module.ports.move & (module.probes.prediction > config.one)
     yield f"{NEVER}: a weight leaves its range", stores & (abs(weight) > config.weight_limit)
     if config.attention:
-        yield "pm: a module is added", module.ports.move & module.local("elaborate.added")
-        yield "pm: a module is reclaimed", module.ports.move & module.local("elaborate.reclaimed")
+        yield "pm: a module is added", module.ports.move & module.probes.added
+        yield "pm: a module is reclaimed", module.ports.move & module.probes.reclaimed
 
 
 def _networks(m: Module, networks: Part) -> _Named:
-    fired, fires = networks.ports.fired, networks.local("elaborate.fires_of")[0]
+    fired, fires = networks.ports.fired, networks.probes.fires_of[0]
     yield "pm: two modules of a network fire together", fired.valid & (sum(fires) > 1)
     yield "pm: a stall reaches a level", fired.valid & ~fired.ready
-    yield f"{RESET}: while weights adapt", networks.local("adapting").active[-1]
+    yield f"{RESET}: while weights adapt", networks.probes.adapting.active[-1]
 
 
 def _hierarchy(m: Module, hierarchy: Part) -> _Named:
-    if hierarchy.local("config").feedback:
-        bottom, top = hierarchy.local("levels")[0], hierarchy.local("levels")[-1]
+    if hierarchy.ports._config.feedback:
+        levels = hierarchy.all(Networks)
+        bottom, top = levels[0].ports, levels[-1].ports
         guided = bottom.pattern.valid & bottom.pattern.ready & bottom.pattern.payload.guided
         yield "pm: feedback primes the level below", delay(m, guided) & bottom.expected.any()
         yield "pm: two levels work at once", ~bottom.idle & ~top.idle

@@ -18,11 +18,13 @@ from neural_cortex.golden.pm import codes as pm_codes
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import seeded_contents
 from neural_cortex.golden.pm.words import commands, decode_fires, load_commands
+from neural_cortex.hdl.ram import Ram
 from neural_cortex.sim.pm.patterns import pairs
 
 from .bench import Bench, Round, Simulator
+from .parts import Part
 from .rig import Rig
-from .suite import NO_UPSETS, upsets
+from .suite import NO_UPSETS, link_rams, upsets
 
 RATES = (0, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 INDEX = IndexConfig(regions=16, columns=32, names=256, lanes=4)
@@ -50,10 +52,14 @@ def _sessions(rig: Rig, trials: int) -> Iterator[tuple[Callable[..., Words], flo
                 yield partial(_send, bench), rate, np.random.default_rng(trial)
 
 
+def _bitmaps(core: Part) -> list[Part]:
+    return [ram for ram in core.all(Ram) if ram.ports.region is not None]
+
+
 def index_accuracy(engine: str, trials: int) -> NDArray[np.float64]:
     """How often a stored vector is still the first match for a copy with some features redrawn."""
     config = replace(INDEX, engine=engine, lanes=INDEX.lanes if engine == "list" else 32)
-    rig = Rig(config, exposed=lambda path: path.endswith(("heads", "links")) or ".region" in path)
+    rig = Rig(config, exposed=link_rams if engine == "list" else _bitmaps)
     accuracies = []
     for send, rate, rng in _sessions(rig, trials):
         stored = rng.integers(config.columns, size=(config.names, config.regions))
@@ -71,7 +77,7 @@ def index_accuracy(engine: str, trials: int) -> NDArray[np.float64]:
 def pm_accuracy(trials: int) -> Curves:
     """The share of the paper's six patterns that have a module which fires for them and for no other."""
     config, patterns = NETWORK, pairs().reshape(6, -1) > 0
-    rig = Rig(config, exposed=lambda path: ".code_" in path)
+    rig = Rig(config, exposed=lambda core: [ram for ram in core.all(Ram) if ".code_" in ram.path])
     queries = commands(config, pm_codes.Op.QUERY, inputs=patterns)
 
     def accuracy(words: Words) -> float:

@@ -14,24 +14,30 @@ from .rig import Rig
 
 SELECT_BITS = 12
 _CORE = f"{TOP}.core"
+# Clocks, and the controls that Yosys requires to be constant on a memory's unclocked read port.
+_FIXED_PORTS = re.compile(r"-port (CLK|WR_CLK|RD_CLK|RD_EN|RD_SRST|RD_ARST) ")
 
 
 class Mutant(NamedTuple):
     number: int
     """From 1; with 0 selected the core is whole."""
-    command: str
+    change: str
 
     def __str__(self) -> str:
-        def option(name: str) -> list[str]:
-            return re.findall(rf" -{name} (\S+)", self.command)
+        return f"{self.number}: {self.change}"
 
-        sources = [source for source in option("src") if "/hdl/" in source and "/amaranth/" not in source]
-        line = sources[0].rpartition("/hdl/")[2] if sources else "?"
-        wires = zip(option("wire"), option("wirebit"), strict=True)
-        wire = "".join(f" ({name}[{bit}])" for name, bit in wires if not name.startswith("_"))
-        other = "".join(f" by bit {bit}" for bit in option("ctrlbit"))
-        what = f"{option('mode')[0]}{other} on {option('port')[0]}[{option('portbit')[0]}]"
-        return f"{self.number}: {what} of {option('cell')[0]} at {line}{wire}"
+
+def _described(command: str) -> str:
+    def option(name: str) -> list[str]:
+        return re.findall(rf" -{name} (\S+)", command)
+
+    sources = [source for source in option("src") if "/hdl/" in source and "/amaranth/" not in source]
+    line = sources[0].rpartition("/hdl/")[2] if sources else "?"
+    wires = zip(option("wire"), option("wirebit"), strict=True)
+    wire = "".join(f" ({name}[{bit}])" for name, bit in wires if not name.startswith("_"))
+    other = "".join(f" by bit {bit}" for bit in option("ctrlbit"))
+    what = f"{option('mode')[0]}{other} on {option('port')[0]}[{option('portbit')[0]}]"
+    return f"{what} of {option('cell')[0]} at {line}{wire}"
 
 
 def _yosys(inputs: dict[str, str], *commands: str) -> Path:
@@ -70,11 +76,13 @@ class Mutator:
         )
         self._whole = (folder / "whole.il").read_text(encoding="utf-8")
         listed = (folder / "list.txt").read_text(encoding="utf-8").splitlines()
-        commands = [line for line in listed if not re.search(r"-port (RD_|WR_)?CLK ", line)][:count]
-        self.mutants = [Mutant(number, command) for number, command in enumerate(commands, 1)]
+        self._commands = [line for line in listed if not _FIXED_PORTS.search(line)][:count]
+        self.mutants = [Mutant(number, _described(each)) for number, each in enumerate(self._commands, 1)]
 
     def _with(self, mutants: Sequence[Mutant], *commands: str) -> Path:
-        mutations = (f"{mutant.command} -ctrl mutant {SELECT_BITS} {mutant.number}" for mutant in mutants)
+        mutations = (
+            f"{self._commands[number - 1]} -ctrl mutant {SELECT_BITS} {number}" for number, _ in mutants
+        )
         return _yosys({"whole.il": self._whole}, "read_rtlil whole.il", *mutations, *commands)
 
     def simulator(self, mutants: Sequence[Mutant]) -> Simulator:

@@ -1,46 +1,33 @@
-"""Reaching into an elaborated core by name, so that the shipped RTL needs no hooks."""
+"""Reaching into an elaborated core: its submodules, their probes, states and memories."""
 
-import sys
-from collections import defaultdict
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any, Self
 
 from amaranth import Const, Fragment, Shape, Signal
 from amaranth.hdl import MemoryInstance
 from amaranth.utils import ceil_log2
 
+from neural_cortex.hdl.probes import Probed
+
 
 class Part:
     """A module of an elaborated design.
 
-    `part["engine.lane0"]` is a submodule and `ports` its component. `part.local("pending")` is a variable of
-    the methods that built it, so that a property can use the names of the source.
+    `part["engine.lane0"]` is a submodule, and `ports` its component. Asking for a submodule, a probe or a
+    state that does not exist raises an error, so a rename in the RTL cannot go unnoticed.
     """
 
-    def __init__(self, fragment: Any, path: str, variables: dict[int, dict[str, Any]]) -> None:
-        self.fragment, self.path, self._variables = fragment, path, variables
+    def __init__(self, fragment: Any, path: str = "") -> None:
+        self.fragment, self.path = fragment, path
         self.ports = fragment.origins[0]
 
     @classmethod
     def of(cls, component: Any, platform: Any) -> Self:
-        variables: dict[int, dict[str, Any]] = defaultdict(dict)
-
-        def record(frame: FrameType, event: str, _: object) -> None:
-            if event == "return" and frame.f_globals["__name__"].startswith("neural_cortex.hdl"):
-                owned = variables[id(frame.f_locals.get("self"))]
-                for name, value in frame.f_locals.items():
-                    owned[name] = owned[f"{frame.f_code.co_name}.{name}"] = value
-
-        sys.setprofile(record)
-        try:
-            return cls(Fragment.get(component, platform), "", variables)
-        finally:
-            sys.setprofile(None)
+        return cls(Fragment.get(component, platform))
 
     def __getitem__(self, path: str) -> "Part":
         name, _, rest = path.partition(".")
-        child = Part(self.fragment.find_subfragment(name), f"{self.path}.{name}".lstrip("."), self._variables)
+        child = Part(self.fragment.find_subfragment(name), f"{self.path}.{name}".lstrip("."))
         return child[rest] if rest else child
 
     def __iter__(self) -> Iterator["Part"]:
@@ -53,9 +40,15 @@ class Part:
     def all(self, kind: type) -> list["Part"]:
         return [part for part in self if isinstance(part.ports, kind)]
 
-    def local(self, name: str) -> Any:
-        """Where two methods have a variable of one name, say which: `_sweep.row`."""
-        return self._variables[id(self.ports)][name]
+    def rams(self, *roles: str) -> list["Part"]:
+        """The RAMs that this module and those inside it list under any of these probes."""
+        probed = [vars(part.probes) for part in self.all(Probed)]
+        listed = [ram for probes in probed for role in roles for ram in probes.get(role, ())]
+        return [part for part in self if part.ports in listed]
+
+    @property
+    def probes(self) -> Any:
+        return self.ports.probes
 
     @property
     def states(self) -> dict[str, Any]:

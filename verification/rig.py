@@ -1,6 +1,7 @@
 """A core in a simulator's test rig: strict RAMs, events to watch, and a port that flips stored bits."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -11,8 +12,10 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import Field, Layout
 from neural_cortex.hdl.core import struct_of
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.netlist import rtlil_to_verilog
 from neural_cortex.hdl.ram import Ram
-from neural_cortex.sim.design import TOP
+from neural_cortex.sim.cache import cached
+from neural_cortex.sim.design import TOP, netlist_inputs
 
 from .parts import Part
 from .rams import StrictRams, strict_rtlil
@@ -27,23 +30,26 @@ UPSET = Layout(
 class Rig(wiring.Component):
     """`watch` names the bits of `events`. An `upset` flips one bit in one of the `targets`, by number.
 
-    The targets are the RAMs whose paths `exposed` accepts. A result's payload is 0 unless it is valid.
+    The targets are the RAMs that `exposed` picks from the core. A result's payload is 0 unless it is valid.
+    Without `strict` the RAMs are those that ship.
     """
 
     def __init__(
         self,
         config: Config,
         watch: Callable[[Module, Part], Events] = lambda m, core: {},
-        exposed: Callable[[str], object] = lambda path: False,
+        exposed: Callable[[Part], list[Part]] = lambda core: [],
+        *,
+        strict: bool = True,
     ) -> None:
         self.config, self._m = config, Module()
         m, core = self._m, make_core(config)
-        part = Part.of(core, StrictRams())
+        part = Part.of(core, StrictRams() if strict else None)
         m.submodules.core = part.fragment
         events = watch(m, part)
         self.patience, self.event_names = core.patience, list(events)
         self.ram_paths = [ram.path for ram in part.all(Ram)]
-        self.targets = [ram for ram in part.all(Ram) if exposed(ram.path)]
+        self.targets = exposed(part)
         super().__init__(
             {**core.signature.members, "upset": In(struct_of(UPSET)), "events": Out(max(len(events), 1))}
         )
@@ -63,6 +69,14 @@ class Rig(wiring.Component):
 
     def rtlil(self, *, sources: bool = False) -> str:
         return strict_rtlil(self, TOP, sources=sources)
+
+    def verilog(self) -> str:
+        rtlil = self.rtlil()
+
+        def convert(folder: Path) -> None:
+            (folder / "rig.v").write_text(rtlil_to_verilog(rtlil), encoding="utf-8")
+
+        return (cached("rig", netlist_inputs(rtlil), convert) / "rig.v").read_text(encoding="utf-8")
 
     def elaborate(self, platform: Any) -> Module:
         return self._m

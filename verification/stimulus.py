@@ -1,23 +1,25 @@
 """Words for the bench: the product's own random vectors, with what a host never sends mixed in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Status
+from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
-from neural_cortex.golden.index.operations import is_one_of
+from neural_cortex.golden.index.operations import Operations, is_one_of
+from neural_cortex.golden.index.patterns import GAP, Patterns
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.sim.designs import vectors
-from neural_cortex.sim.index.stimulus import random_operations
+from neural_cortex.sim.index.random_mix import mixed_operations
 from neural_cortex.sim.vectors import Vectors
 
 _DUMPS = 4
+_SPARSE_QUERIES = 50
 
 
 def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vectors:
@@ -26,9 +28,8 @@ def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vecto
         return vectors(config, count, seed)
     model, commands, results = IndexModel(config), [], []
     stored: list[int] = []
-    for number, operations in enumerate(
-        random_operations(config, count, seed, burst).batches(-(-count // _DUMPS))
-    ):
+    mixed = mixed_operations(config, count, np.random.default_rng(seed), burst)
+    for number, operations in enumerate(mixed.batches(-(-count // _DUMPS))):
         answers = model.run(operations)
         stored += answers.name[answers.code == Status.STORED].tolist()
         name = (seed + number) % config.names if number else config.names
@@ -60,6 +61,25 @@ def _dumped(config: IndexConfig, contents: Contents, stored: Sequence[int], lane
     return config.result_layout.pack(
         len(beats), fields | dict(zip(("name", "label", "context"), tags, strict=True))
     )
+
+
+def answered(config: IndexConfig, parts: Iterable[Operations]) -> Vectors:
+    operations = Operations.concatenate(list(parts))
+    results = IndexModel(config).run(operations)
+    return Vectors(encode_operations(config, operations), encode_results(config, results))
+
+
+def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
+    """Queries with many gaps, on a nearly empty index. Lanes fall idle in mid-search, and must not end it."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count // _SPARSE_QUERIES):
+        stored = rng.integers(config.columns, size=(rng.integers(1, 2 * config.lanes + 2), config.longest))
+        queries = Patterns.from_matrix(rng.choice(stored, _SPARSE_QUERIES))
+        kept = rng.random(len(queries.features)) < rng.uniform(0.2, 0.7)
+        gapped = Patterns(queries.offsets, np.where(kept, queries.features, GAP))
+        yield Operations.of(Op.CLEAR)
+        yield Operations.of(Op.RESTORE, stored, argument=rng.integers(config.names, size=len(stored)))
+        yield Operations.of(Op.QUERY, gapped if config.ordered else queries.where(kept))
 
 
 def with_noise(config: Config, commands: Words, seed: int) -> Words:

@@ -6,20 +6,24 @@ from dataclasses import replace
 import numpy as np
 
 from neural_cortex.golden.config import Config
+from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
-from neural_cortex.golden.layout import Words, is_last
+from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.words import answer
 from neural_cortex.sim.benches.plan import PACES
-from neural_cortex.sim.index.stimulus import random_operations
+from neural_cortex.sim.index.directed import directed_cases
+from neural_cortex.sim.index.random_mix import mixed_operations
+from neural_cortex.sim.pm.stimulus import each_then_read, near_limits
 
 from .bench import Round
 from .designs import DESIGNS
-from .directed import every_margin, every_threshold, near_limits, scores_left_by_clear, single_bits
 from .events import RESET, watch
 from .parts import Part
 from .rig import UPSET, Rig
-from .stimulus import make_vectors, with_noise
+from .stimulus import answered, make_vectors, sparse_searches, with_noise
 
 OPERATIONS = 600
 """In each random round."""
@@ -27,13 +31,13 @@ NO_UPSETS = UPSET.pack(0, {})
 _AROUND_A_RESET = 60
 
 
-def holds_links(path: str) -> bool:
-    """Whether a RAM holds pointers that the list engine follows."""
-    return path.endswith(("heads", "links", "owners", "slots.first")) or "slots.following" in path
+def link_rams(core: Part) -> list[Part]:
+    """The RAMs that hold the pointers which the list engine follows."""
+    return core.rams("pointer_rams", "page_rams")
 
 
 def rig_for(design: str) -> Rig:
-    return Rig(DESIGNS[design], watch, holds_links)
+    return Rig(DESIGNS[design], watch, link_rams)
 
 
 def random_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> Iterator[Round]:
@@ -46,7 +50,9 @@ def random_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> It
 
 def random_operations_of(config: IndexConfig) -> list[Operations]:
     """Those of the suite's first random rounds."""
-    return [random_operations(config, OPERATIONS, number) for number in range(len(PACES))]
+    return [
+        mixed_operations(config, OPERATIONS, np.random.default_rng(number)) for number in range(len(PACES))
+    ]
 
 
 def reset_rounds(rig: Rig, seed: int) -> Iterator[Round]:
@@ -80,21 +86,18 @@ def damage_rounds(rig: Rig, seed: int, chances: Sequence[float] = (0.05, 0.5)) -
 
 
 def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> Iterator[Round]:
-    """What surviving mutants showed that the random rounds lack."""
+    """All the directed cases of `compare --random`, and unusual timing."""
     if isinstance(config, IndexConfig):
-        yield Round("directed", *single_bits(config))
-        commands, results = every_threshold(config)
-        # The next round's reset finds an operation half sent.
-        first = commands[: is_last(commands).argmax() + 1]
-        unended = first.copy()
+        # The next round's reset finds the second of these half sent.
+        unended, results = answered(config, [Operations.of(Op.STORE, [[0], [0]])])
         unended[-1, 0] -= 1
-        yield Round("directed", np.concatenate([first, unended]), results[:1])
-        yield Round("directed", commands, results)
-        yield Round("directed", *scores_left_by_clear(config))
-        if config.margin:
-            yield Round("directed", *every_margin(config))
+        yield Round("directed", unended, results[:1])
+        yield Round("directed", *answered(config, sparse_searches(config, 5 * operations, seed)))
+        yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
+        yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
     if isinstance(config, PMConfig):
-        yield Round("directed", *near_limits(config))
+        commands = each_then_read(config, near_limits(config))
+        yield Round("directed", commands, answer(Hierarchy(config, None), commands))
         yield Round("long", *make_vectors(config, 20 * operations, seed + 9), stall=0.1)
     # So slow a sender that the core runs dry between operations.
     yield Round("starved", *make_vectors(config, operations // 6, seed + 10), idle=0.98)

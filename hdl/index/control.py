@@ -12,6 +12,7 @@ from neural_cortex.golden.index.config import IndexConfig
 
 from ..arithmetic import delay, divide, pulse
 from ..core import struct_of
+from ..probes import Probed
 from ..queue import Queue
 from ..ram import READ_LATENCY
 from .acceptance import Judge
@@ -19,7 +20,7 @@ from .engine import NAMED_OPS, Engine, Job
 from .name_writer import Action, NameWriter
 
 
-class Control(wiring.Component):
+class Control(Probed, wiring.Component):
     """Drives the parts that it is given.
 
     A query starts as soon as the result queue has room for its answer, so nothing behind the engine ever
@@ -90,6 +91,8 @@ class Control(wiring.Component):
             engine.radius.eq(settings["radius"]),
             names.name.eq(engine.name),
         ]
+        self.probe(config=self._config, engine=engine, names=names, settings=settings, beat=self._beat)
+        self.probe(searches=searches, search_started=search_started, search_ended=search_ended)
         self._sequence(m, calm)
         return m
 
@@ -124,6 +127,7 @@ class Control(wiring.Component):
         m.d.sync += self._room.eq(
             Mux(claimed_now, Mux(claimed_before, fits[2], fits[1]), Mux(claimed_before, fits[1], fits[0]))
         )
+        self.probe(capacity=capacity, promised=promised, searched=searched, reserved=reserved, left=left)
 
     def _place(self, m: Module) -> int:
         """Split the name into its lane and row, and return the clocks that this takes."""
@@ -146,6 +150,7 @@ class Control(wiring.Component):
             m.d.sync += countdown.eq(countdown - 1)
         m.d.sync += [self._launch.eq(0), names.start.eq(0)]
         m.d.sync += [self.storing.eq(0), found.ready.eq(0)]
+        self.probe(countdown=countdown, deciding=self._deciding)
 
         def is_op(*ops: int) -> Any:
             return self._op(m, *ops)

@@ -9,6 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..arithmetic import at_least, delay, pulse
+from ..probes import Probed
 from ..ram import READ_LATENCY, Ram
 
 GROUP_BITS = 4
@@ -22,7 +23,7 @@ class Action(IntEnum):
     WIPE = 3
 
 
-class NameWriter(wiring.Component):
+class NameWriter(Probed, wiring.Component):
     """A bit for each name, in RAM, sixteen to a word.
 
     A pulse on `start`, while `idle`, begins `action` on `name`; both stand still until it ends. Then `used`
@@ -115,6 +116,7 @@ class NameWriter(wiring.Component):
                 with m.If(scanned & has_free):
                     m.d.sync += self.idle.eq(1)
                     m.next = "IDLE"
+        self.probe(scanned=scanned, has_free=has_free)
         return m
 
 

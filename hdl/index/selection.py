@@ -12,6 +12,7 @@ from amaranth.utils import ceil_log2
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..arithmetic import Late, any_of, delay, divide, exceeds, multiply, pulse
+from ..probes import Probed
 from ..queue import Queue
 from .engine import full_factor, match_layout, score_shape, size_shape
 
@@ -76,7 +77,7 @@ def name_of(m: Module, config: IndexConfig, row: Any, lane: Any) -> Late:
     return Late(delay(m, first.value + delay(m, lane, first.clocks), name="name"), first.clocks + 1)
 
 
-class Selector(wiring.Component):
+class Selector(Probed, wiring.Component):
     """Ranks a sweep of the counters: the best `config.ranks` names, by frequency or Jaccard similarity.
 
     After a pulse on `begin`, rows arrive in rising order on `valid`, `row`, `standings` and, with the final
@@ -149,6 +150,7 @@ class Selector(wiring.Component):
             waiting.eq(waiting + rows.push - (rows.out.valid & rows.out.ready)),
             self.room.eq(waiting < capacity - under_way),
         ]
+        self.probe(waiting=waiting, capacity=capacity)
         return rows.out
 
     def _one_by_one(self, m: Module, rows: Any) -> tuple[Any, Any, Any]:
@@ -205,4 +207,5 @@ class Selector(wiring.Component):
             with m.Elif(above[rank]):
                 m.d.sync += slot.eq(Mux(above[rank - 1], slots[rank - 1], candidate) if rank else candidate)
         m.d.sync += [self.ranked.eq(last), leaving.eq(last | (leaving & ~self.begin))]
+        self.probe(slots=slots, above=above)
         m.d.comb += self.match.eq(slots[0])

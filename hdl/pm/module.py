@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.pm.config import TOLERANCE_BITS, Level, PMConfig
 
 from ..arithmetic import at_least, delay
+from ..probes import Probed
 from .contents import row_of
 from .schedule import LAST_TERMS, Schedule
 from .sums import clip, negated_if, pipelined_sum, times
@@ -22,7 +23,7 @@ def threshold_shape(config: PMConfig, level: Level) -> range:
     return range(-4 * config.full(level), config.full(level) + 1)
 
 
-class PMModule(wiring.Component):
+class PMModule(Probed, wiring.Component):
     """The learning rule of `golden.pm.network`, as a pipeline that takes a module's state every clock.
 
     Each port is valid at the time of the `Schedule` that its comment gives.
@@ -84,6 +85,7 @@ class PMModule(wiring.Component):
         idle = self._count_down(m, old, verdict, error)
         added, reclaimed = self._attend(m, old, verdict) if self._config.attention else (Const(0), Const(0))
         self._ascend(m, weights, self._step(m, verdict, error, idle, self._toss(m, old)), idle, reclaimed)
+        self.probe(added=added, reclaimed=reclaimed)
         m.d.comb += self.new_code.enabled.eq(
             delay(m, self.code.enabled ^ (added | reclaimed), name="enabled")
         )
@@ -126,6 +128,7 @@ class PMModule(wiring.Component):
                 for fires, weight in zip(self.heard, self.predictor.predictors, strict=True)
             ]
             total = pipelined_sum(m, terms, range(config.one), self.adapt, "prediction", LAST_TERMS)
+            self.probe(prediction=total)
             predicted = Mux(at_least(total, config.one), config.one, total[: config.predictor_bits])
         m.d.sync += error.eq(self.recalled.responds.shift_left(config.predictor_bits) - predicted)
         return error
@@ -189,6 +192,7 @@ class PMModule(wiring.Component):
         clipped = [
             clip(new, config.lowest_weight, config.weight_limit)[: config.weight_bits] for new in moved
         ]
+        self.probe(moved=moved, decays=decays, step=step)
         m.d.comb += self.new_code.weights.eq(Cat(clipped))
 
 

@@ -10,6 +10,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
 from ..arithmetic import at_least, delay
+from ..probes import Probed
 from .contents import RowPort
 from .lane import Lane
 from .schedule import Schedule, Sweep
@@ -22,7 +23,7 @@ def token(config: PMConfig, lines: int, below: int) -> data.StructLayout:
     return data.StructLayout({"lines": lines, "below": below, "learn": 1, "guided": passes, "again": passes})
 
 
-class Networks(wiring.Component):
+class Networks(Probed, wiring.Component):
     """Takes a pattern, offers what fires, and meanwhile learns: one input every `Schedule.learn_clocks`.
 
     With feedback, `expects` has the input lines that the last pattern's primed modules want, and a `guided`
@@ -82,6 +83,7 @@ class Networks(wiring.Component):
                 lane.module.idle_limit.eq(self.idle_limit),
                 lane.module.hold_limit.eq(self.hold_limit),
             ]
+        self.probe(fires_of=fires_of, adapting=adapting)
         self._set_thresholds(m, lanes, evaluating, held.guided)
         if config.feedback and level.number:
             self._expect(m, lanes, evaluating, taken)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.config import Contents
-from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig, LayeredConfig
+from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig
 from neural_cortex.golden.hierarchy.model import HierarchyModel
 from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
 from neural_cortex.golden.hierarchy.words import encode_results, encode_step
@@ -14,7 +14,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.layout import Words
 
-from ..index.stimulus import random_operations
+from ..index.random_mix import mixed_operations
 from ..vectors import Vectors
 
 _PARTS = 24
@@ -23,10 +23,18 @@ _LONGEST = 5
 _BEATS_PER_BATCH = 1 << 18
 
 
-def random_steps(config: LayeredConfig, count: int, seed: int, draw: Callable[[int], Any]) -> Iterator[Step]:
-    """`count` operations, most of them on inputs that `draw` makes, and the rest on single levels."""
-    rng = np.random.default_rng(seed)
-    direct = [random_operations(level, 100, seed) for level in config.levels]
+def random_steps(model: HierarchyModel, count: int, seed: int, draw: Callable[[int], Any]) -> Iterator[Step]:
+    """The first `count` operations of the seed's sequence, which begins by reading all that `model` holds.
+
+    Most of the rest are on inputs that `draw` makes, one after another, and some are on single levels.
+    """
+    config, rng = model.config, np.random.default_rng(seed)
+    for number in reversed(range(len(model.levels))):
+        names = rng.permutation(model.levels[number].contents()["names"])[:count]
+        if len(names):
+            yield Direct(number, Operations.of(Op.READ, argument=names))
+        count -= len(names)
+    direct = [mixed_operations(level, 100, rng) for level in config.levels]
     direct = [operations[~is_one_of(operations.op, (*NESTED_OPS, Op.CLEAR))] for operations in direct]
     while count:
         size, kind = min(count, int(rng.integers(1, 4))), rng.random()
@@ -64,7 +72,7 @@ def hierarchy_batches(
     config: HierarchyConfig, count: int, seed: int, contents: Contents | None
 ) -> Iterator[Vectors]:
     rng = np.random.default_rng([seed, 1])
-    operations = random_operations(config.levels[0], 4 * _PARTS, seed)
+    operations = mixed_operations(config.levels[0], 4 * _PARTS, rng)
     parts: list[Any] = operations[is_one_of(operations.op, NESTED_OPS)].patterns.tolist()[:_PARTS]
     for level in config.levels[1:]:
         # Early parts are common and late ones rare, and a few patterns are empty or too long.
@@ -79,4 +87,5 @@ def hierarchy_batches(
     def draw(size: int) -> Nested:
         return Nested.of([parts[part] for part in rng.integers(len(parts), size=size)], len(config.levels))
 
-    return step_batches(HierarchyModel(config, contents), random_steps(config, count, seed, draw))
+    model = HierarchyModel(config, contents)
+    return step_batches(model, random_steps(model, count, seed, draw))

@@ -36,9 +36,14 @@ def image_batches(config: ImageConfig, count: int, seed: int, contents: Contents
     originals = random_pictures(_ORIGINALS, config.side, seed)
     originals[0], originals[1] = False, True
 
-    def draw(size: int) -> Pictures:
-        noise = rng.choice((0, 0.002, 0.02), (size, 1, 1), p=(0.5, 0.3, 0.2))
-        pictures: Pictures = originals[rng.integers(_ORIGINALS, size=size)]
-        return pictures ^ (rng.random(pictures.shape) < noise)
+    def draw_one() -> Pictures:
+        noise = rng.choice((0, 0.002, 0.02), p=(0.5, 0.3, 0.2))
+        picture: Pictures = originals[rng.integers(_ORIGINALS)]
+        flips: Pictures = rng.random(picture.shape) < noise
+        return picture ^ flips
 
-    return step_batches(ImageModel(config, contents), random_steps(config, count, seed, draw), encode_step)
+    def draw(size: int) -> Pictures:
+        return np.array([draw_one() for _ in range(size)])
+
+    model = ImageModel(config, contents)
+    return step_batches(model, random_steps(model, count, seed, draw), encode_step)

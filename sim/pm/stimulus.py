@@ -1,6 +1,7 @@
 """Random PM operations that reach the rule's corners."""
 
 from collections.abc import Iterator
+from itertools import cycle, islice, product
 
 import numpy as np
 
@@ -15,6 +16,29 @@ from neural_cortex.golden.pm.words import answer, commands, write_commands
 from ..vectors import Vectors
 
 _INPUTS_PER_BATCH = 1 << 20
+_READ_INTERVAL = 50
+"""Every 50th operation is a read, so that a difference in the weights soon shows."""
+
+
+def near_limits(config: PMConfig) -> Words:
+    """Each write and setting at each end of its range and one bit away from it."""
+    ends = {op: (*ranges(config)[part], 1 << config.result_layout[part].width) for op, part in WRITES.items()}
+    ends |= {Op(each.op): (0, each.maximum, each.maximum + 1) for each in config.settings}
+    flips = [0, *(1 << bit for bit in range(config.command_layout["argument"].width))]
+    cases = [
+        (op, end ^ flip, turn)
+        for op, (low, high, codes) in ends.items()
+        for turn, (end, flip) in enumerate(product((low % codes, (low - 1) % codes, high), flips))
+    ]
+    ops, arguments, turns = np.array(cases).T
+    modules, places = np.divmod(turns, config.most_inputs)
+    return commands(config, ops, argument=arguments, module=modules % config.total_modules, place=places)
+
+
+def each_then_read(config: PMConfig, writes: Words) -> Words:
+    words = np.repeat(commands(config, Op.READ), 2 * len(writes), axis=0)
+    words[::2] = writes
+    return words
 
 
 class _Stimulus:
@@ -23,6 +47,7 @@ class _Stimulus:
     def __init__(self, config: PMConfig, seed: int) -> None:
         self.config, self.random = config, np.random.default_rng(seed)
         self.patterns = self.random.random((config.top.modules + 1, config.inputs)) < 0.5
+        self.limits = cycle(self.random.permutation(near_limits(config)))
 
     def _patterns(self, op: Op, most: int) -> Words:
         random = self.random
@@ -72,6 +97,9 @@ class _Stimulus:
             argument=value + codes if value < 0 else value,
         )
 
+    def directed(self) -> Words:
+        return each_then_read(self.config, np.array(list(islice(self.limits, 6))))
+
     def setting(self) -> Words:
         setting = self.config.settings[self.random.integers(len(self.config.settings))]
         return commands(self.config, setting.op, argument=abs(self._near(0, setting.maximum + 1)))
@@ -98,26 +126,32 @@ _EPISODES = {
     _Stimulus.clear: 0.5,
     _Stimulus.imprint: 5,
     _Stimulus.write: 20,
+    _Stimulus.directed: 7,
     _Stimulus.setting: 7,
     _Stimulus.usual_settings: 4,
     _Stimulus.anything: 7,
 }
 
 
-def _random_commands(stimulus: _Stimulus, count: int) -> Words:
-    """`count` one-beat operations. The last is a read, so that no difference in the weights goes unseen."""
-    episodes = list(_EPISODES)
+def _random_commands(stimulus: _Stimulus) -> Iterator[Words]:
+    """One-beat operations without end. The first reads what the core starts with."""
+    episodes, read = list(_EPISODES), stimulus.read()
     chances = np.array(list(_EPISODES.values())) / sum(_EPISODES.values())
-    parts, made = [stimulus.read()], 1
-    while made < count:
-        parts.append(episodes[stimulus.random.choice(len(episodes), p=chances)](stimulus))
-        made += len(parts[-1])
-    return np.concatenate([np.concatenate(parts)[: max(0, count - 1)], stimulus.read()])[:count]
+    waiting = read
+    while True:
+        while len(waiting) < _READ_INTERVAL - 1:
+            episode = episodes[stimulus.random.choice(len(episodes), p=chances)]
+            waiting = np.concatenate([waiting, episode(stimulus)])
+        yield np.concatenate([waiting[: _READ_INTERVAL - 1], read])
+        waiting = waiting[_READ_INTERVAL - 1 :]
 
 
 def pm_batches(config: PMConfig, count: int, seed: int, contents: Contents | None) -> Iterator[Vectors]:
-    stimulus, model = _Stimulus(config, seed), Hierarchy(config, None if contents is None else [contents])
-    size = max(_INPUTS_PER_BATCH // (config.inputs + config.total_modules + 16), 64)
-    for start in range(0, count, size):
-        sent = _random_commands(stimulus, min(size, count - start))
+    """The first `count` operations of the seed's sequence."""
+    model = Hierarchy(config, None if contents is None else [contents])
+    blocks = _random_commands(_Stimulus(config, seed))
+    size = max(_INPUTS_PER_BATCH // (config.inputs + config.total_modules + 16) // _READ_INTERVAL, 1)
+    for start in range(0, count, size * _READ_INTERVAL):
+        left = count - start
+        sent = np.concatenate(list(islice(blocks, min(size, -(-left // _READ_INTERVAL)))))[:left]
         yield Vectors(sent, answer(model, sent))

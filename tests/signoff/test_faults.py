@@ -7,6 +7,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations
+from neural_cortex.hdl.ram import Ram
 from verification import faults
 from verification.bench import Bench, Outcome, Round, Simulator
 from verification.rig import Rig
@@ -35,7 +36,10 @@ def test_damaged_links_never_hang_the_core_and_clear_mends_them(design, built):
 
 def test_no_damage_to_any_ram_hangs_an_index_of_sets():
     # Forgetting a set steps through its size, which a flipped bit can make 0.
-    rig = Rig(IndexConfig(regions=1, columns=8, names=4, max_features=4, lanes=1), exposed=lambda path: True)
+    rig = Rig(
+        IndexConfig(regions=1, columns=8, names=4, max_features=4, lanes=1),
+        exposed=lambda core: core.all(Ram),
+    )
     rounds = damage_rounds(rig, seed=7, chances=np.tile([0.05, 0.2, 0.5], 20))
     with Bench(Simulator.of(rig)) as bench:
         assert {bench.play(round).outcome for round in rounds} == {Outcome.PASSED}

@@ -1,4 +1,4 @@
-"""The proofs by induction, which need only tools from PyPI. `python -m verification formal` runs them all."""
+"""Every proof. The quick ones need only tools from PyPI; the slow ones fetch ABC if it is not at hand."""
 
 import pytest
 
@@ -8,13 +8,17 @@ from verification.formal.proofs import PROOFS
 QUICK = ["queue", "counters", "short-chain-queue", "list-stall", "bitmap-stall", "pm-update"]
 
 
-@pytest.mark.parametrize("name", QUICK)
+def proofs(is_quick):
+    return [pytest.param(name, marks=() if is_quick(name) else pytest.mark.slow) for name in PROOFS]
+
+
+@pytest.mark.parametrize("name", proofs(lambda name: name in QUICK))
 def test_the_claims_hold(name):
     verdict = PROOFS[name].check_claims()
     assert verdict.passed, verdict.detail
 
 
-@pytest.mark.parametrize("name", [name for name in QUICK if PROOFS[name].has_quick_covers])
+@pytest.mark.parametrize("name", proofs(lambda name: name in QUICK and PROOFS[name].has_quick_covers))
 def test_the_covers_are_reached(name):
     verdict = PROOFS[name].check_covers()
     assert verdict.passed, verdict.detail

@@ -30,12 +30,12 @@ MOST_GATHERED = 3
 """Operations that an engine may have taken and not yet handed over."""
 SETTLING = 16
 """Clocks after which an idle engine has nothing left in its pipelines."""
-_SCRATCH_RAMS = ("counters.counters", "intake.patterns", "repeats.seen", "repeats.trail")
 
 
 def alters_contents(part: Part) -> Any:
     """Whether a memory in `part` that outlives the operation is being written."""
-    rams = [ram.ports for ram in part.all(Ram) if not ram.path.endswith(_SCRATCH_RAMS)]
+    scratch = {ram.path for ram in part.rams("scratch_rams")}
+    rams = [ram.ports for ram in part.all(Ram) if ram.path not in scratch]
     counters = [each.ports for each in part.all(FrequencyCounters)]
     return Cat(*(ram.write_enable for ram in rams), *(each.valid & each.assign for each in counters)).any()
 
@@ -69,6 +69,7 @@ class Contract:
             & implies(found.ready, found.valid),
         }
         self.engine_keeps = {
+            "no_command_before_enable": implies(engine.command.ready, engine.enable | h.past(engine.enable)),
             "request_holds": holds(h, request),
             "found_holds": holds(h, found, found.payload.last),
             "no_request_unasked": implies(request.valid, self.gathered != 0)
@@ -135,7 +136,7 @@ def control_keeps_contract(config: IndexConfig) -> Harness:
 def _one_result_each(h: Harness, contract: Contract) -> None:
     """Each operation is in exactly one place until its last beat enters the result queue."""
     core, control, engine = h.design.ports, h.design["control"], h.design["engine"].ports
-    judge, results, deciding = h.design["judge"].ports, control["results"].ports, control.ports._deciding
+    judge, results, deciding = h.design["judge"].ports, control["results"].ports, control.probes.deciding
     judging = h.count(engine.ranked, judge.valid & judge.beat.last, engine.in_flight)
     searching = contract.searches + judging
     answered = results.push & results.item.last
@@ -144,27 +145,27 @@ def _one_result_each(h: Harness, contract: Contract) -> None:
     h.claim("the_judge_keeps_nothing", judging == 0, when=h.steady_for(~engine.ranked, SETTLING))
     h.cover("a_result_leaves_while_another_is_owed", ends(core.result) & (owed != 0))
 
-    counted = control.local("searches") + control.local("search_started")
-    h.claim("searches_are_counted_exactly", counted == searching + control.local("search_ended"))
+    counted = control.probes.searches + control.probes.search_started
+    h.claim("searches_are_counted_exactly", counted == searching + control.probes.search_ended)
     h.claim("searches_are_counted_exactly", searching <= engine.in_flight)
-    capacity, queued = control.local("capacity"), backlog(control["results"]) + results.out.valid
+    capacity, queued = control.probes.capacity, backlog(control["results"]) + results.out.valid
     h.claim("results_never_overflow", queued + results.push <= capacity)
-    h.claim("promises_stay_in_range", control.local("promised") <= capacity)
+    h.claim("promises_stay_in_range", control.probes.promised <= capacity)
     h.cover("the_result_queue_is_full", queued == capacity)
     if core.config.top_k == 1:  # Not a promise of the core's, but it spares the solver a long search.
         kept = deciding & ~contract.searches_start & (searching == 0)
-        claimed = sum(control.local(name) for name in ("promised", "searched", "reserved"))
+        claimed = control.probes.promised + control.probes.searched + control.probes.reserved
         h.claim(
             "promises_stay_in_range",
-            claimed == searching + kept + results.push + queued + control.local("left"),
+            claimed == searching + kept + results.push + queued + control.probes.left,
         )
 
 
 def _refusal_changes_nothing(h: Harness, alters: Any) -> None:
     """From the decoding of an operation that ends `full` or `invalid` until the next is decoded."""
     m, control = h.m, h.design["control"]
-    status, replies = control.local("beat").status, control.states["REPLY"]
-    registers = Cat(h.design["name_writer"].ports.free, *control.local("settings").values())
+    status, replies = control.probes.beat.status, control.states["REPLY"]
+    registers = Cat(h.design["name_writer"].ports.free, *control.probes.settings.values())
     changed, refused = Signal(), Signal()
     with m.If(control.states["DECODE"]):
         m.d.sync += [changed.eq(0), refused.eq(0)]

@@ -24,7 +24,7 @@ def learning_stays_in_range(config: PMConfig) -> Harness:
     h = Harness(PMModule(config, config.top))
     module = h.design.ports
     h.claim("new_weights_are_in_range", _in_range(config, module.new_code.weights))
-    h.cover("a_weight_is_clipped", h.design.local("moved")[0] > config.weight_limit)
+    h.cover("a_weight_is_clipped", h.design.probes.moved[0] > config.weight_limit)
     return h
 
 
@@ -37,7 +37,7 @@ def core_is_sound(config: PMConfig) -> Harness:
 
     most = 2 + len(config.levels)
     owed = h.count(ends(core.command), ends(result), most)
-    at_rest = ready & ~h.design.local("pending") & hierarchy.idle & ~result.valid
+    at_rest = ready & core.command.ready & hierarchy.idle & ~result.valid
     h.claim("one_result_each", (owed <= most) & (at_rest == (ready & hierarchy.idle & (owed == 0))))
     h.claim("one_result_each", owed != 0, when=result.valid)
     h.cover("a_result_leaves_while_another_is_owed", ends(result) & (owed > 1))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from neural_cortex.hdl.boards.tools import require_tool
 from neural_cortex.sim.tools import environment_for
 
+from ..solver import abc_program
 from .harness import TOP, Harness
 
 SECONDS = 600
@@ -92,8 +93,6 @@ def _sby(rtlil: str, engine: str, mode: str, depth: int) -> _Run:
         "files": "design.il",
     }
     programs = {"yosys": "yosys", "smtbmc": "yosys-smtbmc", "witness": "yosys-witness"}
-    if engine.startswith("abc"):
-        programs["abc"] = "yosys-abc"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "design.il").write_text(rtlil, encoding="utf-8")
@@ -101,6 +100,8 @@ def _sby(rtlil: str, engine: str, mode: str, depth: int) -> _Run:
         (folder / "proof.sby").write_text(script, encoding="utf-8")
         sby = require_tool("sby")
         options = [f"--{option}={require_tool(program)}" for option, program in programs.items()]
+        if engine.startswith("abc"):
+            options.append(f"--abc={abc_program()}")
         done = subprocess.run(
             [sby, *options, "proof.sby"],
             cwd=folder,

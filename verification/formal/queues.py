@@ -19,12 +19,12 @@ from .streams import holds_under_stall, moves
 
 def backlog(queue: Part) -> Any:
     """The items in a `Queue`'s memory; one more may be on offer."""
-    written = queue.local("written")
-    return (written - queue.local("taken"))[: len(written)]
+    written = queue.probes.written
+    return (written - queue.probes.taken)[: len(written)]
 
 
 def fits(queue: Part) -> Any:
-    return backlog(queue) <= queue.local("items").depth
+    return backlog(queue) <= queue.probes.depth
 
 
 def queue_keeps_order(capacity: int) -> Harness:
@@ -45,7 +45,7 @@ def queue_keeps_order(capacity: int) -> Harness:
     with m.Elif(moves(out)):
         m.d.sync += [watching.eq(ahead != 0), ahead.eq(ahead - 1)]
     offered = out.valid & (ahead == 0)
-    place = (queue.local("taken") + ahead - out.valid).as_unsigned()
+    place = (queue.probes.taken + ahead - out.valid).as_unsigned()
     h.claim("order_is_kept", out.payload == item, when=watching & offered)
     h.claim("order_is_kept", (queue.word(place) == item) & (ahead < held), when=watching & ~offered)
     h.cover("the_last_item_of_a_full_queue_waits", watching & (ahead == capacity - 1))
@@ -72,10 +72,10 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
     columns, waiting = h.design, h.design["waiting"]
     h.assume(probes_keep_pace(h, columns.ports, config))
     flying = sum(pulse(h.m, columns.ports.launched, clocks + 1) for clocks in range(_flight(config)))
-    leaving = sum(columns.local(name) for name in ("has_chain", "empty_column", "started"))
-    held, pending = backlog(waiting) + waiting.ports.out.valid, columns.local("pending")
+    leaving = columns.probes.has_chain + columns.probes.empty_column + columns.probes.started
+    held, pending = backlog(waiting) + waiting.ports.out.valid, columns.probes.pending
     h.claim("pending_is_exact", pending == flying + leaving + held)
-    h.claim("chains_never_overflow", (pending <= columns.local("capacity")) & fits(waiting))
+    h.claim("chains_never_overflow", (pending <= columns.probes.capacity) & fits(waiting))
     h.cover("a_probe_lands_in_a_crowded_lane", columns.ports.crowded & waiting.ports.push)
     return h
 
@@ -84,8 +84,8 @@ def rows_fit_their_queue(config: IndexConfig, lead_time: int) -> Harness:
     h = Harness(Selector(config, lead_time))
     selector, rows = h.design, h.design["rows"]
     h.assume(pulse(h.m, selector.ports.room, lead_time), when=selector.ports.valid)
-    waiting = selector.local("waiting")
+    waiting = selector.probes.waiting
     h.claim("waiting_is_exact", waiting == backlog(rows) + rows.ports.out.valid)
-    h.claim("rows_never_overflow", (waiting <= selector.local("capacity")) & fits(rows))
+    h.claim("rows_never_overflow", (waiting <= selector.probes.capacity) & fits(rows))
     h.cover("a_row_arrives_with_no_room", rows.ports.push & ~selector.ports.room)
     return h

@@ -102,7 +102,7 @@ def counters_add_up(config: IndexConfig) -> Harness:
 
     row = h.any_constant(config.rows)
     ours = counters.valid & (counters.row == row)
-    ideal, assigned = Signal(h.design.local("layout")), Signal()
+    ideal, assigned = Signal(h.design.probes.layout), Signal()
     with m.If(ours):
         kept = Mux(~counters.assign & (ideal.epoch == counters.epoch), ideal.score, 0)
         m.d.sync += [ideal.score.eq(kept + counters.weight), ideal.epoch.eq(counters.epoch)]

@@ -7,6 +7,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...arithmetic import delay, pulse
+from ...probes import Probed
 from ...queue import Queue
 from ...ram import READ_LATENCY, Ram
 from .geometry import Geometry
@@ -16,7 +17,7 @@ from .preload import LaneImage
 CROWDING_LAG = 3
 
 
-class ColumnMemory(wiring.Component):
+class ColumnMemory(Probed, wiring.Component):
     """Follows four chains in turn, which hides the RAM's latency and yields a posting on every clock.
 
     `access` comes with its column's `head`; `new_head` is what to write back a clock later. Every probe is
@@ -136,6 +137,8 @@ class ColumnMemory(wiring.Component):
             self.crowded.eq(pending >= capacity - CROWDING_LAG),
             self.busy.eq((pending != 0) | following | asked | answered | continues),
         ]
+        self.probe(capacity=capacity, pending=pending, following=following, pointer_rams=[links])
+        self.probe(has_chain=has_chain, empty_column=empty_column, started=started)
         return m
 
     def _row_of(self, m: Module, run: Any, prepends: Any) -> Any:
@@ -149,4 +152,5 @@ class ColumnMemory(wiring.Component):
             owners.write_data.eq(self.written_row),
             owners.write_enable.eq(prepends),
         ]
+        self.probe(page_rams=[owners])
         return owners.read_data

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.index.config import IndexConfig
 
 from ...arithmetic import delay, pulse
+from ...probes import Probed
 from ...ram import Ram
 from ..engine import score_shape, size_shape
 
@@ -19,7 +20,7 @@ def entry_layout(config: IndexConfig) -> data.StructLayout:
     return data.StructLayout({"size": size_shape(config), "context": config.context_bits})
 
 
-class FrequencyCounters(wiring.Component):
+class FrequencyCounters(Probed, wiring.Component):
     """A word per name: its score, the epoch of the search that scored it, and its entry.
 
     Each clock with `valid` adds `weight` to `row`; `LATENCY` clocks later, `counted_row`, `score` and `entry`
@@ -96,4 +97,6 @@ class FrequencyCounters(wiring.Component):
             self.score.eq(score),
             self.entry.eq(entry),
         ]
+        self.probe(layout=layout, stored=stored, valids=valids, ahead=ahead)
+        self.probe(assigning=assigning, before=before, follows=follows, scratch_rams=[ram])
         return m

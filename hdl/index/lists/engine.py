@@ -10,6 +10,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 
 from ...arithmetic import Late, any_of, delay, hold, pulse
+from ...probes import Probed
 from ...ram import READ_LATENCY, Ram
 from ..engine import Engine, Job
 from ..selection import Selector, lead, name_of, needs_sweep, standing_layout, tournament
@@ -31,7 +32,7 @@ def scrubs_per_search(config: IndexConfig) -> int:
     return -(-config.rows // ((1 << config.epoch_bits) - 1))
 
 
-class ListEngine(Engine):
+class ListEngine(Probed, Engine):
     """A search takes a clock per posting in its busiest lane, and about 45 more.
 
     With more than one rank, or by Jaccard, a sweep of the counters follows. A write takes a clock a place.
@@ -132,6 +133,7 @@ class ListEngine(Engine):
                 self.fits.eq(slots.fits),
             ]
 
+        self.probe(begins=begins)
         busy = Signal()
         curated = pulse(m, curator.busy) & ~curator.busy
         m.d.sync += busy.eq(self.start | (busy & ~(written | searched | curated)))
@@ -226,6 +228,7 @@ class ListEngine(Engine):
                 columns.launched.eq(launched),
                 columns.landed.eq(landed),
             ]
+        self.probe(pointer_rams=[heads])
         m.d.sync += prober.crowded.eq(Cat(lane.columns.crowded for lane in lanes).any())
 
     def _walk(self, m: Module, lanes: list[Lane], prober: Prober, begins: Any, replayed: Any) -> Any:
@@ -236,6 +239,7 @@ class ListEngine(Engine):
         if late:
             countdown = Signal(range(late + 1))
             m.d.sync += countdown.eq(Mux(begins[Job.SEARCH], late, countdown - (countdown != 0)))
+            self.probe(scrub_countdown=countdown)
             searches = countdown == 1
         m.d.comb += prober.start.eq(searches | (self.start & (self.job == Job.WRITE)))
 
@@ -330,6 +334,7 @@ class ListEngine(Engine):
         with m.If(in_turn):
             m.d.sync += scrubbed_row.eq(Mux(scrubbed_row == config.rows - 1, 0, scrubbed_row + 1))
 
+        self.probe(epoch=epoch)
         assigns = pulse(m, begins[Job.WRITE]) | curator.wiping
         visits, row = in_turn | assigns, Mux(in_turn, scrubbed_row, self.row)
         if swept is not None:

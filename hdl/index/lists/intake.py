@@ -9,13 +9,14 @@ from amaranth.utils import ceil_log2
 
 from ...arithmetic import at_least, delay, pulse
 from ...core import struct_of
+from ...probes import Probed
 from ...ram import Ram
 from ..engine import Screen, request_layout, size_shape
 from .geometry import Geometry
 from .repeats import RepeatFilter
 
 
-class Intake(wiring.Component):
+class Intake(Probed, wiring.Component):
     """Takes a place a clock, checks the pattern, and removes a set's repeats.
 
     There are two pattern buffers, so the next operation arrives while this one runs. The request's
@@ -119,4 +120,5 @@ class Intake(wiring.Component):
             m.d.sync += [command.ready.eq(0), closed.eq(1)]
         with m.Else():
             m.d.sync += command.ready.eq(self.enable & ~closed & clean)
+        self.probe(scratch_rams=[patterns])
         return m

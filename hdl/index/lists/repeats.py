@@ -7,10 +7,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...arithmetic import delay, pulse
+from ...probes import Probed
 from ...ram import READ_LATENCY, Ram
 
 
-class RepeatFilter(wiring.Component):
+class RepeatFilter(Probed, wiring.Component):
     """A bit per column marks the features seen so far, and a trail of them is replayed to unmark them.
 
     It takes a `feature` on every clock with `valid`, and `LATENCY` clocks later pulses `fresh` unless the
@@ -88,4 +89,6 @@ class RepeatFilter(wiring.Component):
                 with m.Else():
                     m.d.sync += [unmarked.eq(1), spare.eq(1)]
                     m.next = "MARK"
+        self.probe(same=same, valids=valids, recent=recent, spare=spare)
+        self.probe(seen=seen.read_data, scratch_rams=[seen, trail])
         return m

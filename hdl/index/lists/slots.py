@@ -7,6 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ...arithmetic import delay, pulse
+from ...probes import Probed
 from ...ram import Ram
 from ..engine import size_shape
 from .geometry import Geometry
@@ -56,7 +57,7 @@ class Slots(wiring.Component):
         return offset
 
 
-class PagedSlots(Slots):
+class PagedSlots(Probed, Slots):
     """A name's slots in a pool: a list of pages.
 
     A lane's free pages form one list too. A new name takes its front, which is linked already, and a
@@ -124,6 +125,7 @@ class PagedSlots(Slots):
                 ram.write_data.eq(follower),
                 ram.write_enable.eq(pulse(m, self.wiping | (frees & (self.lane == lane)))),
             ]
+        self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, *followers])
         with m.If(self.wiping):
             m.d.sync += [signal.eq(0) for signal in (*free, *taken)]
         with m.Elif(self.close):
