@@ -6,7 +6,7 @@ import numpy as np
 
 from ..config import Contents
 from ..index.codes import Op, Status
-from ..index.memory import Batch
+from ..index.intake import Requests
 from ..index.model import IndexModel
 from ..index.operations import NO_NAME, Operations, Results
 from ..index.patterns import GAP, OUT_OF_RANGE
@@ -19,11 +19,12 @@ from .steps import Clear, Direct, Nested, Step
 class _LowerLevel(IndexModel):
     """A level whose matches nobody sees. At 100% of both sizes it is a dictionary, and needs no search."""
 
-    def _query(self, batch: Batch, results: Results) -> None:
-        if self.rules.threshold < 100 or not self.rules.two_sided:
-            super()._query(batch, results)
+    def _query_batch(self, batch: Requests, results: Results) -> None:
+        if not self._only_copies_pass(self.settings.threshold):
+            super()._query_batch(batch, results)
             return
-        found = (self._copies.lowest(self._copies.key(pattern, 0)) for pattern in batch.patterns)
+        copies = self._exact_copies()
+        found = (copies.find(pattern, 0) for pattern in batch.patterns)
         names = np.fromiter((NO_NAME if name is None else name for name in found), np.int64)
         results.name[batch.rows] = names
         results.code[batch.rows] = np.where(names == NO_NAME, Status.UNKNOWN, Status.IDENTIFIED)
@@ -60,7 +61,7 @@ class HierarchyModel:
         if step.level == len(self.levels) - 1 or not forgets.any():
             return operations
         above = self.levels[step.level + 1]
-        features, radius = np.unique(above.contents()["features"]), above.rules.radius
+        features, radius = np.unique(above.contents()["features"]), above.settings.radius
         used = np.add.outer(features[features != GAP], np.arange(-radius, radius + 1))
         refused = forgets & np.isin(operations.argument, used)
         return dataclasses.replace(operations, argument=np.where(refused, OUT_OF_RANGE, operations.argument))

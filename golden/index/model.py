@@ -1,48 +1,46 @@
-"""The golden model of the index: what each operation does. The RTL must give the same answers."""
+"""The golden model of the index: the rules of `Control`, run on batches. The RTL must agree with it."""
 
-import copy
 import dataclasses
-import functools
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..config import Contents
 from ..errors import InputError
-from . import acceptance
-from .codes import Op, Status
+from . import acceptance, batch_search
+from .acceptance import Matches
+from .codes import SETTING_OPS, Op, Status
 from .config import IndexConfig
 from .contents import check_contents, loading_operations, make_contents
-from .copies import Copies
-from .memory import Batch, Memory
-from .name_writer import NameWriter
-from .operations import NO_NAME, Operations, Results
-from .patterns import Flags, Integers
-from .selection import Matches
-from .validation import as_rows, check_operations
+from .control import Answer, Control
+from .exact_copies import ExactCopies
+from .few_queries import answered_in_one_call
+from .intake import Request, Requests, valid_requests
+from .operations import Operations, Results
+from .patterns import Array, Integers, Patterns, offsets_of
 
-_LONGEST_RUN = 1 << 14
-_LONGEST_GUESS = 1 << 10
-_SHORT_RUN = 32
+_BATCH = 1 << 12
+_WORTH_DEFERRING = 32
+_RULES = [name for name in vars(Control) if not name.startswith("_")]
 
 
-class IndexModel:
-    """Runs operations as if one at a time, though it takes each run of one kind as a batch."""
+class IndexModel(Control):
+    """Shortcuts give the same answers sooner: see `batch_search`, `few_queries` and `exact_copies`.
+
+    They hold only for the rules as written, so a subclass that overrides a method of `Control` takes none.
+    """
 
     def __init__(self, config: IndexConfig, contents: Contents | None = None) -> None:
-        self.config = config
-        self.rules = acceptance.Rules(*(setting.initial for setting in config.settings))
-        self._settings = {setting.op: setting.name for setting in config.settings}
-        self._time = self._next_time = 0  # operations before the current call, and after it
-        self._clear()
+        super().__init__(config)
+        self.takes_shortcuts = all(getattr(type(self), name) is getattr(IndexModel, name) for name in _RULES)
+        self._copies: ExactCopies | None = None
         if contents is not None:
             check_contents(config, contents)
             self.run(loading_operations(config, contents))
 
     def __len__(self) -> int:
-        return len(self._writer.names_in_use())
+        return len(self.writer.names_in_use())
 
     def run(
         self, operations: Operations, progress: Callable[[int], object] | None = None, *, lazy: bool = True
@@ -51,54 +49,59 @@ class IndexModel:
 
         With `lazy`, a long run of exact learning searches for its matches only when they are looked at.
         """
-        results = Results(self.config, operations.op)  # each is `invalid` until found otherwise
-        reads: dict[int, bytes] = {}
-        self._time, self._next_time = self._next_time, self._next_time + len(operations)
-        for op, batch in self._valid_runs(operations, progress):
-            match op:
-                case Op.QUERY:
-                    self._query(batch, results)
-                case Op.STORE:
-                    self._store(batch, results)
-                case Op.RESTORE:
-                    self._store(batch, results, restore=True)
-                case Op.LEARN if self.rules.learn_threshold == 100 and self.rules.two_sided:
-                    self._learn_exactly(batch, results, lazy and len(batch.rows) > _SHORT_RUN)
-                case Op.LEARN | Op.TEACH:
-                    self._learn(batch, results, teach=op == Op.TEACH)
-                case Op.FORGET:
-                    self._forget(batch, results)
-                case Op.READ:
-                    reads |= self._read(batch, results)
-                case Op.CLEAR:
-                    self._clear()
-                    results.code[batch.rows] = Status.DONE
-                case _:
-                    self.rules = dataclasses.replace(
-                        self.rules, **{self._settings[op]: int(batch.arguments[-1])}
-                    )
-                    results.code[batch.rows] = Status.DONE
+        results = Results(self.config, operations.op)  # Each is `invalid` until it is answered.
+        if self.takes_shortcuts and not progress and answered_in_one_call(self, operations, results):
+            return results
+        requests = valid_requests(self.config, operations)
+        reads: dict[int, Array] = {}
+        for op, batch in requests.runs(_BATCH):
+            if op == Op.QUERY and self.takes_shortcuts:
+                self._query_batch(batch, results)
+            elif op == Op.LEARN and self._only_copies_pass(self.settings.learn_threshold):
+                self._learn_exactly(batch, results, lazy)
+            else:
+                self._run_each(Op(op), batch, results, reads)
+            if progress:
+                progress(len(batch.rows))
+        if progress:
+            progress(len(operations) - len(requests.rows))
         if reads:
-            results.patterns = self._copies.joined([reads.get(row, b"") for row in range(len(results))])
+            lengths = np.zeros(len(results), np.int64)
+            lengths[list(reads)] = list(map(len, reads.values()))
+            results.patterns = Patterns(offsets_of(lengths), np.concatenate(list(reads.values())))
         return results
 
+    def _run_each(self, op: Op, batch: Requests, results: Results, reads: dict[int, Array]) -> None:
+        execute = self.set if op in SETTING_OPS else getattr(self, op.name.lower())
+        for row, request in zip(batch.rows.tolist(), batch.each(), strict=True):
+            status, name, matches, label, context, pattern = execute(request)
+            results.code[row], results.name[row] = int(status), name
+            if matches:
+                results.set_matches(row, matches.names, matches.scores)
+            if label:
+                results.set_labels(row, label)
+            if pattern is not None:
+                results.context[row], reads[row] = context, pattern
+            if self._copies and status == Status.STORED:
+                self._copies.add(name, self._copies.key(request.pattern, request.context))
+
     def contents(self) -> Contents:
-        names = self._writer.names_in_use()
-        patterns = self._copies.joined([self._copies.places[name] for name in names.tolist()])
-        labels, contexts = self._memory.labels[names], self._memory.contexts[names]
-        return make_contents(self.config, names, patterns, labels, contexts, dataclasses.astuple(self.rules))
+        names, memory = self.writer.names_in_use(), self.memory
+        held = memory.columns.patterns(names), memory.labels[names], memory.contexts[names]
+        return make_contents(self.config, names, *held, dataclasses.astuple(self.settings))
 
     def scores(self, queries: Any, context: Any = 0) -> Integers:
         """Every name's score for each query, shaped (queries, names)."""
         operations = Operations.of(Op.QUERY, queries, context=context)
-        batch = self._valid(operations)
-        if len(batch.rows) < len(operations):
+        requests = valid_requests(self.config, operations)
+        if len(requests.rows) < len(operations):
             raise InputError(
                 "a query is invalid: it is too long, or a feature or its context is out of range"
             )
         scores = np.zeros((len(operations), self.config.names), np.int64)
-        for tile in self._memory.count(batch, self.rules.radius):
-            scores[tile.queries, tile.names] = tile.scores
+        for row, request in zip(scores, requests.each(), strict=True):
+            counted = self.scores_in_context(request)[: len(row)]
+            row[: len(counted)] = counted
         return scores
 
     def column(self, region: int, feature: int) -> Integers:
@@ -109,146 +112,51 @@ class IndexModel:
         ):
             if value not in range(limit):
                 raise InputError(f"{what} must be a whole number from 0 to {limit - 1:,}, not {value!r}")
-        return self._memory.column(int(region), int(feature))
+        return self.memory.columns.column(int(region), int(feature))
 
-    def _valid(self, operations: Operations) -> Batch:
-        patterns, sizes, valid = check_operations(self.config, operations)
-        rows, places = np.arange(len(valid)), as_rows(self.config, patterns)
-        batch = Batch(rows, places, sizes, operations.label, operations.context, operations.argument)
-        return batch if valid.all() else batch.take(valid)
+    # Searching in compiled loops, and for many queries at once.
 
-    def _valid_runs(
-        self, operations: Operations, progress: Callable[[int], object] | None
-    ) -> Iterator[tuple[int, Batch]]:
-        batch = self._valid(operations)
-        ops = operations.op[batch.rows]
-        starts = np.diff(ops, prepend=-1).nonzero()[0].tolist()
-        for start, stop in itertools.pairwise([*starts, len(ops)]):
-            for first in range(start, stop, _LONGEST_RUN):
-                run = batch.take(slice(first, min(first + _LONGEST_RUN, stop)))
-                yield int(ops[start]), run
-                if progress:
-                    progress(len(run.rows))
-        if progress:
-            progress(len(operations) - len(ops))
+    def search(self, request: Request) -> Matches:
+        if not self.takes_shortcuts:
+            return super().search(request)
+        query = request.pattern[None], np.array([request.size]), np.array([request.context])
+        names, scores = batch_search.search(self.config, self.memory, self.settings.radius, *query)
+        return self.memory.matches(names[:, 0], scores[:, 0], request.size, self.settings.radius)
 
-    def _clear(self) -> None:
-        self._memory = Memory(self.config)
-        self._writer = NameWriter(self.config)
-        self._copies = Copies(self.config)
-        self._memory_is_lent = False
+    def _query_batch(self, batch: Requests, results: Results) -> None:
+        config, settings = self.config, self.settings
+        matches = batch_search.report(self.memory, settings.radius, batch, results)
+        accepted = acceptance.accepted(config, matches, settings.threshold, settings.margin, settings)
+        status, name = acceptance.identify(config, matches, accepted, settings)
+        results.code[batch.rows], results.name[batch.rows] = status, name
 
-    def _query(self, batch: Batch, results: Results) -> None:
-        matches = self._memory.search(batch, self.rules.radius)
-        _report(self.config, matches, batch.rows, results)
-        status = acceptance.query_status(self.config, matches, batch.full(self.rules.radius), self.rules)
-        results.code[batch.rows] = status
-        results.name[batch.rows] = np.where(status == Status.IDENTIFIED.value, matches.names[:, 0], NO_NAME)
+    # Learning by a dictionary, which must hear of every change to the memory.
 
-    def _store(
-        self, batch: Batch, results: Results, *, restore: bool = False, unless_copy: bool = False
-    ) -> None:
-        """Write each pattern under the lowest free name, or to restore it under its own."""
-        outcomes: list[tuple[int, int]] = []
-        wanted = batch.arguments.tolist() if restore else itertools.repeat(None)
-        entries = zip(batch.patterns, batch.sizes.tolist(), batch.contexts.tolist(), wanted, strict=False)
-        for pattern, size, context, own_name in entries:
-            key = self._copies.key(pattern, context)
-            if unless_copy and (name := self._copies.lowest(key)) is not None:
-                outcomes.append((Status.IDENTIFIED, name))
-            elif own_name is not None and self._writer.in_use(own_name):
-                outcomes.append((Status.INVALID, NO_NAME))
-            elif (name := self._writer.take(size, own_name)) is None:
-                outcomes.append((Status.FULL, NO_NAME))
-            else:
-                self._copies.add(name, pattern, key)
-                outcomes.append((Status.STORED, name))
-        codes, names = np.fromiter(itertools.chain.from_iterable(outcomes), np.int64).reshape(-1, 2).T
-        results.code[batch.rows], results.name[batch.rows] = codes, names
-        stored = (codes == Status.STORED.value).nonzero()[0]
-        if len(stored):
-            batch = batch if len(stored) == len(codes) else batch.take(stored)
-            self._memory.write(names[stored], batch, self._time + batch.rows)
+    def _only_copies_pass(self, threshold: int) -> bool:
+        return self.takes_shortcuts and threshold == 100 and self.settings.two_sided
 
-    def _learn_exactly(self, batch: Batch, results: Results, lazy: bool) -> None:
-        """At 100% of both sizes only an exact copy is accepted, and it ranks first: a look-up finds it.
+    def _exact_copies(self) -> ExactCopies:
+        if self._copies is None:
+            self._copies = ExactCopies(self.config, self.memory, self.writer.names_in_use())
+        return self._copies
 
-        The matches then decide nothing, so the search for them can wait.
-        """
-        self._store(batch, results, unless_copy=True)
-        times = self._time + batch.rows
-        search = functools.partial(_search_as_it_was, self._memory, batch, self.rules.radius, times)
-        if lazy:
+    def _learn_exactly(self, lessons: Requests, results: Results, lazy: bool) -> None:
+        copies = self._exact_copies()
+        for row, request in zip(lessons.rows.tolist(), lessons.each(), strict=True):
+            answer = copies.learn(request, self.store)
+            results.code[row], results.name[row] = int(answer.status), answer.name
+        search = copies.search_as_learned(self.settings.radius, lessons, results.code[lessons.rows])
+        if lazy and len(lessons.rows) > _WORTH_DEFERRING:
             results.defer(search)
-            self._memory_is_lent = True
+            copies.memory_is_lent = True
         else:
             search(results)
 
-    def _learn(self, batch: Batch, results: Results, *, teach: bool) -> None:
-        """Search, and store unless the first match is accepted and, to teach, the vote is right.
+    def forget(self, request: Request) -> Answer:
+        if self._copies and self.writer.in_use(request.argument):
+            self.memory = self._copies.remove(request.argument)
+        return super().forget(request)
 
-        Several patterns are searched at once, and the answers kept up to the first that an earlier store
-        among them might have changed.
-        """
-        config, rules = self.config, self.rules
-        done, guess = 0, 1
-        while done < len(batch.rows):
-            block = batch.take(slice(done, done + guess))
-            full = block.full(rules.radius)
-            matches = self._memory.search(block, rules.radius)
-            if teach:
-                known = acceptance.accepted(matches, full, rules) & (_vote(config, matches) == block.labels)
-            else:
-                known = acceptance.passing(matches, full, rules.learn_threshold, rules)[:, 0]
-            kept = self._unchanged_by_stores(block, matches, ~known)
-            block, known = block.take(slice(kept)), known[:kept]
-            _report(config, Matches(*[array[:kept] for array in matches]), block.rows, results)
-            results.code[block.rows], results.name[block.rows] = Status.IDENTIFIED, matches.names[:kept, 0]
-            if not known.all():
-                self._store(block.take(~known), results)
-            done += kept
-            guess = min(2 * kept, 1 + done // 8, _LONGEST_GUESS)
-
-    def _unchanged_by_stores(self, block: Batch, matches: Matches, storing: Flags) -> int:
-        """How many leading searches have no new pattern before them that rivals their last match."""
-        if self._writer.exhausted or not storing[:-1].any():
-            return len(storing)
-        stores = block.take(storing)
-        newcomers = Memory(self.config, ranks=1)
-        newcomers.write(np.arange(len(stores.rows)), stores, stores.rows)
-        rivals = newcomers.search(block, self.rules.radius, block.rows).merits[:, 0]
-        changed = (rivals > 0) & (rivals >= matches.merits[:, -1])
-        return int(changed.argmax()) if changed.any() else len(storing)
-
-    def _forget(self, batch: Batch, results: Results) -> None:
-        for row, name in zip(batch.rows.tolist(), batch.arguments.tolist(), strict=True):
-            if self._writer.in_use(name):
-                if self._memory_is_lent:  # a deferred search still needs this name
-                    self._memory, self._memory_is_lent = copy.deepcopy(self._memory), False
-                self._memory.erase(name, self._copies.pattern(name))
-                self._copies.remove(name, int(self._memory.contexts[name]))
-                self._writer.release(name, int(self._memory.sizes[name]))
-                results.code[row] = Status.DONE
-
-    def _read(self, batch: Batch, results: Results) -> dict[int, bytes]:
-        found = {}
-        for row, name in zip(batch.rows.tolist(), batch.arguments.tolist(), strict=True):
-            if self._writer.in_use(name):
-                found[row] = self._copies.places[name]
-                results.code[row], results.context[row] = Status.DONE, self._memory.contexts[name]
-                results.set_labels(row, self._memory.labels[name])
-        return found
-
-
-def _vote(config: IndexConfig, matches: Matches) -> Integers:
-    return acceptance.vote(matches.scores[:, : config.top_k], matches.labels[:, : config.top_k])
-
-
-def _report(config: IndexConfig, matches: Matches, rows: Integers, results: Results) -> None:
-    results.set_matches(rows, matches.names, matches.scores)
-    if config.label_bits:
-        results.set_labels(rows, _vote(config, matches))
-
-
-def _search_as_it_was(memory: Memory, batch: Batch, radius: int, times: Integers, results: Results) -> None:
-    _report(results.config, memory.search(batch, radius, times), batch.rows, results)
+    def clear(self, request: Request) -> Answer:
+        self._copies = None
+        return super().clear(request)

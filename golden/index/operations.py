@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .codes import OP_BITS, PATTERN_OPS, SEARCH_OPS, Op, Status
+from .codes import NAMED_OPS, OP_BITS, PATTERN_OPS, SEARCH_OPS, Op, Status
 from .config import IndexConfig
-from .patterns import GAP, Flags, Integers, Patterns, Rows, whole_numbers
+from .patterns import GAP, OUT_OF_RANGE, Flags, Integers, Patterns, Rows, whole_numbers
 
 NO_NAME = -1
 
-OP_NAMES = [Op(code).name.lower() if code < len(Op) else code for code in range(1 << OP_BITS)]
+OP_NAMES = [Op(code).name.lower() if code in list(Op) else code for code in range(1 << OP_BITS)]
 _STATUS_NAMES = np.array(
     [Status(code).name.lower() if code < len(Status) else "undefined" for code in range(8)]
 )
@@ -24,6 +25,23 @@ def is_one_of(op: NDArray[Any], ops: Sequence[int]) -> Flags:
     chosen = np.zeros(1 << OP_BITS, bool)
     chosen[list(ops)] = True
     return chosen.take(op)
+
+
+def _numbers(values: Any, what: str) -> int | NDArray[np.int32]:
+    """One number, or an array of them."""
+    if isinstance(values, int) and 0 <= values < OUT_OF_RANGE:
+        return int(values)
+    numbers = whole_numbers(values, what)
+    if GAP in numbers:
+        raise InputError(f"a {what} must be a whole number, but one is missing")
+    return numbers if numbers.ndim else int(numbers)
+
+
+def _filled(shape: int | tuple[int, int], value: int, dtype: type = np.int64) -> NDArray[Any]:
+    """Like `np.full`, in a third of its time for a short batch."""
+    array: NDArray[Any] = np.empty(shape, dtype)
+    array.fill(value)
+    return array
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +60,18 @@ class Operations:
     ) -> Self:
         """From users' values. A single `op`, `argument`, `label` or `context` applies to every operation."""
         given = {"op": op, "name or value": argument, "label": label, "context": context}
-        columns = {what: whole_numbers(values, what) for what, values in given.items()}
+        columns = [_numbers(values, what) for what, values in given.items()]
         if patterns is None:
-            batch = Patterns.empty(next((len(column) for column in columns.values() if column.ndim), 1))
+            batch = Patterns.empty(next((len(each) for each in columns if not isinstance(each, int)), 1))
         else:
             batch = Patterns.of(patterns)
-        for what, column in columns.items():
-            if column.shape not in ((), (len(batch),)):
+        fields = np.empty((len(given), len(batch)), np.int32)
+        for field, (what, column) in enumerate(zip(given, columns, strict=True)):
+            if not isinstance(column, int) and column.shape != (len(batch),):
                 found = f"{column.size:,}" if column.ndim == 1 else f"shape {column.shape}"
                 raise InputError(f"give one {what}, or one for each of the {len(batch):,}, not {found}")
-            if GAP in column:
-                raise InputError(f"a {what} must be a whole number, but one is missing")
-        op, argument, label, context = (np.full(len(batch), column) for column in columns.values())
-        return cls(np.minimum(op, len(OP_NAMES) - 1), batch, argument, label, context)
+            fields[field] = column
+        return cls(np.minimum(fields[0], len(OP_NAMES) - 1), batch, fields[1], fields[2], fields[3])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -78,7 +95,7 @@ class Operations:
     def check_sendable(self, config: IndexConfig) -> None:
         """A core without labels or contexts has no field in which it could be told of one."""
         for key, bits in (("label", config.label_bits), ("context", config.context_bits)):
-            if not bits and getattr(self, key).any():
+            if not bits and np.count_nonzero(getattr(self, key)):
                 raise InputError(f"an operation has a {key}, but [index] {key}_bits is 0")
 
     def records(self) -> Iterator[dict[str, Any]]:
@@ -90,9 +107,9 @@ class Operations:
             record: dict[str, Any] = {"op": OP_NAMES[op]}
             if op in PATTERN_OPS:
                 record["features"] = features
-            if op in (Op.RESTORE, Op.FORGET, Op.READ):
+            if op in NAMED_OPS:
                 record["name"] = argument
-            elif op > Op.CLEAR:
+            elif op not in (*PATTERN_OPS, Op.CLEAR):
                 record["value"] = argument
             if label or op == Op.TEACH:
                 record["label"] = label
@@ -116,12 +133,11 @@ class Results:
         count = len(op)
         self.config = config
         self.op = op
-        self.code = np.full(count, Status.INVALID, np.uint8)
-        self.name = np.full(count, NO_NAME, np.int64)
+        self.code = _filled(count, int(Status.INVALID), np.uint8)
+        self.name = _filled(count, NO_NAME)
         self.context = np.zeros(count, np.int64)
-        self.patterns = Patterns.empty(count)
         self.cycles: Integers | None = None
-        self._match_names = np.full((count, config.top_k), NO_NAME, np.int64)
+        self._match_names = _filled((count, config.top_k), NO_NAME)
         self._match_scores = np.zeros((count, config.top_k), np.int64)
         self._label = np.zeros(count, np.int64)
         self._deferred: list[Callable[[Results], None]] = []
@@ -132,9 +148,9 @@ class Results:
     def __repr__(self) -> str:
         return f"Results(status={self.status}, name={self.name})"
 
-    def set_matches(self, rows: Rows, names: Integers, scores: Integers) -> None:
-        self._match_names[rows] = names[:, : self.config.top_k]
-        self._match_scores[rows] = scores[:, : self.config.top_k]
+    def set_matches(self, rows: Rows | int, names: Integers, scores: Integers) -> None:
+        self._match_names[rows] = names[..., : self.config.top_k]
+        self._match_scores[rows] = scores[..., : self.config.top_k]
 
     def set_labels(self, rows: Rows | int, labels: Integers | int) -> None:
         self._label[rows] = labels
@@ -152,9 +168,13 @@ class Results:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self._settled())
 
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns.empty(len(self))
+
     @property
     def status(self) -> NDArray[np.str_]:
-        return _STATUS_NAMES[self.code]
+        return _STATUS_NAMES.take(self.code)
 
     @property
     def match_names(self) -> Integers:

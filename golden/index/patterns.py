@@ -16,6 +16,7 @@ GAP = -1
 OUT_OF_RANGE = 2**31 - 1
 """Stands for any negative or huge number: no configuration accepts it."""
 
+Array = NDArray[Any]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Rows = slice | NDArray[Any]
@@ -23,7 +24,7 @@ Rows = slice | NDArray[Any]
 
 def whole_numbers(values: Any, what: str) -> NDArray[np.int32]:
     """None, NaN and masked values become `GAP`, negative and huge ones `OUT_OF_RANGE`. Nothing is rounded."""
-    if np.ma.isMaskedArray(values):
+    if isinstance(values, np.ma.MaskedArray):
         known = whole_numbers(values.filled(0), what)
         return np.where(np.ma.getmaskarray(values), GAP, known).astype(np.int32)
     try:
@@ -31,7 +32,8 @@ def whole_numbers(values: Any, what: str) -> NDArray[np.int32]:
     except ValueError:
         raise InputError(f"a {what} must be a whole number, not a list") from None
     if array.dtype.kind in "biu":
-        if array.size and (array.min() < 0 or int(array.max()) > OUT_OF_RANGE):
+        # A negative number sets the sign bit of the union of all the numbers' bits.
+        if not 0 <= int(np.bitwise_or.reduce(array, axis=None)) <= OUT_OF_RANGE:
             wide = array.astype(np.int64)
             array = np.where((wide < 0) | (wide > OUT_OF_RANGE), OUT_OF_RANGE, wide)
         return array.astype(np.int32)
@@ -138,7 +140,7 @@ class Patterns:
 
     def count(self, marked: Flags) -> Integers:
         """For each pattern, how many of its places are marked."""
-        before = np.searchsorted(marked.nonzero()[0], self.offsets)
+        before = marked.nonzero()[0].searchsorted(self.offsets)
         return before[1:] - before[:-1]
 
     def where(self, kept: Flags) -> Self:
@@ -158,7 +160,7 @@ class Patterns:
 
     def matrix(self, width: int) -> NDArray[np.int32]:
         """A row per pattern, cut or padded with gaps to `width`."""
-        if (self.lengths == width).all():
+        if not np.count_nonzero(self.lengths != width):
             return self.features.reshape(len(self), width)
         matrix = np.full((len(self), width), GAP, np.int32)
         matrix[np.arange(width) < self.lengths[:, None]] = self.features[self.places < width]

@@ -1,65 +1,50 @@
 """Winner selection: the best matches among the scores of all names."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .config import IndexConfig
-from .patterns import Integers
+from .config import MAX_FEATURES, IndexConfig
+from .operations import NO_NAME
+from .patterns import Array, Integers
 
-
-class Matches(NamedTuple):
-    """Arrays of shape (queries, ranks), best first. An empty place has the name -1, and 0 in the rest."""
-
-    names: Integers
-    scores: Integers
-    merits: Integers
-    fulls: Integers
-    labels: Integers
+_SIZE_BITS = MAX_FEATURES.bit_length()
 
 
-def merit(
-    config: IndexConfig, scores: NDArray[Any], query_full: Integers, sizes: NDArray[Any], radius: int
-) -> NDArray[Any]:
-    """What ranks matches first: the score, or a Jaccard similarity with enough bits to order it exactly."""
-    if config.rank == "frequency":
-        return scores
-    union = query_full + (radius + 1) * sizes.astype(np.int64) - scores
-    similarity: Integers = (scores.astype(np.int64) << config.similarity_bits) // np.maximum(union, 1)
-    return similarity
+def jaccard_bits(config: IndexConfig) -> int:
+    """The `bits` that the functions below take: a similarity's fraction bits, or 0 to rank by score."""
+    return config.similarity_bits if config.rank == "jaccard" else 0
 
 
-def then_by_size(config: IndexConfig, merits: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
-    """Keys that order by merit, and equal merits by smaller size."""
-    steps = config.longest + 1
-    narrow = np.min_scalar_type((config.max_score + 1) * steps) if config.rank == "frequency" else np.int64
-    keys: NDArray[Any] = merits.astype(narrow)
-    keys *= steps
-    keys += config.longest - sizes
-    return keys
+def merit(score: Any, query_full: Any, stored_full: Any, bits: int) -> Any:
+    """The ranking's first key: the score, or a Jaccard similarity with enough bits to order it exactly."""
+    if not bits:
+        return score
+    return (score << bits) // np.maximum(query_full + stored_full - score, 1)
 
 
-def best_places(keys: NDArray[Any], scores: NDArray[Any], ranks: int) -> Integers:
-    """The places, keys and scores of each row's highest keys, stacked. Of equal keys the lower place wins.
+def sort_key(
+    score: Any, query_size: Any, size: Any, reach: int, bits: int, size_bits: int = _SIZE_BITS
+) -> Any:
+    """Higher for a higher merit, and at equal merit for a smaller size. It is positive only for a match."""
+    return (merit(score, reach * query_size, reach * size, bits) << size_bits) - size
 
-    Winners are struck from `keys` and `scores`, so a row with too few matches ends in scores of 0.
+
+def best_names(
+    scores: Array, query_sizes: Integers, sizes: Array, reach: int, bits: int, ranks: int
+) -> Integers:
+    """For scores shaped (queries, names), the names with the highest keys, shaped (ranks, queries).
+
+    Of equal keys, the lower name wins.
     """
-    starts = np.arange(0, keys.size, keys.shape[1])
-    best = np.empty((3, len(keys), ranks), np.int64)
+    # NumPy is quickest with the narrowest keys.
+    size_bits = int(sizes.max()).bit_length()
+    highest = (int(scores.max()) + 1) << size_bits
+    wide = np.int64 if bits else np.promote_types(np.int16, np.min_scalar_type(-highest))
+    keys = sort_key(scores.astype(wide), query_sizes[:, None], sizes.astype(wide), reach, bits, size_bits)
+    names, best = np.empty((2, ranks, len(scores)), np.int64)
+    queries = np.arange(len(scores))
     for rank in range(ranks):
-        best[0, :, rank] = places = keys.argmax(axis=1)
-        cells = starts + places
-        best[1, :, rank], best[2, :, rank] = keys.take(cells), scores.take(cells)
-        if rank + 1 < ranks:
-            keys.put(cells, 0)
-            scores.put(cells, 0)
-    return best
-
-
-def admit(best: Integers, challengers: Integers) -> None:
-    """Merge into what `best_places` found among lower names what it found among higher ones."""
-    rows = np.flatnonzero(challengers[1, :, 0] > best[1, :, -1])
-    both = np.concatenate([best[:, rows], challengers[:, rows]], axis=2)
-    order = np.argsort(-both[1], axis=1, kind="stable")[:, : best.shape[2]]
-    best[:, rows] = np.take_along_axis(both, order[None], axis=2)
+        names[rank] = winners = keys.argmax(axis=1)
+        best[rank], keys[queries, winners] = keys[queries, winners], 0
+    return np.where(best > 0, names, NO_NAME)

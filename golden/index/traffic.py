@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .codes import PATTERN_OPS, SEARCH_OPS, Op
+from .codes import SEARCH_OPS, WRITING_OPS
 from .config import IndexConfig
 from .operations import Operations, is_one_of
 from .patterns import GAP, Integers, Patterns
@@ -41,6 +41,6 @@ def columns_and_postings_read(
 def most_postings_read(config: IndexConfig, operations: Operations) -> int:
     """What the searches among `operations` would read if every pattern offered were already stored."""
     patterns, _, valid = check_operations(config, operations)
-    storing = valid & is_one_of(operations.op, PATTERN_OPS) & (operations.op != Op.QUERY)
+    storing = valid & is_one_of(operations.op, WRITING_OPS)
     searching = valid & is_one_of(operations.op, SEARCH_OPS)
     return columns_and_postings_read(config, patterns[storing], patterns[searching], config.radius)[1]

@@ -1,17 +1,17 @@
 """The rules that make an operation `invalid` whatever the index holds."""
 
-import itertools
 from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError
-from .codes import PATTERN_OPS, Op
+from .codes import NAMED_OPS, PATTERN_OPS, SETTING_OPS, WRITING_OPS, Op
 from .config import IndexConfig
-from .operations import Operations, is_one_of
+from .operations import Operations
 from .patterns import GAP, Flags, Integers, Patterns
+
+_OPS = {int(op): op for op in Op}
 
 
 class Checked(NamedTuple):
@@ -24,6 +24,8 @@ class Checked(NamedTuple):
 
 def patterns_for(config: IndexConfig, given: Any) -> Patterns:
     """A user's patterns. A Python set is refused as a vector, since its order would be arbitrary."""
+    if isinstance(given, np.ndarray):
+        return Patterns.of(given)
     given = list(given) if isinstance(given, Iterator) else given
     rows = given if isinstance(given, list | tuple) else [given]
     if config.ordered and any(isinstance(row, Set) for row in rows):
@@ -47,31 +49,27 @@ def check_patterns(config: IndexConfig, patterns: Patterns) -> Checked:
 
 def check_operations(config: IndexConfig, operations: Operations) -> Checked:
     operations.check_sendable(config)
-    op = operations.op
     patterns, sizes, usable = check_patterns(config, operations.patterns)
-    usable &= operations.context < 1 << config.context_bits
-    usable &= (op == Op.QUERY) | ((sizes > 0) & (operations.label < 1 << config.label_bits))
-    valid = (usable | ~is_one_of(op, PATTERN_OPS)) & (op < len(Op))
-    if not config.label_bits:
-        valid &= op != Op.TEACH
-    valid &= ~is_one_of(op, (Op.RESTORE, Op.FORGET, Op.READ)) | (operations.argument < config.names)
-    for setting in config.settings:
-        valid &= (op != setting.op) | (operations.argument <= setting.maximum)
+    valid = np.zeros(len(operations), bool)
+    for code in set(operations.op.tolist()).intersection(_OPS):
+        valid |= _valid_as(config, _OPS[code], operations, sizes, usable)
     return Checked(patterns, sizes, valid)
 
 
-def place_type(config: IndexConfig) -> np.dtype[Any]:
-    """The narrowest type that holds every feature and `GAP`."""
-    return np.min_scalar_type(-config.columns)
-
-
-def as_rows(config: IndexConfig, patterns: Patterns) -> NDArray[Any]:
-    """Checked patterns as an array whose item i is the array of pattern i's places."""
-    places = patterns.features.astype(place_type(config))
-    if config.ordered:
-        return places.reshape(-1, config.regions)
-    bounds = patterns.offsets.tolist()
-    return np.fromiter((places[a:b] for a, b in itertools.pairwise(bounds)), object)
+def _valid_as(config: IndexConfig, op: Op, operations: Operations, sizes: Integers, usable: Flags) -> Flags:
+    """Which operations have this opcode and meet its conditions."""
+    valid: Flags = operations.op == int(op)
+    if op in PATTERN_OPS:
+        valid &= usable & (operations.context < 1 << config.context_bits)
+    if op in WRITING_OPS:
+        valid &= (sizes > 0) & (operations.label < 1 << config.label_bits)
+    if op in NAMED_OPS:
+        valid &= operations.argument < config.names
+    if op in SETTING_OPS:
+        valid &= operations.argument <= next(each.maximum for each in config.settings if each.op == op)
+    if op == Op.TEACH:
+        valid &= config.label_bits > 0
+    return valid
 
 
 def why_invalid(config: IndexConfig, operation: Operations) -> str:
@@ -80,7 +78,7 @@ def why_invalid(config: IndexConfig, operation: Operations) -> str:
     size = int(check_patterns(config, patterns).sizes[0])
     maximum = {setting.op: setting.maximum for setting in config.settings}
     reasons = [
-        (op >= len(Op), "there is no such operation"),
+        (op not in _OPS, "there is no such operation"),
         (op in maximum, f"this index takes values from 0 to {maximum.get(op)} for that setting"),
         (op in (Op.FORGET, Op.READ), "no pattern has that name"),
         (

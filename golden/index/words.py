@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..layout import Words, is_last
-from .codes import DUMP_OP, PATTERN_OPS, Op, Status
+from .codes import PATTERN_OPS, UNUSED_OPCODES, Op, Status
 from .config import IndexConfig
 from .operations import NO_NAME, Operations, Results, is_one_of
 from .patterns import GAP, Flags, Integers, Patterns, offsets_of
@@ -33,7 +33,9 @@ def encode_operations(config: IndexConfig, operations: Operations) -> Words:
     closing = {
         field: saturated(field, getattr(operations, field)) for field in ("argument", "label", "context")
     }
-    closing["op"] = np.where(operations.op == DUMP_OP, DUMP_OP + 1, operations.op)  # no operation of a user's
+    closing["op"] = np.where(
+        operations.op == Op.DUMP, UNUSED_OPCODES[0], operations.op
+    )  # It is not for users.
     words[starts[1:] - 1] |= layout.pack(
         len(operations), {"last": 1, "empty": patterns.lengths == 0, **closing}
     )

@@ -1,6 +1,8 @@
 """The golden model, held to a brute-force oracle and to the paper's examples."""
 
 import pickle
+import subprocess
+import sys
 from unittest.mock import patch
 
 import numpy as np
@@ -9,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from index_oracle import Oracle, answers
 
-from neural_cortex.golden.index import columns, model
-from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden import compiler
+from neural_cortex.golden.index import batch_search, column_memory, counters, model
+from neural_cortex.golden.index.codes import PATTERN_OPS, Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
@@ -48,12 +51,24 @@ def expected(config, operations):
     return [oracle.run(record) for record in operations.records()]
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+class WithoutShortcuts(IndexModel):
+    def score(self, pattern):
+        return super().score(pattern)
+
+
+@pytest.fixture(params=["plain", "numpy", "compiled"], scope="module")
+def make(request):
+    """The rules one operation at a time, and the shortcuts in each of their two forms."""
+    with patch.object(compiler, "seconds_before_compiling", 0 if request.param == "compiled" else np.inf):
+        yield WithoutShortcuts if request.param == "plain" else IndexModel
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(configs(), st.integers(0, 1000), st.sampled_from([1, 6]), st.sampled_from([7, 1000]))
-def test_any_operations_in_any_batches_match_the_oracle(config, seed, burst, batch_size):
+def test_any_operations_in_any_batches_match_the_oracle(make, config, seed, burst, batch_size):
     operations = random_operations(config, 150, seed, burst)
-    index = IndexModel(config)
-    with patch.object(columns, "_FEW_QUERIES", 4):  # so that short runs use tables too
+    index = make(config)
+    with patch.object(model, "_WORTH_DEFERRING", 1):
         results = [index.run(batch) for batch in operations.batches(batch_size)]
     assert [answer for batch in results for answer in answers(batch)] == expected(config, operations)
 
@@ -61,17 +76,15 @@ def test_any_operations_in_any_batches_match_the_oracle(config, seed, burst, bat
 @pytest.fixture
 def tiny_tiles(monkeypatch):
     """Makes a few dozen names take the paths that a million do."""
-    monkeypatch.setattr(columns, "_TILE_BYTES", 256)
-    monkeypatch.setattr(columns, "_TABLE_WIDTHS", (13, 13))
-    monkeypatch.setattr(columns, "_FEW_QUERIES", 8)
-    monkeypatch.setattr(columns, "_SHORTEST_TALL", 4)
-    monkeypatch.setattr(columns, "_DENSE_ROW_BYTES", 200)
-    monkeypatch.setattr(model, "_LONGEST_RUN", 100)
+    monkeypatch.setattr(batch_search, "_CACHED_SCORES", 256)
+    monkeypatch.setattr(counters, "_CELLS_AT_ONCE", 1000)
+    monkeypatch.setattr(column_memory, "_SHORTEST_TALL", 4)
+    monkeypatch.setattr(model, "_BATCH", 40)
 
 
 LONG_RUNS = {
-    "packed": {"regions": 16, "columns": 3},
-    "packed, three groups": {"regions": 33, "columns": 2, "top_k": 4, "context_bits": 1},
+    "vectors": {"regions": 16, "columns": 3},
+    "contexts": {"regions": 33, "columns": 2, "top_k": 4, "context_bits": 1},
     "wide counters": {"regions": 260, "columns": 2, "learn_threshold": 60},
     "radius": {"regions": 4, "columns": 12, "radius": 3, "top_k": 3, "label_bits": 2, "threshold": 50},
     "wide radius": {"regions": 3, "columns": 20, "radius": 200, "rank": "jaccard", "learn_threshold": 99},
@@ -81,8 +94,8 @@ LONG_RUNS = {
 
 
 @pytest.mark.parametrize("table", LONG_RUNS.values(), ids=LONG_RUNS)
-def test_long_runs_match_the_oracle(table, tiny_tiles):
-    config = IndexConfig(names=45 if table["regions"] < 100 else 15, **table)
+def test_long_runs_match_the_oracle(make, table, tiny_tiles):
+    config = IndexConfig(names=90 if table["regions"] < 100 else 15, **table)
     mixed = random_operations(config, 700, seed=3)
     patterns = mixed[(mixed.patterns.lengths > 0).nonzero()[0][:270]]
     learn = Op.TEACH if config.label_bits else Op.LEARN
@@ -90,32 +103,115 @@ def test_long_runs_match_the_oracle(table, tiny_tiles):
     runs = Operations.of(op, patterns.patterns, label=patterns.label, context=patterns.context)
     forgets = Operations.of(Op.FORGET, argument=np.arange(0, config.names, 2))
     operations = Operations.concatenate([runs[:180], forgets, runs[180:]])
-    assert answers(IndexModel(config).run(operations)) == expected(config, operations)
+    assert answers(make(config).run(operations)) == expected(config, operations)
 
 
-@pytest.mark.parametrize("radius", [0, 2])
-def test_repeated_searches_see_every_change_between_them(radius, tiny_tiles):
-    config = IndexConfig(regions=4, columns=6, names=40, radius=radius, context_bits=1)
-    patterns = np.random.default_rng(0).integers(6, size=(40, 4))
+@pytest.mark.parametrize("table", [dict(regions=4, radius=2), dict(regions=1)])
+def test_repeated_searches_see_every_change_between_them(make, table, tiny_tiles):
+    config = IndexConfig(columns=6, names=80, context_bits=1, **table)
+    patterns = np.random.default_rng(0).integers(6, size=(80, 4))
     changes = [
         Operations.of(Op.STORE, patterns[:30]),
         Operations.of(Op.FORGET, argument=[3, 20]),
-        Operations.of(Op.STORE, patterns[30:]),
+        Operations.of(Op.STORE, patterns[30:40]),
+        Operations.of(Op.STORE, patterns[40:]),
         Operations.of(Op.SET_RADIUS, argument=[0]),
     ]
-    searches = [Operations.of(Op.QUERY, patterns[:count], context=count % 2) for count in (20, 21, 40)]
+    searches = [Operations.of(Op.QUERY, patterns[-count:], context=count % 2) for count in (21, 80)]
     batches = [batch for change in changes for batch in (change, *searches)]
-    index = IndexModel(config)
+    index = make(config)
     found = [answer for batch in batches for answer in answers(index.run(batch))]
     assert found == expected(config, Operations.concatenate(batches))
 
 
-def test_an_exact_copy_of_sixteen_regions_does_not_overflow_its_half_byte():
-    config = IndexConfig(regions=16, columns=4, names=101)
-    patterns = np.random.default_rng(0).integers(4, size=(101, 16))
-    index = IndexModel(config)
-    index.run(Operations.of(Op.STORE, patterns))
-    assert np.array_equal(index.scores(patterns), (patterns[:, None] == patterns).sum(axis=2))
+@pytest.mark.parametrize("rank", ["frequency", "jaccard"])
+@pytest.mark.parametrize("table", [dict(regions=7, columns=9, radius=1), dict(regions=1, columns=300)])
+def test_thousands_of_names_of_many_sizes_match_the_oracle(make, table, rank):
+    config = IndexConfig(names=4500, top_k=5, rank=rank, **table)
+    rng = np.random.default_rng(4)
+    skewed = (config.columns * rng.random((4510, 7)) ** 3).astype(int)
+    patterns = [row[:size] for row, size in zip(skewed.tolist(), rng.integers(2, 8, 4510), strict=True)]
+    oracle, index = Oracle(config), make(config)
+    for name, pattern in enumerate(patterns[:4500]):
+        features = pattern + [None] * (7 - len(pattern)) if config.ordered else list(set(pattern))
+        oracle.held[name] = {"features": features, "label": 0, "context": 0}
+    index.run(Operations.of(Op.STORE, patterns[:4500]))
+    queries = Operations.of(Op.QUERY, patterns[4495:])
+    assert answers(index.run(queries)) == [oracle.run(record) for record in queries.records()]
+
+
+class FirstRegionDecides(IndexModel):
+    def score(self, pattern):
+        scores = np.zeros_like(super().score(pattern))
+        scores[self.column(0, pattern[0])] = len(pattern)
+        return scores
+
+
+class NewestFirst(IndexModel):
+    def rank(self, scores, size):
+        return sorted(range(len(scores)), key=lambda name: (-scores[name], -name))
+
+
+class TwoFeaturesSuffice(IndexModel):
+    def accepts(self, matches, threshold, margin):
+        return matches.scores[0] >= 2
+
+
+@pytest.mark.parametrize("op", [Op.QUERY, Op.LEARN, Op.TEACH])
+@pytest.mark.parametrize(
+    "rule, pattern, name, stock_name",
+    [
+        (FirstRegionDecides, [4, 0, 0], 2, -1),
+        (NewestFirst, [1, 2, 3], 1, 0),
+        (TwoFeaturesSuffice, [0, 5, 6], 2, -1),
+    ],
+)
+def test_an_overridden_rule_decides_every_search(op, rule, pattern, name, stock_name):
+    def identified(index):
+        index.run(Operations.of(Op.STORE, [[1, 2, 3], [1, 2, 3], [4, 5, 6]], label=1))
+        results = index.run(Operations.of(op, 50 * [pattern], label=1))
+        return results.name[0] if results.status[0] == "identified" else -1
+
+    config = IndexConfig(regions=3, columns=8, names=60, label_bits=1)
+    assert (identified(rule(config)), identified(IndexModel(config))) == (name, stock_name)
+
+
+def test_an_overridden_score_shows_in_scores_and_never_finds_a_free_name():
+    class Generous(IndexModel):
+        def score(self, pattern):
+            return super().score(pattern) + 1000
+
+    index = Generous(IndexConfig(regions=1, columns=8, names=4, top_k=3))
+    index.run(Operations.of(Op.STORE, [[1, 2], [3], [1]]))
+    index.run(Operations.of(Op.FORGET, argument=2))
+    assert index.scores([[1]]).tolist() == [[1001, 1000, 0, 0]]
+    assert index.run(Operations.of(Op.QUERY, [[1]])).match_names.tolist() == [[0, 1, -1]]
+
+
+SMALL_JOB = """
+import sys
+from neural_cortex.golden import compiler
+from neural_cortex.sim import Index
+index = Index(regions=2, columns=4, names=4, backend="golden")
+index.learn([[0, 1], [2, 3]])
+assert index.query([2, 3]).name == 1 and "numba" not in sys.modules
+compiler.seconds_before_compiling = 0
+assert index.query([2, 3]).name == 1 and "numba" in sys.modules
+"""
+
+
+def test_a_small_job_needs_no_compiler_and_a_long_one_no_folder_for_its_cache(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    subprocess.run([sys.executable, "-c", SMALL_JOB], check=True)
+
+
+def test_released_opcodes_keep_their_numbers():
+    names = "query store learn teach restore forget read clear"
+    names += " set_threshold set_learn_threshold set_accept set_radius set_margin"
+    assert {op.name.lower(): op for op in Op} == {name: code for code, name in enumerate(names.split())}
+    assert Op.DUMP == 13
 
 
 @pytest.mark.parametrize("regions", [1, 4])
@@ -124,6 +220,7 @@ def test_deferred_matches_are_those_of_the_moment_of_learning(regions):
     learns = Operations.of(Op.LEARN, np.random.default_rng(1).integers(9, size=(120, 4)))
     index = IndexModel(config)
     results = index.run(learns)
+    index.run(Operations.of(Op.STORE, learns.patterns[:9]))
     index.run(Operations.of(Op.FORGET, argument=np.arange(30)))
     index.run(learns[::-1])
     index.run(Operations.of(Op.CLEAR))
@@ -132,8 +229,8 @@ def test_deferred_matches_are_those_of_the_moment_of_learning(regions):
 
 def test_exact_learning_searches_only_when_its_matches_are_looked_at(monkeypatch):
     searches = []
-    search = model.Memory.search
-    monkeypatch.setattr(model.Memory, "search", lambda *given: searches.append(1) or search(*given))
+    search = batch_search.search
+    monkeypatch.setattr(batch_search, "search", lambda *given: searches.append(1) or search(*given))
     index = IndexModel(IndexConfig(regions=2, columns=10, names=100))
     results = index.run(Operations.of(Op.LEARN, [[number % 50 // 10, number % 10] for number in range(100)]))
     assert results.name.tolist() == 2 * list(range(50)) and not searches
@@ -164,7 +261,7 @@ def test_random_operations_reach_every_status_and_operation():
     results = IndexModel(config).run(operations)
     seen = set(zip(operations.op.tolist(), results.status.tolist(), strict=True))
     assert seen >= {(op, "invalid") for op in Op if op != Op.CLEAR}
-    assert seen >= {(op, "done") for op in Op if op >= Op.FORGET}
+    assert seen >= {(op, "done") for op in Op if op not in PATTERN_OPS}
     assert seen >= {
         (op, status) for op in (Op.LEARN, Op.TEACH) for status in ("identified", "stored", "full")
     }

@@ -1,0 +1,131 @@
+"""The control: what each operation does, one at a time. It follows "The rules" of docs/theory.md."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from . import acceptance
+from .acceptance import Matches, Settings
+from .codes import Status
+from .config import IndexConfig
+from .intake import Request
+from .memory import Memory
+from .name_writer import NameWriter
+from .operations import NO_NAME
+from .patterns import Array, Integers
+from .selection import best_names, jaccard_bits
+
+
+class Answer(NamedTuple):
+    """`label` is the one voted for or read. `context` and `pattern` are what `read` found."""
+
+    status: Status
+    name: int = NO_NAME
+    matches: Matches | None = None
+    label: int = 0
+    context: int = 0
+    pattern: Array | None = None
+
+
+class Control:
+    """A subclass changes a rule by overriding a method, such as `score`, `rank`, `accepts` or `vote`.
+
+    To edit a rule in this file instead, also switch off `takes_shortcuts` in `IndexModel`.
+    """
+
+    def __init__(self, config: IndexConfig) -> None:
+        self.config = config
+        self.settings = Settings(*(setting.initial for setting in config.settings))
+        self.memory = Memory(config)
+        self.writer = NameWriter(config)
+
+    # The steps of a search.
+
+    def score(self, pattern: Array) -> Integers:
+        """A whole number for each name that the memory has room for. A vector's gaps are -1."""
+        scores: Integers = self.memory.count(pattern[None], self.settings.radius)[0]
+        return scores.astype(np.int64)
+
+    def rank(self, scores: Integers, size: int) -> Integers:
+        """The names that best match a query of this size, best first."""
+        rule = self.settings.radius + 1, jaccard_bits(self.config), self.config.ranks
+        return best_names(scores[None], np.array([size]), self.memory.sizes, *rule)[:, 0]
+
+    def accepts(self, matches: Matches, threshold: int, margin: int) -> bool:
+        """Whether the first match identifies the query."""
+        return bool(acceptance.accepted(self.config, matches, threshold, margin, self.settings))
+
+    def vote(self, matches: Matches) -> int:
+        """The label that the matches stand for."""
+        top_k = self.config.top_k
+        return int(acceptance.vote(matches.scores[:top_k], matches.labels[:top_k]))
+
+    def scores_in_context(self, request: Request) -> Integers:
+        scores: Integers = self.score(request.pattern) * (self.memory.contexts == request.context)
+        return scores
+
+    def search(self, request: Request) -> Matches:
+        scores = self.scores_in_context(request)
+        ranked = [name for name in self.rank(scores, request.size)[: self.config.ranks] if scores[name] > 0]
+        names = np.array(ranked + [NO_NAME] * (self.config.ranks - len(ranked)))
+        return self.memory.matches(names, scores[names], request.size, self.settings.radius)
+
+    # The operations.
+
+    def query(self, request: Request) -> Answer:
+        matches = self.search(request)
+        accepted = self.accepts(matches, self.settings.threshold, self.settings.margin)
+        status, name = acceptance.identify(self.config, matches, accepted, self.settings)
+        return Answer(Status(int(status)), int(name), matches, self.vote(matches))
+
+    def store(self, request: Request) -> Answer:
+        return self.write(self.writer.lowest_free, request)
+
+    def learn(self, request: Request) -> Answer:
+        matches = self.search(request)
+        known = self.accepts(matches, self.settings.learn_threshold, margin=0)
+        status, name, *_ = Answer(Status.IDENTIFIED, matches.names[0]) if known else self.store(request)
+        return Answer(status, name, matches, self.vote(matches))
+
+    def teach(self, request: Request) -> Answer:
+        matches = self.search(request)
+        label = self.vote(matches)
+        accepted = self.accepts(matches, self.settings.threshold, self.settings.margin)
+        known = accepted and label == request.label
+        status, name, *_ = Answer(Status.IDENTIFIED, matches.names[0]) if known else self.store(request)
+        return Answer(status, name, matches, label)
+
+    def restore(self, request: Request) -> Answer:
+        if self.writer.in_use(request.argument):
+            return Answer(Status.INVALID)
+        return self.write(request.argument, request)
+
+    def forget(self, request: Request) -> Answer:
+        if not self.writer.in_use(request.argument):
+            return Answer(Status.INVALID)
+        self.writer.release(request.argument, int(self.memory.sizes[request.argument]))
+        self.memory.erase(request.argument)
+        return Answer(Status.DONE)
+
+    def read(self, request: Request) -> Answer:
+        name, memory = request.argument, self.memory
+        if not self.writer.in_use(name):
+            return Answer(Status.INVALID)
+        pattern = memory.columns.pattern(name)
+        return Answer(Status.DONE, label=memory.labels[name], context=memory.contexts[name], pattern=pattern)
+
+    def clear(self, request: Request) -> Answer:
+        self.memory, self.writer = Memory(self.config), NameWriter(self.config)
+        return Answer(Status.DONE)
+
+    def set(self, request: Request) -> Answer:
+        name = next(setting.name for setting in self.config.settings if setting.op == request.op)
+        self.settings = dataclasses.replace(self.settings, **{name: request.argument})
+        return Answer(Status.DONE)
+
+    def write(self, name: int, request: Request) -> Answer:
+        if not self.writer.claim(name, request.size):
+            return Answer(Status.FULL)
+        self.memory.write(name, request)
+        return Answer(Status.STORED, name)
