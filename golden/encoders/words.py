@@ -4,12 +4,18 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, Self
 
 from ..errors import InputError
 
 _TOKEN = re.compile(r"[^\s,;]+")
-_EDGE_PUNCTUATION = ".:!?\"'`()[]{}“”‘’«»"
+_BREAK = re.compile(r"[—―、。،؛\u200b]|-{2,}|\.{2,}")
+_PLAIN_MARKS = str.maketrans("‘’‛′`‐‒–−", "'''''----")
+_MARKUP = "<>|~"
+_MEANINGFUL = "#%@"
+"""These tell `C#` from `C` and `5%` from `5`, so they stay on a word."""
+_COMMON_PUNCTUATION = ".:!?\"'`()[]{}“”‘’«»"
 
 
 def fold(text: str) -> str:
@@ -18,8 +24,39 @@ def fold(text: str) -> str:
 
 
 def split_words(line: str) -> list[str]:
-    """Words without their case or the punctuation around them."""
-    return [word for token in _TOKEN.findall(fold(line)) if (word := token.strip(_EDGE_PUNCTUATION))]
+    """Words without their case or the punctuation around them, with one form of apostrophe and hyphen."""
+    words = []
+    # Two stand-ins for the apostrophe: folding would make a space of the first, and the second is a letter.
+    for token in _TOKEN.findall(fold(line.replace("´", "'").replace("ʼ", "'"))):
+        if token.isalnum():
+            words.append(token)
+        else:
+            words += _words_in(token)
+    return words
+
+
+@lru_cache(maxsize=1 << 16)
+def _words_in(token: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(_trimmed, _BREAK.split(token.translate(_PLAIN_MARKS)))))
+
+
+def _trimmed(text: str) -> str:
+    """`text` without invisible characters or the punctuation at its ends. A number keeps its minus sign."""
+    text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+    marks = "".join(char for char in set(text) if unicodedata.category(char)[0] == "P") + _MARKUP
+    if not text.strip(marks):
+        return ""
+    marks = "".join(set(marks).difference(_MEANINGFUL))
+    word = text.strip(marks)
+    return f"-{word}" if word[0].isdigit() and text.partition(word)[0].endswith("-") else word
+
+
+def _split_at_common_punctuation(line: str) -> list[str]:
+    return [word for token in _TOKEN.findall(fold(line)) if (word := token.strip(_COMMON_PUNCTUATION))]
+
+
+_SPLITTERS = {"unicode": split_words, "common": _split_at_common_punctuation}
+"""A saved encoder names its rule, since its stored sets hold the words that this rule gave."""
 
 
 class WordEncoder:
@@ -41,13 +78,14 @@ class WordEncoder:
         self.vocabulary = {word: feature for feature, word in enumerate(vocabulary)}
         self.group = group
         self.hashed = hashed
+        self.punctuation = "unicode"
         self.hashed_over: int | None = None
         self.lodgers: dict[str, int] = {}
         self.shared: set[str] = set()
 
     def terms(self, line: str) -> list[str]:
         """The line's distinct words or groups, in order. A line shorter than a group is one term."""
-        words = split_words(line)
+        words = _SPLITTERS[self.punctuation](line)
         if self.group > 1 and words:
             starts = range(max(len(words) - self.group + 1, 1))
             words = [" ".join(words[start : start + self.group]) for start in starts]
@@ -88,6 +126,7 @@ class WordEncoder:
             "vocabulary": list(self.vocabulary),
             "group": self.group,
             "hashed": self.hashed,
+            "punctuation": self.punctuation,
             "hashed_over": self.hashed_over,
             "lodgers": dict(self.lodgers),
         }
@@ -96,4 +135,7 @@ class WordEncoder:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         encoder = cls(saved["vocabulary"], group=saved["group"], hashed=saved["hashed"])
         encoder.hashed_over, encoder.lodgers = saved["hashed_over"], dict(saved["lodgers"])
+        encoder.punctuation = saved.get("punctuation", "common")
+        if encoder.punctuation not in _SPLITTERS:
+            raise InputError(f"the saved words were split by an unknown rule, {encoder.punctuation!r}")
         return encoder
