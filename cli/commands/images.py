@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.learn and not (arguments.query and (state or on_board)):
         raise InputError("give --learn DIR, or --query DIR with a state to --load")
 
-    album = Album.of(state, config.side)
+    album = Album.of(state, config.side, arguments.load)
     folders = [(config.learning_op, path) for path in arguments.learn] + [
         (Op.QUERY, path) for path in arguments.query
     ]
@@ -73,4 +73,4 @@ def run(arguments: argparse.Namespace) -> int:
                 "Using the golden model: so many pictures are slow in the paper's RTL. --backend rtl insists."
             )
     top_k = _PLOTTED_MATCHES if adjustable and arguments.plot else 1
-    return identify(arguments, config, state and state.moved_to(config), stages, top_k)
+    return identify(arguments, config, state and state.moved_to(config), album, stages, top_k)

@@ -100,14 +100,17 @@ def _decoded(path: Path) -> Image.Image:
     if not path.is_file():
         raise InputError(f"{path} is unreadable: there is no such ordinary file")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=list(FORMATS)) as file:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as stream,  # given a name, Pillow maps a turned TIFF with its sides swapped
+            Image.open(stream, formats=list(FORMATS)) as file,
+        ):
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             file.draft(None, (_WORKING_SIDE, _WORKING_SIDE))
             image = ImageOps.exif_transpose(file)
-            if image.mode.startswith(("I", "F")):  # Pillow would clip these deep greys to 8 bits
-                levels = np.nan_to_num(np.asarray(image, np.float32))
-                image = Image.fromarray((levels * (255 / (levels.max() or 1))).clip(0).astype(np.uint8))
+            if image.mode.startswith(("I", "F")):
+                image = _eight_bits(image)
             image = image.convert("RGBA")
     except Image.DecompressionBombError:
         raise too_large from None
@@ -116,6 +119,17 @@ def _decoded(path: Path) -> Image.Image:
     except Exception as error:  # Pillow's decoders raise errors of many types
         raise InputError(f"{path} is unreadable: {error}") from None
     return image.reduce(math.ceil(math.sqrt(image.width * image.height) / _WORKING_SIDE))
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Deep greys, which Pillow would clip. Only those of 16 bits with no sign have their black at zero."""
+    levels = np.asarray(image, np.float32)
+    finite = levels[np.isfinite(levels)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if image.mode != "F" and low >= 0 and high < 1 << 16:
+        low = 0
+    levels = np.nan_to_num(levels, nan=low).clip(low, high) - low
+    return Image.fromarray((levels * (255 / (high - low or 1))).astype(np.uint8))
 
 
 def _contrast(image: Image.Image) -> Image.Image:

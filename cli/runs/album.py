@@ -1,7 +1,11 @@
 """What the host remembers of learned pictures, which a saved state carries beside the core's contents."""
 
+import collections
+import contextlib
 import hashlib
+import os
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -19,6 +23,7 @@ _KIND = "pictures"
 
 class Entry(NamedTuple):
     path: Path
+    """Absolute here, and relative once saved."""
     extent: int
     digest: str
 
@@ -29,20 +34,22 @@ class Album:
 
     side: int
     entries: dict[int, Entry] = field(default_factory=dict)
+    _captions: dict[Path, str] | None = field(default=None, init=False)
 
     @classmethod
-    def of(cls, state: State | None, side: int) -> Self:
-        """A state's album, without the names that have been forgotten since it was written."""
+    def of(cls, state: State | None, side: int, state_file: Path | None) -> Self:
+        """The album of the state in `state_file`, without the names forgotten since it was written."""
         if state is None or state.encoder is None or state.encoder.get("kind") != _KIND:
             return cls(side)
         if (learned_at := state.encoder.get("side")) != side:
             raise InputError(f"the saved pictures were learned with [images] side = {learned_at}, not {side}")
+        folder = state_file.parent if state_file else Path()
         held = set(state.contents["names"].tolist())
         try:
             return cls(
                 side,
                 {
-                    name: Entry(Path(path), int(extent), str(digest))
+                    name: Entry(_located(path, folder), int(extent), str(digest))
                     for name, path, extent, digest in state.encoder["pictures"]
                     if name in held
                 },
@@ -50,8 +57,10 @@ class Album:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the saved list of pictures is damaged ({error})") from None
 
-    def to_json(self) -> dict[str, Any]:
-        pictures = [[name, str(path), *rest] for name, (path, *rest) in self.entries.items()]
+    def to_json(self, state_file: Path) -> dict[str, Any]:
+        pictures = [
+            [name, _relative(path, state_file.parent), *rest] for name, (path, *rest) in self.entries.items()
+        ]
         return {"kind": _KIND, "side": self.side, "pictures": pictures}
 
     def add(self, names: NDArray[np.int64], folder: Folder) -> None:
@@ -59,14 +68,8 @@ class Album:
         sizes = extents(folder.pictures).tolist()
         for name, path, extent, ink in zip(names.tolist(), folder.paths, sizes, folder.pictures, strict=True):
             if name >= 0:
-                self.entries[name] = Entry(path.absolute(), extent, _digest(ink))
-
-    def news_in(self, folder: Folder) -> Folder:
-        """The folder without the pictures that were learned before, under the same file name."""
-        known = {(entry.path.name, entry.digest) for entry in self.entries.values()}
-        pictures = enumerate(zip(folder.paths, folder.pictures, strict=True))
-        new = [row for row, (path, ink) in pictures if (path.name, _digest(ink)) not in known]
-        return folder._replace(paths=[folder.paths[row] for row in new], pictures=folder.pictures[new])
+                self.entries[name] = Entry(_absolute(path), extent, digest_of(ink))
+        self._captions = None
 
     @property
     def usual_extent(self) -> int | None:
@@ -74,14 +77,54 @@ class Album:
 
     def file(self, name: int) -> str:
         """A name that was learned without a file, as on a trained board, is shown as its number."""
-        return self.entries[name].path.name if name in self.entries else f"#{name}"
+        if self._captions is None:
+            self._captions = captions(entry.path for entry in self.entries.values())
+        return self._captions[self.entries[name].path] if name in self.entries else f"#{name}"
 
     def picture(self, name: int) -> Frame | None:
+        """None if its file is gone, or now shows something else."""
         try:
-            return read_picture(self.entries[name].path, self.side)
+            ink = read_picture(self.entries[name].path, self.side)
         except (KeyError, InputError):
             return None
+        return ink if digest_of(ink) == self.entries[name].digest else None
 
 
-def _digest(ink: Frame) -> str:
+def captions(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each file's name, after as many of its folders as it takes to tell it from the others."""
+    parts = {path: _absolute(path).parts for path in paths}
+    found: dict[Path, str] = {}
+    depth = 0
+    while len(found) < len(parts):
+        depth += 1
+        sharing = collections.Counter(whole[-depth:] for whole in set(parts.values()))
+        for path, whole in parts.items():
+            if path not in found and sharing[whole[-depth:]] == 1:
+                found[path] = Path(*whole[-depth:]).as_posix()
+    return found
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _relative(path: Path, state_folder: Path) -> str:
+    """The way to `path` from the state's folder, or from the current one if that names fewer folders.
+
+    A state is passed on to others, so it should tell as little as it can about its maker's disk.
+    """
+    ways = []
+    for start in (state_folder, Path()):
+        with contextlib.suppress(ValueError):  # on Windows there is no way from another drive
+            ways.append(Path(os.path.relpath(path, start)))
+    way = min(ways, key=lambda way: len(way.parts) - way.parts.count(".."), default=Path(*path.parts[-2:]))
+    return way.as_posix()
+
+
+def _located(saved: str, state_folder: Path) -> Path:
+    places = [_absolute(start / saved) for start in (state_folder, Path())]
+    return next(filter(os.path.exists, places), places[0])
+
+
+def digest_of(ink: Frame) -> str:
     return hashlib.blake2b(np.packbits(ink).tobytes(), digest_size=8).hexdigest()

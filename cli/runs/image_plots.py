@@ -43,7 +43,7 @@ def _draw(axes: Any, tile: Tile) -> None:
     axes.imshow(picture, cmap="gray_r", vmin=0, vmax=1)
     name = ascii(tile.file)[1:-1] if not tile.file.isprintable() else tile.file
     if len(name) > _LONGEST_CAPTION:
-        name = name[: _LONGEST_CAPTION - 1] + "…"
+        name = f"{name[: _LONGEST_CAPTION // 2]}…{name[1 - _LONGEST_CAPTION // 2 :]}"
     axes.set_title(f"{name}\n{tile.note}", fontsize=7)
     axes.set_visible(True)
     for spine in axes.spines.values():

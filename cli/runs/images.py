@@ -22,7 +22,7 @@ from ..options import refuse_overwriting_inputs
 from ..output import notice, progress, write_report, write_rows
 from ..plots import plot_path
 from ..readers.pictures import Folder, extents, read_folder, read_picture
-from .album import Album
+from .album import Album, captions, digest_of
 from .hierarchy import compare_steps
 from .image_plots import MOST_ROWS, Tile, plot_matches
 
@@ -33,7 +33,8 @@ _COLUMNS = ("file", "status", "best", "score", "cycles")
 
 
 def run(arguments: argparse.Namespace, config: ImageConfig, state: State | None) -> int:
-    return identify(arguments, config, state, _given_stages(arguments, config))
+    album = Album.of(state, config.side, arguments.load)
+    return identify(arguments, config, state, album, without_known(_given_stages(arguments, config), album))
 
 
 def compare(arguments: argparse.Namespace, config: ImageConfig, state: State | None) -> int:
@@ -59,14 +60,34 @@ def read_stages(arguments: argparse.Namespace, folders: list[tuple[Op, Path]], s
 
 def without_known(stages: Stages, album: Album) -> Stages:
     """A second copy of a picture would be the first one's rival, and distorted queries would be unknown."""
-    kept = [(op, folder if op == Op.QUERY else album.news_in(folder)) for op, folder in stages]
-    if known := sum(len(old.paths) - len(new.paths) for (_, old), (_, new) in zip(stages, kept, strict=True)):
-        notice(f"Left out {known:,} of the pictures, which the saved state already holds.")
+    known = {entry.digest: entry.path for entry in album.entries.values()}
+    kept, repeats = [], 0
+    for op, folder in stages:
+        if op != Op.QUERY:
+            new = []
+            for row, (path, digest) in enumerate(
+                zip(folder.paths, map(digest_of, folder.pictures), strict=True)
+            ):
+                if digest not in known:
+                    known[digest] = path
+                    new.append(row)
+                elif known[digest].name != path.name:
+                    notice(f"{path} has the same ink as {known[digest].name}, and is known by that name.")
+            repeats += len(folder.paths) - len(new)
+            folder = folder._replace(paths=[folder.paths[row] for row in new], pictures=folder.pictures[new])
+        kept.append((op, folder))
+    if repeats:
+        notice(f"Left out {repeats:,} of the pictures, which were already learned.")
     return kept
 
 
 def identify(
-    arguments: argparse.Namespace, config: ImageConfig, state: State | None, stages: Stages, top_k: int = 1
+    arguments: argparse.Namespace,
+    config: ImageConfig,
+    state: State | None,
+    album: Album,
+    stages: Stages,
+    top_k: int = 1,
 ) -> int:
     """Run the stages in order, print a line for each query, and give the exit status.
 
@@ -74,7 +95,9 @@ def identify(
     """
     if arguments.plot:
         plot_path(arguments.plot)
-    album = Album.of(state, config.side)
+    files = captions(
+        path for op, folder in stages if op == Op.QUERY for path in (*folder.paths, *folder.problems)
+    )
     rows: list[dict[str, Any]] = []
     sheet: list[list[Tile]] = []
     learned: collections.Counter[str] = collections.Counter()
@@ -83,15 +106,16 @@ def identify(
     running = dataclasses.replace(config, top_k=max(config.top_k, top_k))
     with Images(running, backend=arguments.backend, contents=contents, waves=arguments.waves) as images:
         for op, folder in stages:
-            results = _query(images, folder, album) if op == Op.QUERY else _learn(images, op, folder, album)
-            cycles[op] += 0 if results.cycles is None else int(results.cycles.sum())
             if op == Op.QUERY:
-                rows += sorted(_rows(folder, results, album), key=lambda row: row["file"])
-                sheet += _tiles(folder, results, album, MOST_ROWS - len(sheet) if arguments.plot else 0)
+                results, asked = _query(images, folder, album)
+                rows += sorted(_rows(folder, results, album, files), key=lambda row: row["file"])
+                sheet += _tiles(asked, results, album, files, MOST_ROWS - len(sheet) if arguments.plot else 0)
             else:
+                results = _learn(images, op, folder, album)
                 learned.update(results.status.tolist())
+            cycles[op] += 0 if results.cycles is None else int(results.cycles.sum())
         if arguments.save:
-            State(config, images.contents(), album.to_json()).save(arguments.save)
+            State(config, images.contents(), album.to_json(arguments.save)).save(arguments.save)
 
     timed = images.backend != "golden"
     report = {
@@ -148,30 +172,38 @@ def _learn(images: Images, op: Op, folder: Folder, album: Album) -> Results:
     return results
 
 
-def _query(images: Images, folder: Folder, album: Album) -> Results:
-    """An unknown picture with unusual margins is fitted again, at the size of the learned ones."""
+def _query(images: Images, folder: Folder, album: Album) -> tuple[Results, Folder]:
+    """The results, and the pictures in the form that gave them.
+
+    An unknown picture with unusual margins is fitted again, at the size of the learned ones.
+    """
     with progress(len(folder.paths), "querying", "picture") as advance:
         results = images.query(folder.pictures, advance)
     if (extent := album.usual_extent) is None:
-        return results
+        return results, folder
     unusual = np.abs(extents(folder.pictures) / extent - 1) > _SCALE_TOLERATED
     rows = np.flatnonzero(unusual & (results.code == Status.UNKNOWN))
-    again = images.query([read_picture(folder.paths[row], images.config.side, extent) for row in rows])
+    refitted = folder.pictures[rows]
+    for picture, row in zip(refitted, rows, strict=True):
+        picture[:] = read_picture(folder.paths[row], images.config.side, extent)
+    again = images.query(refitted)
     if results.cycles is not None and again.cycles is not None:
         results.cycles[rows] += again.cycles
     better = (again.code == Status.IDENTIFIED) & (again.score > results.score[rows])
     rows = rows[better]
     results.code[rows], results.name[rows] = again.code[better], again.name[better]
     results.set_matches(rows, again.match_names[better], again.match_scores[better])
-    return results
+    pictures = folder.pictures.copy()
+    pictures[rows] = refitted[better]
+    return results, folder._replace(pictures=pictures)
 
 
-def _rows(folder: Folder, results: Results, album: Album) -> Iterator[dict[str, Any]]:
+def _rows(folder: Folder, results: Results, album: Album, files: dict[Path, str]) -> Iterator[dict[str, Any]]:
     for path, record in zip(folder.paths, results.records(), strict=True):
         matches = [{"file": album.file(match["name"]), **match} for match in record["matches"]]
         first = matches[0] if matches else {}
         yield {
-            "file": path.name,
+            "file": files[path],
             "status": record["status"],
             "best": first.get("file"),
             "score": first.get("score"),
@@ -180,13 +212,15 @@ def _rows(folder: Folder, results: Results, album: Album) -> Iterator[dict[str, 
         }
     for path, problem in folder.problems.items():
         unanswered: dict[str, Any] = {"best": None, "score": None, "matches": [], "cycles": None}
-        yield {"file": path.name, "status": "invalid", **unanswered, "problem": problem}
+        yield {"file": files[path], "status": "invalid", **unanswered, "problem": problem}
 
 
-def _tiles(folder: Folder, results: Results, album: Album, count: int) -> list[list[Tile]]:
+def _tiles(
+    folder: Folder, results: Results, album: Album, files: dict[Path, str], count: int
+) -> list[list[Tile]]:
     sheet = []
     for path, picture, record in zip(folder.paths[:count], folder.pictures, results.records(), strict=False):
-        sheet.append([Tile(picture, path.name, record["status"])])
+        sheet.append([Tile(picture, files[path], record["status"])])
         for name, score in (match.values() for match in record["matches"]):
             sheet[-1].append(Tile(album.picture(name), album.file(name), f"score {score}"))
     return sheet

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from neural_cortex.cli.main import main
+from neural_cortex.golden.state import State
 from neural_cortex.sim import Images
 from neural_cortex.sim.images.stimulus import random_pictures
 
@@ -87,6 +88,66 @@ def test_learning_a_folder_again_adds_only_what_is_new(images):
     shutil.copy("more/e.png", "known")
     images("--load state --learn known --report r.json")
     assert json.loads(Path("r.json").read_text())["learned"] == {"stored": 2}
+
+
+@pytest.mark.parametrize("learned", ["known --learn known", "known --learn copies", "copies --load state"])
+def test_a_picture_learned_twice_is_still_identified_under_noise(images, learned):
+    images("--learn known --save state")
+    Path("copies").mkdir()
+    Image.open("known/a.png").save("copies/other name.bmp")
+    noise = np.random.default_rng(1).random((128, 128)) < 0.01
+    Image.fromarray(np.asarray(Image.open("known/a.png")) ^ noise).save("noisy.png")
+    assert images(f"--learn {learned} --query noisy.png") == {"noisy.png": ("identified", "a.png")}
+    assert "already learned" in images.notices
+
+
+def test_files_of_one_name_are_shown_with_their_folders(images):
+    shutil.move("more/e.png", "more/a.png")
+    images("--learn known --learn more --save state")
+    assert images("--load state --query known --query more") == {
+        name: ("identified", name)
+        for name in ("known/a.png", "more/a.png", "b.png", "c.png", "d.png", "f.png")
+    }
+
+
+@pytest.fixture
+def sheet(monkeypatch):
+    rows = []
+    monkeypatch.setattr("neural_cortex.cli.runs.images.plot_matches", lambda path, drawn: rows.extend(drawn))
+    return rows
+
+
+def saved_paths(state):
+    return [path for _, path, *_ in State.load(state).encoder["pictures"]]
+
+
+def test_a_state_names_no_folder_above_its_pictures(images, tmp_path, tmp_path_factory):
+    Path("models").mkdir()
+    far = tmp_path_factory.mktemp("far") / "state"
+    images(f"--learn {tmp_path / 'known/a.png'} --save models/state")
+    images(f"--load models/state --learn more/e.png --save {far}")
+    assert saved_paths("models/state") == ["../known/a.png"]
+    assert saved_paths(far) == ["known/a.png", "more/e.png"]
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_state_finds_its_pictures_from_another_folder(images, sheet, absolute, monkeypatch):
+    images("--learn known/a.png --save state")
+    if absolute:
+        state = State.load("state")
+        state.encoder["pictures"][0][1] = str(Path("known/a.png").absolute())
+        state.save("state")
+    monkeypatch.chdir("more")
+    found = images("--load ../state --query ../known/a.png --plot p.png --save ../state")
+    assert found == {"a.png": ("identified", "a.png")}
+    assert (sheet[0][0].picture == sheet[0][1].picture).all()
+    assert saved_paths("../state") == ["known/a.png"]
+
+
+def test_the_plot_draws_the_try_that_matched(images, sheet):
+    ImageOps.expand(Image.open("known/b.png").convert("L"), (150, 20, 40, 60), "white").save("page.png")
+    assert images("--learn known --query page.png --plot p.png") == {"page.png": ("identified", "b.png")}
+    assert sheet[0][0].picture.sum() == pytest.approx(sheet[0][1].picture.sum(), rel=0.1)
 
 
 def test_a_state_is_refused_at_another_side(images):

@@ -56,6 +56,35 @@ def test_a_photograph_is_turned_upright(tmp_path):
     assert (read_picture(tmp_path / "a.jpg") == INK).all()
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["tif", "png", "webp"])
+def test_an_oblong_picture_is_turned_upright_from_any_orientation(tmp_path, suffix, orientation):
+    oblong, exif = GREY.crop((0, 0, 128, 96)), Image.Exif()
+    oblong.getexif()[ExifTags.Base.Orientation] = {6: 8, 8: 6}.get(orientation, orientation)
+    exif[ExifTags.Base.Orientation] = orientation
+    stored = Image.fromarray(np.asarray(ImageOps.exif_transpose(oblong)))
+    stored.save(tmp_path / f"a.{suffix}", exif=exif, lossless=True)
+    assert (read_picture(tmp_path / f"a.{suffix}") == np.pad(INK[:96], ((16, 16), (0, 0)))).all()
+
+
+@pytest.mark.parametrize(
+    ("ink", "paper", "kind"),
+    [
+        (-3.5, 0, np.float32),
+        (-900, -40, np.int32),
+        (-1, 1, np.float32),
+        (288, 290, np.float32),
+        (1_000_000, 1_000_200, np.int32),
+    ],
+)
+def test_deep_greys_may_have_any_range(tmp_path, ink, paper, kind):
+    levels = np.where(INK, ink, paper).astype(kind)
+    if kind == np.float32:
+        levels[0, 0] = np.inf
+    Image.fromarray(levels).save(tmp_path / "a.tif")
+    assert (read_picture(tmp_path / "a.tif") == INK).all()
+
+
 def test_a_cropped_half_keeps_its_scale_and_is_centred(tmp_path):
     GREY.crop((0, 0, 64, 128)).save(tmp_path / "a.png")
     assert (read_picture(tmp_path / "a.png") == np.pad(INK[:, :64], ((0, 0), (32, 32)))).all()
