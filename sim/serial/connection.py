@@ -22,6 +22,10 @@ from .port import Line
 
 SMALLEST_PAYLOAD = 16
 LONGEST_FRAME = 1 << 14
+FRAME_SECONDS = 2.2
+"""The longest reply takes less than this at 9,600 baud."""
+ASKING_SECONDS, FEWEST_ATTEMPTS = 4, 3
+"""A question is given up when both are spent, however much else the device prints."""
 MOST_SILENCES = 15
 MOST_RETRIES = 300
 LINK_CLOCKS = 1 << 17
@@ -134,7 +138,7 @@ class Connection:
 
     def _ask(self, kind: Kind) -> Reply:
         """Repeat a request that is safe to repeat, until its latest copy is answered."""
-        silences = 0
+        silences, deadline = 0, self._line.seconds() + ASKING_SECONDS
         for attempt in range(MOST_RETRIES):
             self._asking_tag = (self._asking_tag + 1) % TAGS
             control = Control(self._asking_tag, kind, self._short or attempt > 0)
@@ -144,7 +148,10 @@ class Connection:
                     return reply
             self.retries += 1
             silences = 0 if reply else silences + 1
-            if silences == MOST_SILENCES:
+            late = attempt + 1 >= FEWEST_ATTEMPTS and self._line.seconds() > deadline
+            if late and silences <= attempt:
+                break
+            if late or silences == MOST_SILENCES:
                 raise RunError(
                     f"no board answers on {self._line.name}; check the port, and that the board holds "
                     "a bitstream from `neural-cortex build` for this baud rate"
@@ -153,7 +160,8 @@ class Connection:
 
     def _too_damaged(self) -> RunError:
         return RunError(
-            f"what arrives on {self._line.name} is too damaged to use; check the port and baud rate"
+            f"what arrives on {self._line.name} is too damaged to use, or is not from a Neural Cortex board; "
+            "check the port and baud rate"
         )
 
     def _send(self, control: Control, payload: bytes = b"") -> None:
@@ -161,11 +169,13 @@ class Connection:
 
     def _next_reply(self) -> Reply | bytes:
         """A reply, or else the damaged bytes that came instead, which are none after a silence."""
+        deadline = self._line.seconds() + FRAME_SECONDS
         while not self._frames:
             data = self._line.read()
             *frames, self._partial_frame = (self._partial_frame + data).split(bytes([END]))
             self._frames.extend(frames)
-            if not data or len(self._partial_frame) > LONGEST_FRAME:
+            endless = len(self._partial_frame) > LONGEST_FRAME or self._line.seconds() > deadline
+            if not data or (endless and not frames):
                 self._frames.append(self._partial_frame)
                 self._partial_frame = b""
         frame = self._frames.popleft()

@@ -1,5 +1,6 @@
 """The link's RTL, driven at its pins by the host code that drives a real board."""
 
+import itertools
 import os
 import random
 import select
@@ -245,6 +246,28 @@ def test_through_pyserial_a_board_reports_its_configuration_and_keeps_what_it_le
             assert index.query([[9, 9, 9, 9], [1, 2, 3, 4], [5, 6, 7, 8]]).name.tolist() == [0, 1, 2]
         with pytest.raises(InputError, match="built with names = 64, not 63"):
             Index(INDEX, names=63, backend=backend)
+
+
+@pytest.mark.parametrize(("text", "seconds_a_read"), [(b".", 0.05), (b"$GPGGA,1\r\n", 0.001), (b"~ ", 0.1)])
+@pytest.mark.parametrize("pauses", [0, 8])
+def test_a_device_that_prints_without_end_is_given_up_within_seconds(text, seconds_a_read, pauses):
+    class Printer:
+        name, now = "printer", 0.0
+        reads = itertools.cycle([text, *[b""] * pauses])
+        write = close = lambda self, *data: None
+
+        def seconds(self):
+            return self.now
+
+        def read(self):
+            data = next(self.reads)
+            self.now += seconds_a_read if data else 0.11
+            return data
+
+    printer = Printer()
+    with pytest.raises(RunError, match="not from a Neural Cortex board"):
+        SerialBackend(printer)
+    assert printer.now < 7
 
 
 def test_a_port_that_cannot_be_used_is_named(tmp_path):
