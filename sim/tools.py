@@ -54,12 +54,12 @@ class Simulator:
 
     def install(self) -> Tool:
         """The program, downloaded first if it is not at hand."""
-        from filelock import FileLock
+        from .cache import locked
 
         if tool := self.find():
             return tool
-        self.prefix.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.prefix.with_suffix(".lock")):
+        with locked(self.prefix, TOOLS_VARIABLE):
+            self.prefix.mkdir(exist_ok=True)
             if not self._installed.exists():
                 print(f"Installing {self.title} ({self.download}) into {self.prefix}", file=sys.stderr)
                 try:
@@ -67,7 +67,7 @@ class Simulator:
                 except Exception as error:  # py-rattler's errors share no narrower base
                     raise RunError(
                         f"could not install {self.title} from conda-forge: {error}\n"
-                        f"Check the network, or put {self.program} on PATH."
+                        f"Check the network, or install {self.program} with your system's package manager."
                     ) from error
                 self._installed.touch()
         if tool := self.find():

@@ -2,6 +2,7 @@
 
 import argparse
 
+from neural_cortex.golden.errors import RunError
 from neural_cortex.sim.survey import survey
 from neural_cortex.sim.tools import ICARUS, VERILATOR
 
@@ -19,9 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.install:
-        ICARUS.install()
-        VERILATOR.install()
-    rows = (finding._asdict() for finding in survey())
-    write_rows(rows, arguments.format)
+    failures = []
+    for simulator in (ICARUS, VERILATOR) if arguments.install else ():
+        try:
+            simulator.install()
+        except RunError as error:  # conda-forge may have only one of them for this machine
+            failures.append(str(error))
+    write_rows((finding._asdict() for finding in survey()), arguments.format)
+    if failures:
+        raise RunError("\n".join(failures))
     return 0

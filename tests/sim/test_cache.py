@@ -1,9 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from neural_cortex.golden.errors import RunError
+from neural_cortex.hdl.wasm import wasm_environment
 from neural_cortex.sim.cache import CACHE_VARIABLE, cached
 
 SLOW_BUILD = """
@@ -56,3 +59,51 @@ def test_a_new_build_drops_only_those_long_unused():
     cached("test", ["used"], pytest.fail)
     cached("test", ["new"], lambda folder: None)
     assert used.exists() and not unused.exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model: model.write_bytes(b"who"),
+        lambda model: model.write_bytes(b"whale"),
+        lambda model: model.unlink(),
+        lambda model: shutil.rmtree(model.parent),
+        lambda model: model.parent.with_suffix(".checksums").write_text(""),
+    ],
+    ids=["truncated", "changed", "missing", "no folder", "no checksums"],
+)
+def test_a_damaged_build_is_built_again(damage):
+    def build(folder):
+        (folder / "model.so").write_bytes(b"whole")
+
+    damage(cached("test", [], build) / "model.so")
+    assert (cached("test", [], build) / "model.so").read_bytes() == b"whole"
+    cached("test", [], pytest.fail)
+
+
+READ_ONLY = """
+from neural_cortex.sim.cache import cached
+print(cached("test", ["held"], None).name)
+cached("test", ["new"], None)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="root gives up its right to write through setpriv")
+def test_a_read_only_cache_serves_what_it_holds_and_says_how_to_build_more(tmp_path):
+    held = cached("test", ["held"], lambda folder: None)
+    held.parent.chmod(0o555)
+    as_user = [] if os.getuid() else ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    done = subprocess.run([*as_user, sys.executable, "-c", READ_ONLY], capture_output=True, text=True)
+    held.parent.chmod(0o755)
+    assert done.stdout.strip() == held.name
+    assert f"{RunError.__name__}: cannot write in {held.parent}" in done.stderr
+    assert f"set {CACHE_VARIABLE}" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems keep caches elsewhere")
+def test_the_packaged_tools_get_a_cache_when_the_home_has_no_room_for_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert wasm_environment("tool")["XDG_CACHE_HOME"] == str(tmp_path)
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file" / "cache"))
+    assert os.access(wasm_environment("tool")["XDG_CACHE_HOME"], os.W_OK)

@@ -71,6 +71,19 @@ def test_a_failed_download_is_a_message_and_installs_nothing(bare, monkeypatch, 
     assert tools.ICARUS.find() is None
 
 
+@posix
+def test_doctor_installs_what_there_is_and_names_the_rest(bare, monkeypatch, capsys):
+    def install(package, prefix):
+        if package.startswith("iverilog"):
+            raise LookupError("No candidates were found")
+        stand_in(prefix / "bin" / "verilator", "Verilator 5.040")
+
+    monkeypatch.setattr(tools, "_install_from_conda_forge", install)
+    assert main(["doctor", "--install"]) == 1
+    table, message = capsys.readouterr()
+    assert "5.040" in table and "install iverilog with your system's package manager" in message
+
+
 def test_verilog_needs_no_tool_and_asking_for_one_says_how_to_get_it(bare, capsys):
     config = bare / "index.toml"
     config.write_text("[index]\nregions = 2\ncolumns = 2\nnames = 2\n")
