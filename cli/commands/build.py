@@ -65,6 +65,6 @@ def run(arguments: argparse.Namespace) -> int:
             f"  neural-cortex run --load {shlex.quote(str(arguments.load))} --backend {backend}"
         )
     if arguments.program:
-        program(board, bitstream)
+        notice(program(board, bitstream))
         notice(f"{board.name} is programmed; use it with --backend {backend}")
     return 0

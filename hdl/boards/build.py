@@ -1,6 +1,7 @@
 """From a configuration to a bitstream, and from a bitstream to a board."""
 
 import json
+import re
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -27,7 +28,9 @@ WORK = "work"
 ATTEMPTS = 3
 MARGIN = 0.92
 """A second attempt aims this far below the first one's result, because it is placed afresh."""
-SLOWEST_BAUD, CLOCKS_PER_BIT = 9_600, 5
+SLOWEST_BAUD = 9_600
+BAUD_TOLERANCE = 0.02
+_LOADER_FAILURE = re.compile(r"(fail(ed)?|error)\b", re.IGNORECASE)
 
 
 def build(
@@ -48,9 +51,7 @@ def build(
     `preloaded` says whether the bitstream holds `contents`: it cannot fill the iCE40's SPRAM.
     """
     board, directory = board_named(board), Path(directory)
-    fastest_baud = int(SLOWEST_MHZ * 1e6 / CLOCKS_PER_BIT)
-    if not SLOWEST_BAUD <= baud <= fastest_baud:
-        raise InputError(f"the baud rate must be from {SLOWEST_BAUD:,} to {fastest_baud:,}, not {baud:,}")
+    check_baud(baud)
     if not 0 <= seed < 1 << 31:
         raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
     asked = None if clock_mhz is None else choose_pll(board, clock_mhz)
@@ -95,6 +96,16 @@ def build(
     return report
 
 
+def check_baud(baud: int) -> None:
+    """Refuse a rate that an FTDI bridge cannot make. It divides 3 MHz by 1, by 1.5, or by eighths from 2."""
+    if baud < SLOWEST_BAUD:
+        raise InputError(f"the baud rate must be at least {SLOWEST_BAUD:,}, not {baud:,}")
+    divisors = (1, 1.5, max(round(8 * 3_000_000 / baud) / 8, 2))
+    nearest = min((round(3_000_000 / divisor) for divisor in divisors), key=lambda rate: abs(rate - baud))
+    if abs(nearest / baud - 1) > BAUD_TOLERANCE:
+        raise InputError(f"a board's USB bridge cannot make {baud:,} baud; the nearest rate is {nearest:,}")
+
+
 def can_preload(config: Config, board: Board) -> bool:
     """A bitstream fills block RAM but not SPRAM, so the design must fit without any."""
     rams = tuple(ram._replace(spram_able=False) for ram in rams_of(config, board))
@@ -107,11 +118,19 @@ def find_loader() -> str:
     raise RunError("openFPGALoader is not on PATH; install it with your system's package manager")
 
 
-def program(board: str | Board, bitstream: str | PathLike[str]) -> None:
-    """Load a board through openFPGALoader."""
-    command = [find_loader(), "--board", board_named(board).loader_name, str(Path(bitstream).absolute())]
+def program(board: str | Board, bitstream: str | PathLike[str]) -> str:
+    """Load a board through openFPGALoader, and give what that printed."""
+    path = str(Path(bitstream).absolute())
     done = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        [find_loader(), "--board", board_named(board).loader_name, path],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
     )
-    if done.returncode:
-        raise RunError(f"openFPGALoader failed; the bitstream is still in {bitstream}\n{done.stdout.strip()}")
+    output = done.stdout.strip()
+    # For Gowin and iCE40 devices it prints that it has failed, and still exits with status 0.
+    if done.returncode or _LOADER_FAILURE.search(output.replace(path, "")):
+        raise RunError(f"openFPGALoader failed; the bitstream is still in {bitstream}\n{output}")
+    return output

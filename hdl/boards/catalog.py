@@ -30,7 +30,14 @@ class Pins(NamedTuple):
     oscillator: str
     rx: str
     tx: str
-    held_high: str | None = None
+    pulled_up: tuple[str, ...] = ()
+    """Pins that the design does not use, and that must not be low."""
+
+    @property
+    def by_port(self) -> dict[str, str]:
+        """Each port of a board's top module, with its pin."""
+        unused = {f"pulled_up_{pin}": pin for pin in self.pulled_up}
+        return {"oscillator": self.oscillator, "rx": self.rx, "tx": self.tx, **unused}
 
 
 @dataclass(frozen=True)
@@ -59,8 +66,9 @@ def _ulx3s(size: int, capacity: Resources, clock_mhz: float) -> Board:
         fabric_bits=4096,
         oscillator_mhz=25,
         clock_mhz=clock_mhz,
-        # Left low, the ESP32's GPIO0 can make its firmware load another bitstream.
-        pins=Pins(oscillator="G2", rx="M1", tx="L4", held_high="L2"),
+        # Left low, the ESP32's GPIO0 can make its firmware load another bitstream. It is L2 up to v3.0 and
+        # F1 from v3.1. Each pin has another use on the other version, so neither is driven.
+        pins=Pins(oscillator="G2", rx="M1", tx="L4", pulled_up=("L2", "F1")),
         nextpnr_device=(f"--{size}k", "--package", "CABGA381", "--speed", "6"),
         loader_name="ulx3s",
     )

@@ -1,12 +1,14 @@
 """From a design with the pins `oscillator`, `rx` and `tx` to a netlist, a routed design and a bitstream."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..netlist import to_rtlil
 from .catalog import Board, Family, Resources
 from .floorplan import pin_strips
+from .gowin_timing import write_timed_netlist
 from .ram_forms import DevicePlatform
 from .report import Report, read_report, read_resources
 from .tools import run_tool
@@ -15,6 +17,7 @@ TOP = "top"
 NETLIST = "synthesised.json"
 NEXTPNR_LOG = "nextpnr.log"
 _YOSYS_LOG = "synthesis.log"
+_TIMED_NETLIST = "timed.json"
 _ROUTED = "routed.json"
 _SYNTH_ICE40 = f"synth_ice40 -top {TOP} -nobram -device u"
 _ICE40_FLIP_FLOPS = ("$_DFF_?_", "$_DFFE_?P_", "$_SDFF_?P?_", "$_SDFFCE_?P?P_")
@@ -59,7 +62,7 @@ TOOLCHAINS: dict[Family, Toolchain] = {
     "ecp5": Toolchain(
         synthesis=(f"synth_ecp5 -top {TOP} -nobram -run :check",),
         pin_file="pins.lpf",
-        pin_line='LOCATE COMP "{port}" SITE "{pin}";\nIOBUF PORT "{port}" IO_TYPE=LVCMOS33;',
+        pin_line='LOCATE COMP "{port}" SITE "{pin}";\nIOBUF PORT "{port}" IO_TYPE=LVCMOS33 PULLMODE=UP;',
         nextpnr="nextpnr-ecp5",
         pin_options=("--lpf", "pins.lpf"),
         output_options=("--textcfg", "routed.config"),
@@ -102,34 +105,37 @@ def synthesise(
     run_tool("yosys", ["-q", "-l", _YOSYS_LOG, "-s", "synthesis.ys"], directory, "yosys.log", _YOSYS_LOG)
 
 
-def _run_nextpnr(board: Board, directory: Path, options: Sequence[str]) -> None:
+def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[str]) -> None:
     toolchain = TOOLCHAINS[board.family]
-    pins = (
-        toolchain.pin_line.format(port=port, pin=pin) for port, pin in board.pins._asdict().items() if pin
-    )
+    pins = (toolchain.pin_line.format(port=port, pin=pin) for port, pin in board.pins.by_port.items())
     (directory / toolchain.pin_file).write_text("\n".join(pins) + "\n")
-    arguments = [*board.nextpnr_device, *toolchain.pin_options, "--json", NETLIST, *options]
+    arguments = [*board.nextpnr_device, *toolchain.pin_options, "--json", netlist, *options]
     run_tool(toolchain.nextpnr, arguments, directory, NEXTPNR_LOG)
 
 
 def count_resources(board: Board, directory: Path) -> Resources:
     """What the netlist that `synthesise` left will use, without placing it."""
-    _run_nextpnr(board, directory, ["--pack-only"])
+    _run_nextpnr(board, directory, NETLIST, ["--pack-only"])
     return read_resources(board.family, directory / NEXTPNR_LOG)
 
 
 def route(board: Board, directory: Path, clock_mhz: float, seed: int, options: Sequence[str] = ()) -> Report:
     """Place and route the netlist that `synthesise` left. A missed clock shows only in the report."""
     pin_strips(board, directory / NETLIST, TOP)
+    netlist, buffers = NETLIST, 0
+    if board.family == "gowin":
+        netlist = _TIMED_NETLIST
+        buffers = write_timed_netlist(directory / NETLIST, directory / netlist, TOP)
     arguments = [
         *TOOLCHAINS[board.family].output_options,
         *("--write", _ROUTED, "--report", "nextpnr.json"),
         *("--freq", str(clock_mhz), "--seed", str(seed), "--timing-allow-fail"),
     ]
-    _run_nextpnr(board, directory, [*arguments, *options])
-    return read_report(
+    _run_nextpnr(board, directory, netlist, [*arguments, *options])
+    report = read_report(
         board, clock_mhz, *(directory / name for name in (NEXTPNR_LOG, "nextpnr.json", _ROUTED))
     )
+    return replace(report, resources=report.resources._replace(luts=report.resources.luts - buffers))
 
 
 def pack(board: Board, directory: Path) -> str:

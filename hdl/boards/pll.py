@@ -1,4 +1,4 @@
-"""Each family's PLL, within the limits that its own calculator (ecppll, icepll, gowin_pll) observes."""
+"""Each family's PLL, within its maker's limits as icepll, LiteX and Apicula record them."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -11,6 +11,7 @@ from neural_cortex.golden.errors import InputError
 from .catalog import Board
 
 SLOWEST_MHZ = 16
+_GOWIN_OUTPUT_DIVIDERS = (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128)
 
 
 class Pll(NamedTuple):
@@ -30,28 +31,31 @@ def _ice40(oscillator: int) -> Iterator[Pll]:
             yield Pll(vco / (1 << shift), vco, 1, feedback, 1 << shift)
 
 
-def _fed_back_from_output(
-    oscillator: int, slowest_reference: float, feedbacks: int, outputs: Any, fastest_vco: int
-) -> Iterator[Pll]:
-    for reference, feedback in product(
-        range(1, int(oscillator / slowest_reference) + 1), range(1, feedbacks + 1)
-    ):
+def _ecp5(oscillator: int) -> Iterator[Pll]:
+    """The phase detector needs 10 MHz. A second output feeds back, so the clock has a divider of its own."""
+    for reference, feedback in product(range(1, oscillator // 10 + 1), range(1, 129)):
+        vco = oscillator * feedback / reference
+        if 400 <= vco <= 800:
+            for output in range(2, int(vco / SLOWEST_MHZ) + 1):
+                yield Pll(vco / output, vco, reference, feedback, output)
+
+
+def _gowin(oscillator: int) -> Iterator[Pll]:
+    """The phase detector needs 3 MHz. Apicula allows the VCO 1,200 MHz, and LiteX only 900."""
+    for reference, feedback in product(range(1, oscillator // 3 + 1), range(1, 65)):
         mhz = oscillator * feedback / reference
-        output = min(outputs, key=lambda output: abs(mhz * output - (400 + fastest_vco) / 2))
-        if 400 < mhz * output < fastest_vco and mhz <= 400:
-            yield Pll(mhz, mhz * output, reference, feedback, output)
+        for output in _GOWIN_OUTPUT_DIVIDERS:
+            if 400 < mhz * output < 900 and mhz <= 400:
+                yield Pll(mhz, mhz * output, reference, feedback, output)
 
 
 def choose_pll(board: Board, mhz: float) -> Pll:
     """The fastest clock that the board can make and that is no faster than `mhz`."""
-    oscillator = board.oscillator_mhz
-    options = {
-        "ice40": _ice40(oscillator),
-        "ecp5": _fed_back_from_output(oscillator, 3.125, 80, range(1, 129), 800),
-        "gowin": _fed_back_from_output(oscillator, 3, 64, (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128), 1200),
-    }[board.family]
+    options = {"ice40": _ice40, "ecp5": _ecp5, "gowin": _gowin}[board.family](board.oscillator_mhz)
+    # Among equal rates, the best has the fastest phase detector, and then a VCO in the middle of its range.
     usable = sorted(
-        (pll for pll in options if pll.mhz >= SLOWEST_MHZ), key=lambda pll: (pll.mhz, -pll.reference)
+        (pll for pll in options if pll.mhz >= SLOWEST_MHZ),
+        key=lambda pll: (pll.mhz, -pll.reference, -abs(pll.vco_mhz - 600)),
     )
     if not usable[0].mhz <= mhz <= usable[-1].mhz:
         raise InputError(
@@ -83,17 +87,17 @@ def pll_instance(board: Board, pll: Pll, oscillator: Any, clock: Any, locked: An
             a_MFG_ENABLE_FILTEROPAMP="1",
             a_MFG_GMCREF_SEL="2",
             p_CLKI_DIV=pll.reference,
-            p_CLKFB_DIV=pll.feedback,
-            p_CLKOP_DIV=pll.output,
-            p_CLKOP_CPHASE=max(pll.output // 2 - 1, 0),
             p_CLKOP_ENABLE="ENABLED",
-            p_FEEDBK_PATH="CLKOP",
+            p_CLKOP_DIV=pll.output,
+            p_CLKOP_CPHASE=pll.output - 1,
+            p_CLKOS_ENABLE="ENABLED",
+            p_CLKOS_DIV=pll.feedback,
+            p_CLKOS_CPHASE=pll.feedback - 1,
+            p_FEEDBK_PATH="INT_OS",
+            p_CLKFB_DIV=1,
             i_CLKI=oscillator,
-            i_CLKFB=clock,
             i_RST=0,
             i_STDBY=0,
-            i_ENCLKOP=0,
-            i_PLLWAKESYNC=0,
             o_CLKOP=clock,
             o_LOCK=locked,
         )

@@ -33,18 +33,28 @@ def _padded(value: Any, width: int) -> Any:
     return Cat(value, Const(0, width))[:width]
 
 
-def _dp16kd(m: Module, block: Block, ports: _Ports) -> Any:
-    """Port A writes and port B reads; at 36 bits each direction takes both ports' data pins."""
+def _addresses(block: Block, ports: _Ports) -> tuple[Any, Any]:
+    """The write and read address pins of an ECP5 or Gowin block. A word's address is their top bits.
+
+    The shapes of two and four bytes have byte enables in the lowest bits of the write address.
+    """
     address_bits = (block.port_depth - 1).bit_length()
     spare = 14 - address_bits
-    # As Yosys wires them: the shapes of two and four bytes are written through their byte enables.
-    by_bytes = block.port_width > 9
-    byte_enables = _padded(ports.write_enable.replicate(block.port_width // 9 if by_bytes else 0), spare)
+    byte_enables = ports.write_enable.replicate(block.port_width // 9 if block.port_width > 9 else 0)
+    return (
+        Cat(_padded(byte_enables, spare), _padded(ports.write_address, address_bits)),
+        Cat(Const(0, spare), _padded(ports.read_address, address_bits)),
+    )
+
+
+def _dp16kd(m: Module, block: Block, ports: _Ports) -> Any:
+    """Port A writes and port B reads; at 36 bits each direction takes both ports' data pins."""
+    write_address, read_address = _addresses(block, ports)
     write_data = _padded(ports.write_data, 36)
     read_data = Signal(36, name="words")
     buses = {
-        "i_ADA": Cat(byte_enables, _padded(ports.write_address, address_bits)),
-        "i_ADB": Cat(Const(0, spare), _padded(ports.read_address, address_bits)),
+        "i_ADA": write_address,
+        "i_ADB": read_address,
         "i_DIA": write_data[:18],
         "i_DIB": write_data[18:],
         "i_CSA": Const(0, 3),
@@ -89,6 +99,42 @@ def _initvals(block: Block, init: Sequence[int] | None) -> list[int]:
             row, place = divmod(byte, 32)
             rows[row] |= (word >> low & 0x1FF) << (place // 2 * 20 + place % 2 * 9 + shift)
     return rows
+
+
+def _sdpb(m: Module, block: Block, ports: _Ports) -> Any:
+    """Gowin's semi-dual-port block. Yosys infers the dual-port one, whose port B nextpnr does not time."""
+    cell, data_bits = ("SDPX9B", 36) if block.port_width >= 9 else ("SDPB", 32)
+    row_bits = 8 * data_bits
+    rows = [0] * (64 if ports.init else 0)
+    for address, word in enumerate(ports.init or ()):
+        row, shift = divmod(address * block.port_width, row_bits)
+        rows[row] |= word << shift
+    write_address, read_address = _addresses(block, ports)
+    read_data = Signal(data_bits, name="words")
+    m.submodules += Instance(
+        cell,
+        p_BIT_WIDTH_0=block.port_width,
+        p_BIT_WIDTH_1=block.port_width,
+        p_READ_MODE=Const(0, 1),  # the GW1NR-9C's output register is faulty, so it is bypassed
+        p_RESET_MODE="SYNC",
+        p_BLK_SEL_0=Const(0, 3),
+        p_BLK_SEL_1=Const(0, 3),
+        **{f"p_INIT_RAM_{row:02X}": Const(bits, row_bits) for row, bits in enumerate(rows)},
+        i_CLKA=ClockSignal(),
+        i_CLKB=ClockSignal(),
+        i_CEA=ports.write_enable,
+        i_CEB=1,
+        i_OCE=1,
+        i_RESETA=0,
+        i_RESETB=0,
+        i_BLKSELA=Const(0, 3),
+        i_BLKSELB=Const(0, 3),
+        i_ADA=write_address,
+        i_ADB=read_address,
+        i_DI=_padded(ports.write_data, data_bits),
+        o_DO=read_data,
+    )
+    return read_data[: block.width]
 
 
 def _spram(m: Module, block: Block, ports: _Ports) -> Any:
@@ -178,7 +224,8 @@ def ram_form(board: Board, ram: Ram, placement: Placement) -> Module:
     elif board.family == "ecp5":
         read_data = _tiled(m, placement.tiling, ports, _dp16kd, latency=2)
     else:
-        make_block = _spram if placement.kind == "spram" else _inferred_block
+        block_ram = _sdpb if board.family == "gowin" else _inferred_block
+        make_block = _spram if placement.kind == "spram" else block_ram
         read_data = _registered(m, _tiled(m, placement.tiling, ports, make_block, latency=1), "output")
     m.d.comb += ram.read_data.eq(read_data)
     return m

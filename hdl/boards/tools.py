@@ -9,19 +9,42 @@ from pathlib import Path
 
 from neural_cortex.golden.errors import RunError
 
+from ..wasm import wasm_environment
+
+_PINNED = {
+    name: f"yowasp-{name}"
+    for name in (
+        *("yosys", "sby", "yosys-smtbmc", "yosys-witness"),
+        *("nextpnr-ice40", "nextpnr-ecp5", "nextpnr-himbaechel-gowin", "icepack", "ecppack"),
+    )
+} | {"gowin_pack": "gowin_pack"}
+"""The programs of the `fpga` extra, under their usual names."""
+_INSTALL = "pip install '.[fpga]' in a clone"
+
+
+def _pinned_folder() -> Path | None:
+    """Where the `fpga` extra's programs are, which may be in an environment that is not active."""
+    search = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    yosys = shutil.which(_PINNED["yosys"], path=search)
+    return Path(yosys).parent if yosys else None
+
 
 def find_tool(name: str) -> str | None:
-    """The program on PATH, else its build from PyPI, which may be in an environment that is not active."""
-    search = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    """From the `fpga` extra if that is installed, and otherwise from PATH.
+
+    The two are never mixed, because each tool must understand what the one before it wrote.
+    """
+    if name in _PINNED and (folder := _pinned_folder()):
+        return shutil.which(_PINNED[name], path=folder)
     # A native nextpnr-himbaechel serves several families, and is not named after one.
-    names = (name, f"yowasp-{name}", name.removesuffix("-gowin"))
-    return next(filter(None, (shutil.which(each, path=search) for each in names)), None)
+    return shutil.which(name) or shutil.which(name.removesuffix("-gowin"))
 
 
 def require_tool(name: str) -> str:
     if program := find_tool(name):
         return program
-    raise RunError(f"{name} is not on PATH; the `fpga` extra provides it: pip install '.[fpga]' in a clone")
+    remedy = f"the `fpga` extra provides it: {_INSTALL}" if name in _PINNED else "put it on PATH"
+    raise RunError(f"{name} is missing; {remedy}")
 
 
 def run_tool(name: str, arguments: Sequence[str], directory: Path, log: str, own_log: str = "") -> None:
@@ -33,6 +56,7 @@ def run_tool(name: str, arguments: Sequence[str], directory: Path, log: str, own
         finished = subprocess.run(
             [require_tool(name), *arguments],
             cwd=directory,
+            env=wasm_environment("YoWASP"),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -41,6 +65,7 @@ def run_tool(name: str, arguments: Sequence[str], directory: Path, log: str, own
         log = own_log if own_log and (directory / own_log).exists() else log
         lines = (directory / log).read_text(errors="replace").splitlines()
         errors = [line for line in lines if "ERROR" in line] or lines[-1:]
-        raise RunError(
-            f"{name} failed with status {finished.returncode}: {' '.join(errors[:2])} (see {directory / log})"
-        )
+        cause = f"{' '.join(errors[:2])} (see {directory / log})"
+        if not _pinned_folder():
+            cause += f"\nIt came from PATH; the `fpga` extra has the versions that are tested: {_INSTALL}"
+        raise RunError(f"{name} failed with status {finished.returncode}: {cause}")

@@ -1,5 +1,6 @@
 """What goes into a bitstream: a PLL, a power-on reset, the link and a core."""
 
+import math
 from typing import Any
 
 from amaranth import Cat, ClockDomain, Module, Signal
@@ -15,13 +16,35 @@ from .catalog import Board
 from .pll import Pll, pll_instance
 from .tiling import BLOCK_SHAPES
 
-RESET_CLOCKS = 4
+RESET_MICROSECONDS = 15
+"""An iCE40's block RAM reads as zeros for about 3 µs after configuration. This leaves a fivefold margin."""
 LINK_BLOCKS = 2
 
 
 def link_buffer_bytes(board: Board) -> int:
     """What one block RAM holds."""
     return max(depth for width, depth in BLOCK_SHAPES[board.family] if width >= 8)
+
+
+class PowerOnReset(wiring.Component):
+    """`reset` is high until the PLL has been `locked` for at least `RESET_MICROSECONDS`."""
+
+    def __init__(self, clock_mhz: float) -> None:
+        self._clocks = math.ceil(RESET_MICROSECONDS * clock_mhz)
+        super().__init__({"locked": In(1), "reset": Out(1)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        synchroniser = Signal(2, reset_less=True)
+        waited = Signal(self._clocks.bit_length() + 1, reset_less=True)
+        waiting = Signal(init=1, reset_less=True)
+        m.d.sync += [synchroniser.eq(Cat(self.locked, synchroniser)), waiting.eq(~waited[-1])]
+        with m.If(~synchroniser[-1]):
+            m.d.sync += waited.eq(0)
+        with m.Elif(~waited[-1]):
+            m.d.sync += waited.eq(waited + 1)
+        m.d.comb += self.reset.eq(waiting)
+        return m
 
 
 class BoardTop(wiring.Component):
@@ -33,18 +56,14 @@ class BoardTop(wiring.Component):
         self.link = Link(
             core, clock_mhz=pll.mhz, baud=baud, buffer_bytes=link_buffer_bytes(board), contents=contents
         )
-        held_high = {"held_high": Out(1)} if board.pins.held_high else {}
-        super().__init__({"oscillator": In(1), "rx": In(1, init=1), "tx": Out(1, init=1), **held_high})
+        inputs = {port: In(1) for port in board.pins.by_port}
+        super().__init__(inputs | {"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.domains.sync = sync = ClockDomain()
-        locked = Signal()
-        m.submodules.pll = pll_instance(self.board, self.pll, self.oscillator, sync.clk, locked)
-        unlocked = Signal(RESET_CLOCKS, init=(1 << RESET_CLOCKS) - 1, reset_less=True)
-        m.d.sync += unlocked.eq(Cat(~locked, unlocked))
+        m.submodules.power_on = power_on = PowerOnReset(self.pll.mhz)
+        m.submodules.pll = pll_instance(self.board, self.pll, self.oscillator, sync.clk, power_on.locked)
         m.submodules.link = link = self.link
-        m.d.comb += [sync.rst.eq(unlocked[-1]), link.rx.eq(self.rx), self.tx.eq(link.tx)]
-        if self.board.pins.held_high:
-            m.d.comb += self.held_high.eq(1)
+        m.d.comb += [sync.rst.eq(power_on.reset), link.rx.eq(self.rx), self.tx.eq(link.tx)]
         return m

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_from_tables, config_to_toml, load_config
-from neural_cortex.golden.errors import InputError, RunError
+from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.boards import BOARDS, Resources
 from neural_cortex.hdl.boards import build as building
@@ -19,6 +20,7 @@ from neural_cortex.hdl.boards.flow import count_resources, synthesise
 from neural_cortex.hdl.boards.pll import choose_pll
 from neural_cortex.hdl.boards.ram_forms import rams_in
 from neural_cortex.hdl.boards.report import Report, Step
+from neural_cortex.hdl.boards.tools import find_tool
 from neural_cortex.hdl.boards.top import BoardTop
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.estimate import check_fit, estimate_resources
@@ -64,6 +66,11 @@ def test_a_trained_bitstream_for_each_family_is_as_estimated(board, signature, t
     assert estimate.flip_flops == pytest.approx(report["flip_flops"], rel=0.25)
     assert report["critical_path"][-1]["arrival_ns"] == pytest.approx(1000 / report["fmax_mhz"], rel=0.1)
     assert "link." in capsys.readouterr().out.partition("critical path")[2]
+    if board == "ulx3s-25f":
+        routed = json.loads((tmp_path / "out dir/work/routed.json").read_text())["modules"]["top"]["cells"]
+        pads = {cell["attributes"].get("LOC"): cell for cell in routed.values()}
+        for pad in (pads["L2"], pads["F1"]):  # the ESP32's GPIO0, on each version of the board
+            assert (pad["parameters"]["DIR"], pad["attributes"]["PULLMODE"]) == ("INPUT", "UP")
 
 
 def test_the_synthesised_ice40_netlist_matches_the_golden_model(tmp_path):
@@ -152,16 +159,68 @@ def test_a_state_that_needs_spram_is_left_for_the_host_to_load(tools, tmp_path, 
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in loader is a shell script")
-@pytest.mark.parametrize("status", [0, 1])
-def test_program_hands_the_bitstream_to_the_loader(status, tools, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("printed", "loader_status", "status"),
+    [
+        ("CRC check: Success", 0, 0),
+        ("no cable", 1, 1),
+        ("Wait for CDONE \x1b[31mFAIL\x1b[0m", 0, 1),
+        ("CRC check : FAIL", 0, 1),
+        ("Error: block protection is set", 0, 1),
+    ],
+)
+def test_program_shows_what_the_loader_prints_and_fails_when_it_does(
+    printed, loader_status, status, tools, tmp_path, monkeypatch, capsys
+):
     loader = tmp_path / "openFPGALoader"
-    loader.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"\necho no cable\nexit {status}\n')
+    loader.write_text(
+        f'#!/bin/sh\nprintf "%s\\n" "$@" > "$0.arguments"\necho "{printed}"\nexit {loader_status}\n'
+    )
     loader.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     assert build(tmp_path, SMALL, "tang-nano-9k", "--program") == status
     bitstream = str(tmp_path / "out dir" / "neural_cortex.fs")
     assert loader.with_suffix(".arguments").read_text().splitlines() == ["--board", "tangnano9k", bitstream]
-    assert ("no cable" in capsys.readouterr().err) == bool(status)
+    assert printed in (message := capsys.readouterr().err)
+    assert ("is programmed" in message) == (status == 0)
+
+
+@pytest.mark.parametrize(
+    "baud", [9_600, 115_200, 460_800, 921_600, 1_000_000, 1_500_000, 2_000_000, 3_000_000]
+)
+def test_a_baud_rate_that_the_bridge_makes_is_built(baud, tools, tmp_path):
+    assert build(tmp_path, SMALL, "icebreaker", "--baud", baud) == 0
+    assert report_in(tmp_path)["baud"] == baud
+
+
+@pytest.mark.parametrize(
+    ("baud", "nearest"),
+    [(1_460_000, 1_500_000), (1_843_200, 2_000_000), (2_400_000, 2_000_000), (12_000_000, 3_000_000)],
+)
+def test_a_baud_rate_that_the_bridge_cannot_make_is_refused(baud, nearest, tools, tmp_path, capsys):
+    assert build(tmp_path, SMALL, "icebreaker", "--baud", baud) == 2
+    assert f"the nearest rate is {nearest:,}" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in programs have no suffix")
+def test_the_pinned_tools_are_one_set_and_path_is_another(tmp_path, monkeypatch):
+    names = ["yosys", "nextpnr-ice40", "icepack", "ecppack", "gowin_pack"]
+    native, scripts = tmp_path / "bin", tmp_path / "scripts"
+    pinned = [scripts / (name if name == "gowin_pack" else f"yowasp-{name}") for name in names]
+
+    def install(programs):
+        programs[0].parent.mkdir()
+        for program in programs:
+            program.touch(0o755)
+
+    monkeypatch.setenv("PATH", str(native))
+    monkeypatch.setattr(sysconfig, "get_path", lambda name: str(scripts))
+    install([native / name for name in names])
+    assert [Path(find_tool(name)) for name in names] == [native / name for name in names]
+    install(pinned)
+    assert [Path(find_tool(name)) for name in names] == pinned
+    (scripts / "yowasp-icepack").unlink()
+    assert find_tool("icepack") is None
 
 
 def test_program_without_a_loader_fails_before_building(tools, tmp_path, monkeypatch, capsys):
@@ -207,21 +266,6 @@ def test_an_impossible_option_is_unusable(options, tmp_path):
 @pytest.mark.parametrize("board", BOARDS)
 def test_each_example_fits_its_board(board):
     check_fit(load_config(EXAMPLES / f"{board}.toml"), board)
-
-
-@pytest.mark.parametrize(
-    ("board", "wanted", "expected"),
-    [
-        # As icepll and ecppll give them; the Gowin's follow from CLKOUT = 27 × feedback / reference.
-        ("icebreaker", 40, (39.75, 636, 1, 53, 16)),
-        ("ulx3s-25f", 140, (140, 560, 5, 28, 4)),
-        ("tang-nano-9k", 61, (60.75, 972, 4, 9, 16)),
-    ],
-)
-def test_the_pll_is_never_faster_than_asked(board, wanted, expected):
-    assert choose_pll(BOARDS[board], wanted) == expected
-    with pytest.raises(InputError, match="clock"):
-        choose_pll(BOARDS[board], 15)
 
 
 def test_the_pins_are_those_of_amaranth_boards():

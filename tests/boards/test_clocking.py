@@ -1,0 +1,88 @@
+"""Each family's PLL against its maker's limits, and the reset that follows it."""
+
+import math
+
+import pytest
+from amaranth import Signal
+from amaranth.sim import Simulator
+
+from neural_cortex.golden.errors import InputError
+from neural_cortex.hdl.boards import BOARDS
+from neural_cortex.hdl.boards.pll import choose_pll, pll_instance
+from neural_cortex.hdl.boards.top import PowerOnReset
+
+pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
+
+
+def ice40_mhz(oscillator, given):
+    detector = oscillator / (given["DIVR"] + 1)
+    vco = detector * (given["DIVF"] + 1)
+    assert 10 <= detector < 17 and given["FILTER_RANGE"] == 1
+    assert 533 <= vco <= 1066 and 1 <= given["DIVQ"] <= 6
+    return vco / 2 ** given["DIVQ"]
+
+
+def ecp5_mhz(oscillator, given):
+    assert given["FEEDBK_PATH"] == "INT_OS" and given["CLKOS_ENABLE"] == "ENABLED"
+    detector = oscillator / given["CLKI_DIV"]
+    fed_back = detector * given["CLKFB_DIV"]
+    vco = fed_back * given["CLKOS_DIV"]
+    assert 10 <= detector <= 400 and 3.125 <= fed_back <= 400 and 400 <= vco <= 800
+    assert all(1 <= value <= 128 for name, value in given.items() if name.endswith("_DIV"))
+    return vco / given["CLKOP_DIV"]
+
+
+def gowin_mhz(oscillator, given):
+    detector = oscillator / (given["IDIV_SEL"] + 1)
+    mhz = detector * (given["FBDIV_SEL"] + 1)
+    assert 3 <= detector <= 400 and 400 <= mhz * given["ODIV_SEL"] <= 900
+    assert given["FBDIV_SEL"] < 64 and given["ODIV_SEL"] in (2, 4, 8, *range(16, 129, 16))
+    return mhz
+
+
+@pytest.mark.parametrize(
+    ("name", "fastest", "output_mhz"),
+    [
+        ("icebreaker", 270, ice40_mhz),
+        ("ulx3s-25f", 400, ecp5_mhz),
+        ("tang-nano-9k", 398, gowin_mhz),
+    ],
+)
+def test_every_whole_rate_is_within_the_makers_limits(name, fastest, output_mhz):
+    board = BOARDS[name]
+    for wanted in range(17, fastest + 1):
+        pll = choose_pll(board, wanted)
+        cell = pll_instance(board, pll, Signal(), Signal(), Signal())
+        given = {key: getattr(value, "value", value) for key, value in cell.parameters.items()}
+        assert output_mhz(board.oscillator_mhz, given) == pytest.approx(pll.mhz)
+        assert 0.89 * wanted <= pll.mhz <= wanted
+    for wanted in (15, fastest + 5):
+        with pytest.raises(InputError, match="clock"):
+            choose_pll(board, wanted)
+
+
+@pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
+def test_each_board_makes_its_usual_clock_exactly(board):
+    assert choose_pll(board, board.clock_mhz).mhz == board.clock_mhz
+
+
+@pytest.mark.parametrize("mhz", [16.875, 40.5, 140])
+def test_reset_lasts_15_microseconds_after_each_lock(mhz):
+    power_on, clocks = PowerOnReset(mhz), math.ceil(15 * mhz)
+
+    async def bench(context):
+        assert context.get(power_on.reset)
+        for _ in range(2):
+            context.set(power_on.locked, 0)
+            await context.tick().repeat(4)
+            context.set(power_on.locked, 1)
+            for _ in range(clocks):
+                assert context.get(power_on.reset)
+                await context.tick()
+            await context.tick().repeat(clocks + 4)
+            assert not context.get(power_on.reset)
+
+    simulator = Simulator(power_on)
+    simulator.add_clock(1e-6 / mhz)
+    simulator.add_testbench(bench)
+    simulator.run()
