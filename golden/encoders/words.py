@@ -5,12 +5,13 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Self
 
 from ..errors import InputError
 
 _TOKEN = re.compile(r"[^\s,;]+")
-_BREAK = re.compile(r"[—―、。،؛\u200b]|-{2,}|\.{2,}")
+_BREAK = re.compile(r"[,;—―、。،؛\u200b]|-{2,}|\.{2,}")
 _PLAIN_MARKS = str.maketrans("‘’‛′`‐‒–−", "'''''----")
 _MARKUP = "<>|~"
 _MEANINGFUL = "#%@"
@@ -25,18 +26,15 @@ def fold(text: str) -> str:
 
 def split_words(line: str) -> list[str]:
     """Words without their case or the punctuation around them, with one form of apostrophe and hyphen."""
-    words = []
     # Two stand-ins for the apostrophe: folding would make a space of the first, and the second is a letter.
-    for token in _TOKEN.findall(fold(line.replace("´", "'").replace("ʼ", "'"))):
-        if token.isalnum():
-            words.append(token)
-        else:
-            words += _words_in(token)
-    return words
+    tokens = fold(line.replace("´", "'").replace("ʼ", "'")).split()
+    return list(chain.from_iterable(map(_words_in, tokens)))
 
 
 @lru_cache(maxsize=1 << 16)
 def _words_in(token: str) -> tuple[str, ...]:
+    if token.isalnum():
+        return (token,)
     return tuple(filter(None, map(_trimmed, _BREAK.split(token.translate(_PLAIN_MARKS)))))
 
 

@@ -55,6 +55,8 @@ def build(
     if not 0 <= seed < 1 << 31:
         raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
     asked = None if clock_mhz is None else choose_pll(board, clock_mhz)
+    if contents is not None:
+        config = replace(config, keep_on_reset=True)  # also where the host must load them over the link
     check_fit(config, board)
     toolchain = TOOLCHAINS[board.family]
     for tool in ("yosys", toolchain.nextpnr, toolchain.packer):

@@ -96,6 +96,8 @@ class SerialBackend:
 
     def _configure(self, config: Config) -> None:
         """An earlier host may have changed the settings, so they are always sent."""
+        if self.config.keep_on_reset:  # a build with `--load` sets it, and it changes no answer
+            config = dataclasses.replace(config, keep_on_reset=True)
         if differences := _differences(self.config, config):
             raise InputError(
                 f"the board on {self.name} was built with {', '.join(differences)}; "

@@ -113,7 +113,7 @@ def tools(monkeypatch):
             self.clocks, self.rams = [], []
 
         def synthesise(self, top, board, directory):
-            self.rams = rams_in(top)
+            self.rams, self.config = rams_in(top), top.link.description.config
 
         def count_resources(self, board, directory):
             return Resources(luts=self.luts)
@@ -156,6 +156,7 @@ def test_a_state_that_needs_spram_is_left_for_the_host_to_load(tools, tmp_path, 
     assert f"neural-cortex run --load {tmp_path / 'state'} --backend serial:PORT" in message
     assert not report_in(tmp_path)["preloaded"]
     assert any(ram.spram_able for ram in tools.rams)
+    assert tools.config == replace(config, keep_on_reset=True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in loader is a shell script")

@@ -6,6 +6,7 @@ import random
 import select
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from amaranth.sim import Simulator
 from boards.echo_core import EchoConfig, EchoCore, Op, echo_vectors
 from boards.lines import Borrowed, Doomed, Killed, Noisy
 
+from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import CONFIGS
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.codes import Status
@@ -26,6 +28,7 @@ from neural_cortex.hdl.link.uart import UartReceiver, UartTransmitter
 from neural_cortex.sim import Index, compare
 from neural_cortex.sim.designs import vectors
 from neural_cortex.sim.serial import SerialBackend, board_config
+from neural_cortex.sim.serial.port import Port
 from neural_cortex.sim.serial.simulated import SimulatedBoard, quick_link
 
 pytestmark = pytest.mark.needs_compiler
@@ -246,6 +249,19 @@ def test_through_pyserial_a_board_reports_its_configuration_and_keeps_what_it_le
             assert index.query([[9, 9, 9, 9], [1, 2, 3, 4], [5, 6, 7, 8]]).name.tolist() == [0, 1, 2]
         with pytest.raises(InputError, match="built with names = 64, not 63"):
             Index(INDEX, names=63, backend=backend)
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_state_loaded_over_the_link_into_a_board_built_for_it_survives_reset(tmp_path):
+    index = Index(INDEX, backend="golden")
+    index.store([[3, 1, 4, 1], [5, 9, 2, 6]])
+    index.save(tmp_path / "state")
+    with on_a_terminal(SimulatedBoard(make_core(replace(INDEX, keep_on_reset=True)))) as backend:
+        assert main(["run", "--load", str(tmp_path / "state"), "--backend", backend]) == 0
+        with SerialBackend(Port(backend.removeprefix("serial:"))) as host:
+            host.reset()
+        with Index(backend=backend) as index:
+            assert index.query([[5, 9, 2, 6], [3, 1, 4, 1]]).name.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(("text", "seconds_a_read"), [(b".", 0.05), (b"$GPGGA,1\r\n", 0.001), (b"~ ", 0.1)])
