@@ -106,7 +106,7 @@ def test_size_writes_a_configuration_that_holds_the_data_and_fits(board, rows, t
     output, report = tmp_path / "sized.toml", tmp_path / "report.json"
     status, printed, _ = size(capsys, "--store", rows, "--board", board, "-o", output, "--report", report)
     assert status == 0
-    assert printed.startswith(output.read_text())
+    assert printed.startswith(output.read_text().partition("\n")[2])  # the first line marks the file
     assert set(Index(output, backend="golden").store(np.load(rows)).status) == {"stored"}
     figures, capacity = json.loads(report.read_text()), BOARDS[board].capacity
     assert figures["block_rams"] <= capacity.block_rams
