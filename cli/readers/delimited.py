@@ -54,7 +54,7 @@ class Expected(NamedTuple):
     header: bool | None = None
     values: Collection[str] = ()
     """Its categories and classes, compared loosely. A row that has one is data."""
-    never_header: bool = False
+    only_text: bool = False
 
 
 def parse_grid(
@@ -148,7 +148,7 @@ def _find_start(rows: list[list[str]], known_names: Collection[str], expected: E
         named = len(known.intersection(map(fold, filled)))
         named *= 2 * named >= min(len(known), len(filled))  # else a value that happens to be a name
         count = len(filled) + (not cells[0])  # pandas and R leave the first name empty
-        if not named and count >= width and any(loosely(cell) in expected.values for cell in filled):
+        if not named and count >= width and any(_is_value(cell, expected) for cell in filled):
             break
         if named or (is_word(filled[0]) and not any(map(is_number, filled))):
             candidates.append((named, count, -place))
@@ -156,7 +156,8 @@ def _find_start(rows: list[list[str]], known_names: Collection[str], expected: E
             break
         if count >= width and (named or not known):
             break
-    if not candidates or expected.never_header:
+    # In a lone column of categories, an unseen one at the top would look just like a header.
+    if not candidates or (expected.header is False and width == 1 and expected.only_text):
         return 0, False
     named, count, place = max(candidates)
     data_above = any(_width(cells) >= width and any(map(is_number, cells)) for cells in top[:-place])
@@ -179,6 +180,10 @@ def _recurs(cells: list[str], below: list[list[str]]) -> bool:
         for kind, next_cell in zip(map(_kind, cells), *others[:1], strict=False)
     )
     return 2 * sum(again) > max(len(again), 2) or (bool(others) and any(measures))
+
+
+def _is_value(cell: str, expected: Expected) -> bool:
+    return loosely(cell) in expected.values or (expected.header is not None and bool(_kind(cell)))
 
 
 def _kind(cell: str) -> str:

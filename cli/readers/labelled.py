@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from neural_cortex.golden.encoders import CategoryColumn, TableEncoder
 from neural_cortex.golden.encoders.categories import by_frequency, loosely
 from neural_cortex.golden.encoders.data import ReadColumns, read_columns, settle_columns, without_gap_marks
+from neural_cortex.golden.encoders.notation import MISSING
 from neural_cortex.golden.encoders.words import fold
 from neural_cortex.golden.errors import InputError
 
@@ -69,7 +70,8 @@ def read_rows_to_predict(path: Path, encoder: TableEncoder, drop: Collection[str
             notice(f"{path}: unknown categories in {field.name!r}, such as {unseen[0]!r}, are gaps")
     place = table.find(encoder.label)
     labels = np.full(len(table), "", object) if place is None else table.texts(place)
-    return Labelled(data, without_gap_marks(labels, encoder.classes), encoder.label, tuple(table.names))
+    labels[np.array([label.lower() in MISSING for label in labels]) & (encoder.labels(labels) < 0)] = ""
+    return Labelled(data, labels, encoder.label, tuple(table.names))
 
 
 def _read_as_trained(
@@ -77,9 +79,7 @@ def _read_as_trained(
 ) -> tuple[Table, ReadColumns]:
     texts = [field.categories for field in encoder.fields if isinstance(field, CategoryColumn)]
     values = {loosely(value) for group in (encoder.classes, *texts) for value in group}
-    # With one column of categories, an unseen one in the first row would look just like a header.
-    lone = encoder.reading.header is False and len(encoder.fields) == len(texts) == 1
-    expected = Expected(encoder.reading.header, values, lone)
+    expected = Expected(encoder.reading.header, values, only_text=len(texts) == len(encoder.fields))
     table = read_table(path, encoder.header, expected, keep_empty=keep_empty)
     table.check_even()
     if table.has_header and encoder.reading.header is False:

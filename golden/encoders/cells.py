@@ -4,7 +4,6 @@ import re
 import reprlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +20,9 @@ T = TypeVar("T")
 LONG_NUMBER = 1e15
 """From here on, a float or an encoder's sample may lose a whole number's last digits."""
 
-_POINT_SHOWN = re.compile(r"(?<!\d)0?\.\d|\.(?:\d\d?|\d{4,})(?!\d)|\d{4}\.")
+_MARK_SHOWN = {mark: re.compile(rf"(?<!\d)0?[{mark}]\d|[{mark}](?:\d\d?|\d{{4,}})(?!\d)") for mark in ".,"}
+_GAPS_AS_NAN = {spelling: "nan" for gap in MISSING for spelling in (gap, gap.upper(), gap.title())}
+_SAMPLE = 200  # cells of a column, of which one must be a number, say, for it to be read as numbers
 _MOST_UNITS = 8  # in one column, beyond which its letters are parts of codes
 
 
@@ -66,13 +67,24 @@ class Cells:
     def settle(self, name: str) -> tuple[NDArray[Any], ColumnFormat]:
         """A training column as the kind of value that it holds."""
         cells = self._columns[name].tolist()
-        text = np.array(cells, object), ColumnFormat("text")
         attempts = []
-        for parse in (self._numbers, self._dates, self._times):
-            values, format, misfits = parse(name, cells)
+        sample = [
+            cell for cell in dict.fromkeys(cells[:: len(cells) // _SAMPLE + 1]) if cell.lower() not in MISSING
+        ]
+        for parse, read in (
+            (parse_number, self._numbers),
+            (parse_date, self._dates),
+            (parse_time, self._times),
+        ):
+            if sample and not any(map(parse, sample)):
+                continue
+            values, format, misfits = read(name, cells)
             if not misfits:
-                return text if format.largest >= LONG_NUMBER and are_long_codes(cells) else (values, format)
+                codes = format.largest >= LONG_NUMBER and are_long_codes(cells)
+                return _as_text(cells) if codes else (values, format)
             attempts.append((values[~np.isnan(values)], misfits))
+        if not attempts:
+            return _as_text(cells)
         found, misfits = max(attempts, key=lambda attempt: len(attempt[0]))
         wrong, first = sum(cell in misfits for cell in cells), self._first_misfit(name, cells, misfits)
         # Codes such as 2, 3, 4, 5more are categories. A few words among measurements are a slip.
@@ -80,7 +92,7 @@ class Cells:
             raise first
         if len(found) > wrong:
             self.doubts.append(first)
-        return text
+        return _as_text(cells)
 
     def _first_misfit(self, name: str, cells: list[str], misfits: Mapping[str, str]) -> CellError:
         row = next(row for row, cell in enumerate(cells) if cell in misfits)
@@ -92,17 +104,9 @@ class Cells:
     # Numbers
 
     def _numbers(self, name: str, cells: list[str]) -> Parsed:
-        trained, joined = self._trained.get(name), " ".join(cells)
-        points_are_decimal = self._separator == "," and not (trained and trained.thousands == ".")
-        plain = "_" not in joined  # Python would read 1_2 as 12
-        plain &= points_are_decimal or "." not in joined or bool(_POINT_SHOWN.search(joined))
-        if plain and not (trained and needs_its_sign(trained)):
-            with suppress(ValueError):
-                values = np.array([cell or "nan" for cell in cells], np.float64)
-                return Parsed(
-                    values, ColumnFormat("number", "." * ("." in joined), largest=largest(values)), {}
-                )
-
+        trained = self._trained.get(name)
+        if plain := self._plain_numbers(cells, trained):
+            return plain
         numbers, misfits = _parse_each(cells, parse_number, "is not a number")
         if not trained and len(misfits) > len(numbers):  # Text has no marks or units to settle.
             return Parsed(np.full(len(cells), np.nan), ColumnFormat("text"), misfits)
@@ -127,6 +131,22 @@ class Cells:
         used = set("".join(number.marks for number in numbers.values()))
         format = ColumnFormat("number", mark * (mark in used), "".join(used - {mark}), unit, largest(values))
         return Parsed(values, format, misfits)
+
+    def _plain_numbers(self, cells: list[str], trained: ColumnFormat | None) -> Parsed | None:
+        """The quick way, for numbers with no unit, no thousands and a decimal mark that is beyond doubt."""
+        joined = " ".join(cells)
+        mark = "," if "," in joined else "." if "." in joined else ""
+        if "_" in joined or (mark == "," and "." in joined) or (trained and needs_its_sign(trained)):
+            return None  # Python would read 1_2 as 12.
+        usual = mark == "." and self._separator == "," and not (trained and trained.thousands == ".")
+        if mark and not usual and not _MARK_SHOWN[mark].search(joined):
+            return None
+        pointed = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
+        try:
+            values = np.array([*map(_GAPS_AS_NAN.get, pointed, pointed)], np.float64)
+        except ValueError:
+            return None
+        return Parsed(values, ColumnFormat("number", mark, largest=largest(values)), {})
 
     def _decimal_mark(self, name: str, numbers: Mapping[str, Number]) -> str:
         """The column's own cells decide. For 1,200 and 1.200, the training and the rest of the table do."""
@@ -208,6 +228,8 @@ class Cells:
             return values if written <= {unit} and unit not in MULTIPLIERS else None
         if not unit and is_currency(own):
             return values
+        if own == "B" and not unit and "M" not in written:  # 5B is a code, except beside 700M.
+            return None
         return convert(values, own, unit) if len(written) <= _MOST_UNITS else None
 
     # Dates and times
@@ -220,12 +242,15 @@ class Cells:
             forms = [trained.form]
         elif "d.m.y" in forms:  # No country writes the month first with points.
             forms = ["d.m.y"]
-        forms = [form for form in forms if form[0] != "y"] or forms
+        if len(forms) > 1:
+            # 21-03-04 may start with its year only if its last parts vary as widely as days do.
+            last_parts = {each[form].day for each in dates.values() for form in each if form.startswith("y")}
+            forms = [form for form in forms if form[0] != "y" or len(last_parts) > 27]
         found = {}
         for cell, readings in dates.items():
             moments = sorted({readings[form] for form in ("", *forms) if form in readings})
             if len(moments) > 1 and not misfits:
-                days = " or ".join(f"{moment.day} {moment:%B}" for moment in moments)
+                days = " or ".join(f"{moment.day} {moment:%B %Y}" for moment in moments)
                 raise self._fault(name, cell, f"could be {days}; write dates like 2024-01-31")
             if moments:
                 found[cell] = moments[0]
@@ -244,6 +269,10 @@ class Cells:
         }
         values = np.array([times.get(cell, {}).get(form, np.nan) for cell in cells], np.float64)
         return Parsed(values, ColumnFormat("time", form=form), misfits)
+
+
+def _as_text(cells: list[str]) -> tuple[NDArray[Any], ColumnFormat]:
+    return np.array(cells, object), ColumnFormat("text")
 
 
 def _parse_each(

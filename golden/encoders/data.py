@@ -84,8 +84,8 @@ def without_gap_marks(labels: NDArray[np.object_], classes: Sequence[str] = ()) 
     """Labels, with '' for each that marks a gap and is not one of the trained `classes`."""
     distinct = set(labels)
     marks = [label for label in distinct if label.lower() in MISSING]
-    others = distinct.difference(marks)
-    if not classes and (len(others) < 2 or not all(map(is_number, others))):
+    others = distinct.union(classes).difference(marks)
+    if len(others) < 2 or not all(map(is_number, others)):
         marks = [
             label for label in marks if label.lower() in NEVER_A_VALUE
         ]  # Among words, None may be a class.

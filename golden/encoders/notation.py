@@ -24,7 +24,10 @@ _CELL = re.compile(
     r"(?:[eE][+-]?[0-9]+)?) ?"
     rf"(?P<unit>{_CURRENCY}|[%‰°\"″′]|(?:° ?)?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,8}}[23]?)?)?"
 )
+_LOOKALIKES = str.maketrans("º−–", "°--")
+_INFINITY = re.compile("[+-]?inf(inity)?", re.IGNORECASE | re.ASCII)
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_NOT_UNITS = re.compile(r"\d(?:st|nd|rd|th| ?[ap]m)$", re.IGNORECASE)  # Pint would take am for attometres.
 _UNIT_SPELLINGS = {"KB": "kB", "C": "°C", "F": "°F", '"': "inch"}
 
 
@@ -34,8 +37,8 @@ def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
 
 
-_GRAMMARS = (_grammar(".", ","), _grammar(",", "."))
-_TO_PYTHON = (str.maketrans("", "", ", '’"), str.maketrans(",", ".", ". '’"))
+_WITH_POINT, _FROM_POINT = _grammar(".", ","), str.maketrans("", "", ", '’")
+_WITH_COMMA, _FROM_COMMA = _grammar(",", "."), str.maketrans(",", ".", ". '’")
 
 
 class Number(NamedTuple):
@@ -57,21 +60,21 @@ class Number(NamedTuple):
 
 
 def parse_number(cell: str) -> Number | None:
-    text = unicodedata.normalize("NFKC", cell.replace("º", "°")).replace("−", "-").replace("–", "-")
-    if negative := _NEGATIVE.fullmatch(text):
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell.translate(_LOOKALIKES))
+    if text.endswith((")", "-")) and (negative := _NEGATIVE.fullmatch(text)):
         text = "-" + (negative[1] or negative[2])
     if not (found := _CELL.fullmatch(text)):
-        infinite = re.fullmatch("[+-]?inf(inity)?", text.lower())
+        infinite = _INFINITY.fullmatch(text)
         return Number(float(text), float(text)) if infinite else None
     digits, unit, scale = found["sign"] + found["digits"], found["unit"] or "", 1.0
+    if unit and _NOT_UNITS.search(text):
+        return None
     if found["currency"]:
         if unit not in MULTIPLIERS:
             return None
         unit, scale = found["currency"], MULTIPLIERS[unit]
-    point, comma = (
-        scale * float(digits.translate(table)) if grammar.fullmatch(digits) else None
-        for grammar, table in zip(_GRAMMARS, _TO_PYTHON, strict=True)
-    )
+    point = scale * float(digits.translate(_FROM_POINT)) if _WITH_POINT.fullmatch(digits) else None
+    comma = scale * float(digits.translate(_FROM_COMMA)) if _WITH_COMMA.fullmatch(digits) else None
     if point is None and comma is None:
         return None
     marks = "." * ("." in digits) + "," * ("," in digits)

@@ -87,6 +87,9 @@ def plain(values):
         ("03.04.2021|2021/4/5", ["2021-04-03T00:00", "2021-04-05T00:00"]),
         ("Mar 4th, 2021|5-Sept-21|May 2020", ["2021-03-04T00:00", "2021-09-05T00:00", "2020-05-01T00:00"]),
         ("Thu, 04 Mar 2021 10:00:00 -0130", ["2021-03-04T11:30"]),
+        ("9 am|5 pm", [32400, 61200]),
+        ("3rd|4th|5th", ["3rd", "4th", "5th"]),
+        ("5|6|5B|6B", ["5", "6", "5B", "6B"]),
         ("1st|2nd|3rd|4th", ["1st", "2nd", "3rd", "4th"]),
         ("32A|34B|36C|32D", ["32A", "34B", "36C", "32D"]),
         ("1.2.10|1.3.11", ["1.2.10", "1.3.11"]),
@@ -103,8 +106,9 @@ def test_cells_in_a_file_and_in_python(cells, values):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ("3/4/2021|5/6/2021", "line 2.*could be 4 March or 3 April"),
+        ("3/4/2021|5/6/2021", "line 2.*could be 4 March 2021 or 3 April 2021"),
         ("13/4/2021|14/4/2021|4/15/2021", "line 4.*is not written d/m/y"),
+        ("|".join(f"23-05-{day:02}" for day in range(1, 31)), "could be 23 May 2001 or 1 May 2023"),
         ("45%|50%|0.45", "line 4.*no percent sign"),
         ("$4|$5|€6", "line 4.*another currency"),
         ("4 kg|5 kg|6 km", "line 4.*cannot be read in 'kg'"),
@@ -136,7 +140,7 @@ def test_a_conflict_in_training_names_its_cause(cells, message):
         (("1/13/2020",), ("2/3/2020",), ["2020-02-03T00:00"]),
         (("13/1/2020",), ("2/3/2020",), ["2020-03-02T00:00"]),
         (("1/13/2020",), ("2/3/2020|14/3/2020",), ["2020-03-02T00:00", "2020-03-14T00:00"]),
-        (("2020-01-13",), ("2/3/2020",), "could be 3 February or 2 March"),
+        (("2020-01-13",), ("2/3/2020",), "could be 3 February 2020 or 2 March 2020"),
         (("45:10|3:05",), ("3:05",), [185]),
         (("17:30",), ("5:30 PM",), [63000]),
         (("17:30",), ("0.73",), "is not a time"),
@@ -201,7 +205,7 @@ def test_drop_with_a_saved_classifier(answers, sizes):
 
 @pytest.mark.parametrize("command", ["run --learn more.csv", "classify more.csv train.csv"])
 def test_a_gap_mark_never_becomes_a_class(answers, sizes, command):
-    write("more.csv", "size,kind\n3,?\n4,NA\n7,bx\n")
+    write("more.csv", "size,kind\n3,?\n4,#N/A\n7,bx\n")
     answers(f"{command} --load state --save more", "status")
     assert State.load("more").encoder["classes"] == ["ax", "bx"]
 
