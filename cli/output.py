@@ -1,6 +1,7 @@
 """What commands print: results on standard output, progress and notices on standard error."""
 
 import csv
+import io
 import itertools
 import json
 import re
@@ -39,6 +40,8 @@ def write_report(path: Path | None, report: Row) -> None:
 
 def write_rows(rows: Iterable[Row], form: str, columns: Sequence[str] | None = None) -> None:
     """Stream rows in a `--format`. Tables and CSV show `columns`, by default the first row's keys."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A label may have letters that the locale lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     rows = iter(rows)
     if form == "jsonl":
         encode = json.JSONEncoder(default=_plain).encode

@@ -133,11 +133,21 @@ class Cells:
         return Parsed(values, format, misfits)
 
     def _plain_numbers(self, cells: list[str], trained: ColumnFormat | None) -> Parsed | None:
-        """The quick way, for numbers with no unit, no thousands and a decimal mark that is beyond doubt."""
+        """The quick way, for numbers that are all written alike, with a decimal mark that is beyond doubt."""
+        first = next((cell for cell in cells if cell not in _GAPS_AS_NAN), "")
+        unit = number.unit if (number := parse_number(first)) else ""
+        if trained and unit != trained.unit and (unit or needs_its_sign(trained)):
+            return None
+        if unit:
+            if not all(
+                cell.startswith(unit) or cell.endswith(unit) or cell in _GAPS_AS_NAN for cell in cells
+            ):
+                return None
+            cells = [cell if cell in _GAPS_AS_NAN else cell.replace(unit, "", 1) for cell in cells]
         joined = " ".join(cells)
         mark = "," if "," in joined else "." if "." in joined else ""
-        if "_" in joined or (mark == "," and "." in joined) or (trained and needs_its_sign(trained)):
-            return None  # Python would read 1_2 as 12.
+        if "_" in joined or (mark == "," and "." in joined):  # Python would read 1_2 as 12.
+            return None
         usual = mark == "." and self._separator == "," and not (trained and trained.thousands == ".")
         if mark and not usual and not _MARK_SHOWN[mark].search(joined):
             return None
@@ -146,7 +156,7 @@ class Cells:
             values = np.array([*map(_GAPS_AS_NAN.get, pointed, pointed)], np.float64)
         except ValueError:
             return None
-        return Parsed(values, ColumnFormat("number", mark, largest=largest(values)), {})
+        return Parsed(values, ColumnFormat("number", mark, "", unit, largest(values)), {})
 
     def _decimal_mark(self, name: str, numbers: Mapping[str, Number]) -> str:
         """The column's own cells decide. For 1,200 and 1.200, the training and the rest of the table do."""

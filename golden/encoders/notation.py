@@ -102,9 +102,11 @@ def convert(values: NDArray[np.float64], unit: str, target: str) -> NDArray[np.f
     source, wanted = physical_unit(unit), physical_unit(target)
     if source is None or wanted is None:
         return values if unit.casefold().removesuffix("s") == target.casefold().removesuffix("s") else None
-    if not source.is_compatible_with(wanted):
+    try:
+        with np.errstate(all="ignore"):
+            converted = _registry().convert(values, source, wanted)
+    except Exception:  # Pint refuses unlike units with errors of many types.
         return None
-    converted = _registry().convert(values, source, wanted)
     return np.array([float(f"{value:.12g}") for value in converted])  # 1100 g is 1.1 kg to the last bit
 
 

@@ -299,3 +299,12 @@ def test_other_names_and_standard_input(monkeypatch, name, content, patterns):
     else:
         write(name, content)
     assert read_patterns(name).patterns.tolist() == patterns
+
+
+def test_a_label_that_the_locale_cannot_print(monkeypatch):
+    write("a.csv", "size,kind\n1,thé\n2,thé\n8,café\n9,café\n")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert (
+        main(["classify", "a.csv", "a.csv", "--label", "kind", "--backend", "golden", "--format", "csv"]) == 0
+    )
+    assert b"caf\\xe9" in sys.stdout.buffer.getvalue()
