@@ -1,5 +1,6 @@
 """The one block RAM that every core uses."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,27 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
 READ_LATENCY = 2
+_ICE40_SHAPES = ((2, 2048), (4, 1024), (8, 512), (16, 256))
+
+
+def initialised_memory(width: int, depth: int, init: Sequence[int]) -> Any:
+    """A memory of at least this size, padded so that a stock `synth_ice40` keeps its initial values.
+
+    Yosys 0.71 spreads the undefined bits of a partly used iCE40 block into the defined ones. A memory that
+    fills whole blocks has none, and neither has a shallow one in the narrowest mode that holds it.
+    """
+
+    def round_up(value: int, step: int) -> int:
+        return -(-value // step) * step
+
+    shapes = [(round_up(width, bits), round_up(depth, words)) for bits, words in _ICE40_SHAPES]
+    padded_width, padded_depth = min(shapes, key=math.prod)
+    if depth <= _ICE40_SHAPES[-1][1]:  # so that it can stay in LUT RAM on other families
+        padded_depth = round_up(depth, 8)
+    # The spare bits are written as 0 and start as 1, or Yosys would remove them as constants.
+    spare = (1 << padded_width) - (1 << width)
+    words = [word | spare for word in init] or [spare]
+    return memory.Memory(shape=padded_width, depth=padded_depth, init=words)
 
 
 class Ram(wiring.Component):
@@ -52,8 +74,11 @@ class Ram(wiring.Component):
             return form
 
         m = Module()
-        depth = max(self.depth, 2)  # Yosys fails on an address of no bits
-        m.submodules.words = words = memory.Memory(shape=self.width, depth=depth, init=self.init or ())
+        if self.init is None:
+            depth = max(self.depth, 2)  # Yosys fails on an address of no bits
+            m.submodules.words = words = memory.Memory(shape=self.width, depth=depth, init=())
+        else:
+            m.submodules.words = words = initialised_memory(self.width, self.depth, self.init)
         reader = words.read_port()
         writer = words.write_port()
         output = Signal(self.width, reset_less=True)

@@ -14,6 +14,7 @@ from neural_cortex.hdl.deliverable.names import DEFAULT_NAME, check_name
 from neural_cortex.hdl.designs import make_core
 
 from .designs import vectors
+from .inspection import inspection
 from .latency import measure_latency
 from .vectors import Vectors
 
@@ -32,6 +33,7 @@ def write_verilog(
     """Write `NAME.v` and the files that go with it, and list them. A `State` gives a preloaded core.
 
     A file in the way that this function did not write, or that was edited since, is kept under another name.
+    Files that an earlier design of this name left behind are removed.
     """
     config, contents, encoder = (
         (design.config, design.contents, design.encoder)
@@ -45,7 +47,10 @@ def write_verilog(
     folder.mkdir(parents=True, exist_ok=True)
     deliverable = Deliverable(make_core(config, contents), name, bus, contents, encoder)
     bench = _bench_vectors(config, contents)
-    files = deliverable.files(*bench, measure_latency(config, bench.commands))
+    latencies = measure_latency(config, bench.commands)
+    if contents is not None:
+        bench = Vectors.joined(config, [inspection(config, contents), bench])
+    files = deliverable.files(*bench, latencies)
     _write({folder / file: text.encode() for file, text in files.items()}, folder / f"{name}.sha256", notice)
     return [folder / file for file in files]
 
@@ -61,11 +66,19 @@ def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str],
     def line(path: Path, data: bytes) -> bytes:
         return f"{hashlib.sha256(data).hexdigest()}  {path.name}\n".encode()
 
+    def make_way(path: Path) -> None:
+        if line(path, path.read_bytes()) in written_before:
+            path.unlink()
+            return
+        spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+        spare = path.rename(next(spare for spare in spares if not spare.exists()))
+        notice(f"{path} held changes of yours, so it is kept as {spare.name}")
+
     written_before = checksums.read_bytes() if checksums.exists() else b""
+    for path in checksums.parent.iterdir():
+        listed = os.fsencode(f"  {path.name}\n") in written_before
+        if (listed or path in files) and path.read_bytes() != files.get(path):
+            make_way(path)
     for path, data in files.items():
-        if path.exists() and (old := path.read_bytes()) != data and line(path, old) not in written_before:
-            spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-            spare = path.rename(next(spare for spare in spares if not spare.exists()))
-            notice(f"{path} held changes of yours, so it is kept as {spare.name}")
         path.write_bytes(data)
     checksums.write_bytes(b"".join(itertools.starmap(line, files.items())))

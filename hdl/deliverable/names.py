@@ -43,5 +43,7 @@ def check_name(name: str) -> None:
         )
     if name in _RESERVED.split():
         raise InputError(f"the name {name!r} is a reserved word in Verilog or SystemVerilog")
+    if name == "TOP":
+        raise InputError("the name 'TOP' is kept by Verilator for its own top level")
     if is_port_name(name):
         raise InputError(f"the name {name!r} is kept for a port")

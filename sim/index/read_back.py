@@ -11,6 +11,7 @@ from neural_cortex.golden.index.contents import make_contents
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import GAP, Patterns, offsets_of
 from neural_cortex.golden.index.words import decode_results, encode_operations
+from neural_cortex.golden.layout import Words
 
 from ..backend import Backend
 
@@ -29,11 +30,14 @@ def _read_names(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> C
     )
 
 
+def dump_commands(config: IndexConfig) -> Words:
+    lanes = np.arange(min(config.lanes, config.names))
+    return config.command_layout.pack(len(lanes), {"last": 1, "op": DUMP_OP, "empty": 1, "argument": lanes})
+
+
 def _dump_lanes(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
     """A `read` follows each of a name's chains to its end, so reading every name would be quadratic."""
-    lanes = np.arange(min(config.lanes, config.names))
-    dumps = config.command_layout.pack(len(lanes), {"last": 1, "op": DUMP_OP, "empty": 1, "argument": lanes})
-    beats = config.result_layout.unpack(rtl.exchange(dumps).words)
+    beats = config.result_layout.unpack(rtl.exchange(dump_commands(config)).words)
     present = beats["present"] == 1
     regions = np.cumsum(~present)[present] % config.regions
     owners, features, labels, contexts = (beats[key][present] for key in ("name", "item", "label", "context"))

@@ -96,11 +96,15 @@ def test_the_testbench_can_fail(pattern, fault, message, folder, tmp_path):
 
 @each_design
 @pytest.mark.needs_verilator
-def test_lint_is_clean_with_only_the_stated_waivers(name, folder):
+def test_lint_is_clean_with_only_the_stated_waivers(name, folder, tmp_path):
     verilator = VERILATOR.find().path
     run_tool([verilator, "--lint-only", "-Wall", f"{name}_example.v", f"{name}.v"], folder)
     waivers = re.findall(r"lint_off (\w+)", (folder / f"{name}.v").read_text())
-    assert waivers == ["WIDTHEXPAND", "UNUSEDSIGNAL", "DECLFILENAME"]
+    assert waivers == ["TIMESCALEMOD", "WIDTH", "UNUSEDSIGNAL", "DECLFILENAME"]
+    # WIDTH is the name that every version knows, but only its harmless half may be needed.
+    strict = (folder / f"{name}.v").read_text().replace("lint_off WIDTH", "lint_off WIDTHEXPAND")
+    (tmp_path / f"{name}.v").write_text(strict)
+    run_tool([verilator, "--lint-only", "-Wall", f"{name}.v"], tmp_path)
 
 
 def test_cores_with_different_names_share_a_design(folder):
@@ -183,7 +187,7 @@ def test_writing_again_gives_the_same_files_and_keeps_an_edited_one(folder, tmp_
 
 
 @pytest.mark.parametrize(
-    "name", ["", "9lives", "a-b", "../up", "a\n", "café", "x" * 65, "module", "logic", "clk"]
+    "name", ["", "9lives", "a-b", "../up", "a\n", "café", "x" * 65, "module", "logic", "clk", "TOP"]
 )
 def test_a_bad_name_is_refused_before_anything_is_written(name, saved_state, tmp_path, capsys):
     assert main(["verilog", "--load", str(saved_state), "-o", str(tmp_path / "out"), "--name", name]) == 2
