@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Patterns
@@ -60,6 +61,21 @@ def faster_engine(config: IndexConfig, board: str, stored: Patterns) -> IndexCon
         ):
             return bitmap
     return config
+
+
+def with_spare_far_columns(
+    encoder: TableEncoder, config: IndexConfig, board: str
+) -> tuple[TableEncoder, IndexConfig]:
+    """Columns for far rows cost no names, lanes or votes: they are added only if the board has room left."""
+    capacity, roomy = board_named(board).capacity, encoder.with_far_columns(config.radius)
+    wider = with_names(config, config.names, columns=roomy.columns)
+    blocks = max(blocks_needed(config, board), _EASILY_ROUTED * capacity.block_rams)
+    spare = (
+        blocks_needed(wider, board) <= blocks
+        and estimate_resources(wider, board).luts <= _EASILY_PLACED * capacity.luts
+        and fits(wider, board)
+    )
+    return (roomy, wider) if spare else (encoder, config)
 
 
 def _sizes(config: IndexConfig, board: str) -> Iterator[IndexConfig]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..errors import InputError
 from .words import fold
 
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")
+_CASE_IS_CODE = re.compile(r"(?i).|(?:([a-z])\1)+")  # a single letter, or a genotype such as Aa
 
 
 def spelling(text: str) -> str:
@@ -44,12 +45,17 @@ def codes_of(texts: Iterable[str], known: Iterable[str]) -> NDArray[np.int64]:
     return np.array([codes.get(text, -1) for text in texts], np.int64)
 
 
-def categories_of(texts: Iterable[str]) -> list[str]:
-    """Like `by_frequency`, but loose matches are one category, except letters, whose case is often a code."""
-    kept: dict[str, str] = {}
+def categories_of(texts: Iterable[str], known: Sequence[str] = ()) -> list[str]:
+    """`known`, and then like `by_frequency`. Loose matches are one category, unless their case is a code."""
+
+    def key(text: str) -> str:
+        return text if _CASE_IS_CODE.fullmatch(text) else loosely(text)
+
+    seen = set(map(key, known))
+    new: dict[str, str] = {}
     for text in by_frequency(texts):
-        kept.setdefault(text if len(text) == 1 else loosely(text), text)
-    return list(kept.values())
+        new.setdefault(key(text), text)
+    return [*known, *(text for alike, text in new.items() if alike not in seen)]
 
 
 @dataclass(frozen=True)

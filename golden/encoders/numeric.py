@@ -1,7 +1,7 @@
 """Numbers into levels, in whole-number arithmetic that the RTL and the C header repeat exactly."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -12,6 +12,7 @@ from ..errors import InputError
 
 MAX_SAMPLE = 1 << 53  # up to here a float holds every whole number
 MAX_DECIMALS = 300
+_FEWEST_TELLING_EDGES = 4
 
 
 def as_floats(values: ArrayLike) -> NDArray[np.float64]:
@@ -24,35 +25,55 @@ def as_floats(values: ArrayLike) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class NumericColumn:
-    """A *sample* is a value times 10**decimals, rounded. Its level is the number of `edges` at or below it.
+    """A *sample* is a value times 10**decimals, rounded, with a half going to the even number.
 
-    So a value outside the trained range takes the nearest level, and edges need not be evenly spaced.
+    Its level is the number of `edges` at or below it, and edges need not be evenly spaced. `bounds` are the
+    lowest and highest ordinary sample, and `outliers` the samples beyond them that training had.
     """
 
     name: str
     decimals: int
     edges: tuple[int, ...]
     dates: bool = False
+    bounds: tuple[int, ...] = ()
+    outliers: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        whole = all(
-            type(number) is int and abs(number) < MAX_SAMPLE for number in (self.decimals, *self.edges)
-        )
+        numbers = (self.decimals, *self.edges, *self.bounds, *self.outliers)
+        whole = all(type(number) is int and abs(number) <= MAX_SAMPLE for number in numbers)
         if not whole or abs(self.decimals) > MAX_DECIMALS or any(a > b for a, b in pairwise(self.edges)):
             raise InputError(f"column {self.name!r} needs whole decimals, and whole edges in rising order")
+        if self.bounds and (len(self.bounds) != 2 or self.bounds[0] > self.bounds[1]):
+            raise InputError(f"column {self.name!r} needs a lower and an upper bound")
 
-    @classmethod
-    def from_cuts(cls, name: str, cuts: ArrayLike, decimals: int, dates: bool = False) -> Self:
+    def cut_at(self, cuts: ArrayLike) -> Self:
         """`cuts` are the values at which the level rises."""
-        edges = np.ceil(np.asarray(cuts, np.float64) * 10.0**decimals).clip(1 - MAX_SAMPLE, MAX_SAMPLE - 1)
-        return cls(name, decimals, tuple(np.sort(edges).astype(np.int64).tolist()), dates)
+        edges = np.ceil(np.asarray(cuts, np.float64) * 10.0**self.decimals).clip(
+            1 - MAX_SAMPLE, MAX_SAMPLE - 1
+        )
+        return replace(self, edges=tuple(np.sort(edges).astype(np.int64).tolist()))
+
+    def bounded(self, low: int, high: int, limit: int = MAX_SAMPLE) -> Self:
+        """Samples are ordinary up to one trained range beyond `low` and `high`, unless they saturate."""
+        margin = max(high - low, 1)
+        ends = (low - margin, high + margin)
+        return replace(self, bounds=tuple(min(max(end, 1 - limit), limit - 1) for end in ends))
+
+    def bounded_by_edges(self, limit: int) -> Self:
+        """For a column that was saved without bounds. The fewer the edges, the less they say of its range."""
+        edges = sorted(set(self.edges))
+        if len(edges) < _FEWEST_TELLING_EDGES:
+            return self
+        doubt = (edges[-1] - edges[0]) * _FEWEST_TELLING_EDGES // len(edges)
+        below, above = edges[1] - edges[0], edges[-1] - edges[-2]
+        return self.bounded(edges[0] - 2 * below - doubt, edges[-1] + 2 * above + doubt, limit)
 
     @property
     def levels(self) -> int:
         return len(self.edges) + 1
 
     def samples(self, values: ArrayLike) -> NDArray[np.int64]:
-        """What hardware is given for these values. A gap gives 0."""
+        """What hardware is given for these values, once they are clipped to its width. A gap gives 0."""
         with np.errstate(over="ignore"):
             scaled = np.rint(as_floats(values) * 10.0**self.decimals)
         return np.asarray(np.nan_to_num(scaled).clip(-MAX_SAMPLE, MAX_SAMPLE), np.int64)

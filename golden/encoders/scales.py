@@ -1,6 +1,6 @@
 """What the training data says about a column, from which encoders of any fineness are cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,9 @@ SCALINGS = ("range", "spread", "rank", "shared")
 """How columns of numbers are made comparable: equal ranges, equal standard deviations, by each value's rank
 (for heavy tails), or not at all (for columns that share a unit)."""
 
-MAX_CATEGORIES = 256
+_MOST_OUTLIERS = 32  # distinct values at each end
+_OUTLIER_GAP = 3  # ranges of the other values
+_FARTHEST_CUT = 100  # ranges; a cut halfway to 1e20 would need wide samples
 _KNOTS = 512
 _WIDEST_SPREAD = 8  # standard deviations; a column that is nearly always 0 would otherwise outweigh the rest
 _HUGE = 1e300  # differences of such values are still finite
@@ -40,25 +42,33 @@ class Numbers:
     def __init__(self, name: str, values: NDArray[Any]) -> None:
         self.name = name
         self.values = values
-        finite = finite_values(as_floats(values))
-        if not len(finite) or finite.min() == finite.max():  # any scale will do
+        floats = as_floats(values)
+        finite = finite_values(floats)
+        varies = len(finite) and finite.min() < finite.max()
+        if not varies:  # any scale will do
             finite = np.array([0.0, 1.0])
         distinct, counts = np.unique(finite, return_counts=True)
-        self.decimals = decimals_for(distinct)
+        usual = _without_outliers(distinct)
+        self._outlier_cuts = _cuts_before_outliers(distinct, usual)
+        self.uncut = NumericColumn(name, decimals_for(usual), (), dates=values.dtype.kind == "M")
+        """The column's samples and bounds, with no levels."""
+        if varies:
+            outliers = self.uncut.samples(floats[(floats < usual[0]) | (floats > usual[-1])])
+            bounded = self.uncut.bounded(*self.uncut.samples(usual[[0, -1]]).tolist())
+            self.uncut = replace(bounded, outliers=tuple(np.unique(outliers).tolist()))
+        bulk = finite[(finite >= usual[0]) & (finite <= usual[-1])]
 
-        # The range leaves out far outliers, which would squeeze all other values into one level.
-        low, high = np.quantile(finite, [0.01, 0.99], method="nearest")
+        # The range also leaves out long tails, which would squeeze all other values into one level.
+        low, high = np.quantile(bulk, [0.01, 0.99], method="nearest")
         fence = (high - low) / 2 or np.inf
-        ends = np.array([max(distinct[0], low - fence), min(distinct[-1], high + fence)])
+        ends = np.array([max(usual[0], low - fence), min(usual[-1], high + fence)])
         self.extent = float(ends[1] - ends[0])
         self._linear = Scale(ends, np.array([0.0, 1.0]))
 
         ranks = np.cumsum(counts) - counts / 2
         knots = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
         self._ranked = Scale(distinct[knots], (ranks[knots] - ranks[0]) / (ranks[-1] - ranks[0]))
-        self._deviations = {
-            scale is self._ranked: scale(finite).std() for scale in (self._linear, self._ranked)
-        }
+        self._deviations = {False: self._linear(bulk).std(), True: self._ranked(finite).std()}
 
     def scale(self, scaling: str) -> Scale:
         return self._ranked if scaling == "rank" else self._linear
@@ -73,17 +83,18 @@ class Numbers:
             return min(1 / self.deviation(scaling), _WIDEST_SPREAD)
         return self.extent if scaling == "shared" else 1.0
 
-    def field(self, scaling: str, steps: float) -> NumericColumn:
-        cuts = self.scale(scaling).cuts(steps)
-        return NumericColumn.from_cuts(self.name, cuts, self.decimals, dates=self.values.dtype.kind == "M")
+    def field(self, scaling: str, steps: float, spacing: int = 0) -> NumericColumn:
+        """Unless they are ranked, outliers get a level of their own, `spacing` levels past the others."""
+        apart = np.repeat(self._outlier_cuts, 0 if scaling == "rank" else spacing)
+        return self.uncut.cut_at(np.append(self.scale(scaling).cuts(steps), apart))
 
 
 class Texts:
-    """A column of text. Only its commonest categories get a level; the others are gaps."""
+    """A column of text. Only its `most` commonest categories get a level; the others are gaps."""
 
-    def __init__(self, name: str, texts: NDArray[Any]) -> None:
+    def __init__(self, name: str, texts: NDArray[Any], most: int) -> None:
         self.name = name
-        self.categories = tuple(categories_of(texts)[:MAX_CATEGORIES])
+        self.categories = tuple(categories_of(texts)[:most])
         self.codes = codes_of(texts, self.categories)
 
     def field(self, spacing: int) -> CategoryColumn:
@@ -92,3 +103,23 @@ class Texts:
 
 def finite_values(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return values[np.isfinite(values)].clip(-_HUGE, _HUGE)
+
+
+def _without_outliers(distinct: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sorted values, less the few at either end that lie past a wide gap, as fill values do."""
+    count = len(distinct)
+    ends = np.arange(min(_MOST_OUTLIERS, count // 2 if count < 16 else count // 4) + 1)
+    first, last = ends[:, None], count - 1 - ends
+    padded = np.r_[-np.inf, distinct, np.inf]
+    gap = np.minimum(distinct[first] - padded[first], padded[last + 2] - distinct[last])
+    parted = (gap > _OUTLIER_GAP * (distinct[last] - distinct[first])) & (2 * (last - first + 1) > count)
+    below, above = max(np.argwhere(parted).tolist(), key=sum)
+    return distinct[below : count - above]
+
+
+def _cuts_before_outliers(distinct: NDArray[np.float64], usual: NDArray[np.float64]) -> list[float]:
+    farthest = _FARTHEST_CUT * (usual[-1] - usual[0])
+    sides = ((usual[0], distinct[distinct < usual[0]][-1:]), (usual[-1], distinct[distinct > usual[-1]][:1]))
+    return [
+        end + np.clip((value - end) / 2, -farthest, farthest) for end, nearest in sides for value in nearest
+    ]

@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..index.config import IndexConfig
-from .categories import CategoryColumn, by_frequency, codes_of
-from .numeric import NumericColumn
+from ..index.config import MAX_COLUMNS, IndexConfig
+from ..index.patterns import GAP, Flags, Integers
+from .categories import CategoryColumn, categories_of, codes_of
+from .numeric import MAX_SAMPLE, NumericColumn
+from .outside import Fence, far_columns_for, far_key, moved_far
 from .reading import Reading
+
+_NARROW_LIMIT = 2**31 - 1
 
 Column = NumericColumn | CategoryColumn
 
@@ -27,6 +31,9 @@ class TableEncoder:
     A group's feature is its fields' levels read as the digits of one number, and a gap if any of them is.
     A classifier's encoder also names its `label` column and the `classes` that labels 0, 1, ... stand for.
     `header` has every column of the training table, for tables that name none of their own.
+
+    A row with a sample far outside its column's bounds moves to the last `far_columns` columns, which lie
+    `clearance` past the others. `watched` columns have no region, and count only toward that.
     """
 
     fields: tuple[Column, ...]
@@ -35,6 +42,9 @@ class TableEncoder:
     classes: tuple[str, ...] = ()
     header: tuple[str, ...] = ()
     reading: Reading = dataclasses.field(default_factory=Reading)
+    watched: tuple[NumericColumn, ...] = ()
+    clearance: int = 0
+    far_columns: int = 0
 
     kind: ClassVar[str] = "table"
 
@@ -43,6 +53,16 @@ class TableEncoder:
             raise InputError("a table encoder needs at least one field, and a group of 1, 2 or 3")
         if not all(isinstance(text, str) for text in (self.label, *self.classes, *self.header, *self.names)):
             raise InputError("a table encoder's names and classes must be text")
+        whole = all(type(size) is int and size >= 0 for size in (self.clearance, self.far_columns))
+        if not whole or 0 < self.far_columns < self.near_columns:
+            raise InputError(
+                "a table encoder needs a whole clearance, and no far columns or one for each feature"
+            )
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns that it takes, in the order of the samples in hardware and in C."""
+        return (*self.fields, *self.watched)
 
     @property
     def names(self) -> list[str]:
@@ -63,8 +83,17 @@ class TableEncoder:
         return max(field.levels for field in self.fields)
 
     @property
-    def columns(self) -> int:
+    def near_columns(self) -> int:
+        """Those that ordinary rows use."""
         return int(self.levels**self.group)
+
+    @property
+    def first_far_column(self) -> int:
+        return self.near_columns + self.clearance
+
+    @property
+    def columns(self) -> int:
+        return self.first_far_column + self.far_columns
 
     @property
     def edges(self) -> list[tuple[int, ...]]:
@@ -74,7 +103,20 @@ class TableEncoder:
     @property
     def sample_bits(self) -> int:
         """The width of a signed sample in hardware and in C."""
-        return 32 if all(abs(edge) < 2**31 - 1 for edges in self.edges for edge in edges) else 64
+        numeric = [column for column in self.inputs if isinstance(column, NumericColumn)]
+        marks = (mark for column in numeric for mark in (*column.edges, *column.bounds))
+        return 32 if all(abs(mark) < _NARROW_LIMIT for mark in marks) else 64
+
+    @property
+    def sample_limit(self) -> int:
+        """The magnitude at which a sample saturates."""
+        return _NARROW_LIMIT if self.sample_bits == 32 else MAX_SAMPLE
+
+    @property
+    def fences(self) -> list[Fence]:
+        """Each input's."""
+        limit = self.sample_limit
+        return [Fence.of(column, limit) for column in self.inputs]
 
     def check_fits(self, config: IndexConfig) -> None:
         """A saved state can move to another configuration, but its encoder's features must still suit it."""
@@ -88,8 +130,48 @@ class TableEncoder:
             )
 
     def encode(self, data: Data) -> NDArray[np.int64]:
-        """Features shaped (rows, groups), with -1 for a gap."""
+        """Features shaped (rows, groups), with -1 for a gap. `data` may lack watched columns."""
+        features, keys = self.nearest(data), self.far_keys(data)
+        far = keys != GAP
+        features[far] = moved_far(features[far], keys[far], self.first_far_column, self.far_columns)
+        return features
+
+    def nearest(self, data: Data) -> NDArray[np.int64]:
+        """Like `encode`, but a far sample takes the nearest level. It gives a far row's best guess."""
         return self.combine(np.stack([field.encode(data[field.name]) for field in self.fields], axis=1))
+
+    def far_keys(self, data: Data) -> Integers:
+        """For each row, a key made from its first far sample's place and zone, or -1 if it has none."""
+        keys = np.full(len(data[self.fields[0].name]), GAP)
+        for place, (column, fence) in enumerate(zip(self.inputs, self.fences, strict=True)):
+            if isinstance(column, NumericColumn) and column.name in data:
+                samples = column.samples(data[column.name])
+                first: Flags = fence.far(samples) & ~np.isnan(data[column.name]) & (keys == GAP)
+                keys[first] = far_key(place, fence.zones(samples[first]))
+        return keys
+
+    def with_far_columns(self, radius: int) -> Self:
+        """This encoder, with columns for far rows if it can meet any and an index can have that many."""
+        count = far_columns_for(self.regions, self.near_columns, radius)
+        roomy = dataclasses.replace(self, clearance=radius, far_columns=count)
+        has_numbers = any(isinstance(column, NumericColumn) for column in self.inputs)
+        return roomy if has_numbers and roomy.regions * roomy.columns <= MAX_COLUMNS else self
+
+    def admitting(self, data: Data) -> Self:
+        """This encoder, able to store these rows. With no far columns, their samples must become outliers."""
+        if self.far_columns:
+            return self
+
+        def admitted(column: Any, fence: Fence) -> Any:
+            if not isinstance(column, NumericColumn) or column.name not in data:
+                return column
+            samples = column.samples(data[column.name])
+            far = samples[fence.far(samples) & ~np.isnan(data[column.name])]
+            one_per_zone = far[np.unique(fence.zones(far), return_index=True)[1]]
+            return dataclasses.replace(column, outliers=(*column.outliers, *one_per_zone.tolist()))
+
+        inputs, scored = tuple(map(admitted, self.inputs, self.fences)), len(self.fields)
+        return dataclasses.replace(self, fields=inputs[:scored], watched=inputs[scored:])
 
     def combine(self, levels: NDArray[np.int64]) -> NDArray[np.int64]:
         """From a level per field to a feature per group."""
@@ -106,24 +188,37 @@ class TableEncoder:
 
     def with_classes(self, texts: Iterable[str]) -> Self:
         """This encoder, with a label for each class that is new to it."""
-        known = set(self.classes)
-        new = (text for text in by_frequency(texts) if text not in known)
-        return dataclasses.replace(self, classes=(*self.classes, *new))
+        return dataclasses.replace(self, classes=tuple(categories_of(texts, self.classes)))
 
     def to_json(self) -> dict[str, Any]:
-        fields = [_plain(field) for field in self.fields]
-        return {"kind": self.kind, **_plain(self), "fields": fields, "reading": self.reading.to_json()}
+        columns = {"fields": [*map(_plain, self.fields)], "watched": [*map(_plain, self.watched)]}
+        return {"kind": self.kind, **_plain(self), **columns, "reading": self.reading.to_json()}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         fields = tuple(
-            NumericColumn(field["name"], field["decimals"], tuple(field["edges"]), field["dates"])
+            _numeric(field)
             if "edges" in field
             else CategoryColumn(field["name"], tuple(field["categories"]), field["spacing"])
             for field in saved["fields"]
         )
         classes, header = tuple(saved["classes"]), tuple(saved["header"])
-        return cls(fields, saved["group"], saved["label"], classes, header, Reading.from_json(saved))
+        encoder = cls(fields, saved["group"], saved["label"], classes, header, Reading.from_json(saved))
+        if "far_columns" not in saved:
+            limit = encoder.sample_limit
+            bounded = (f.bounded_by_edges(limit) if isinstance(f, NumericColumn) else f for f in fields)
+            return dataclasses.replace(encoder, fields=tuple(bounded))
+        watched = tuple(map(_numeric, saved["watched"]))
+        return dataclasses.replace(
+            encoder, watched=watched, clearance=saved["clearance"], far_columns=saved["far_columns"]
+        )
+
+
+def _numeric(saved: Mapping[str, Any]) -> NumericColumn:
+    bounds, outliers = tuple(saved.get("bounds", ())), tuple(saved.get("outliers", ()))
+    return NumericColumn(
+        saved["name"], saved["decimals"], tuple(saved["edges"]), saved["dates"], bounds, outliers
+    )
 
 
 def _plain(record: object) -> dict[str, Any]:

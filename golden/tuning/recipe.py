@@ -1,7 +1,7 @@
 """From a few knobs to an encoder and a radius."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..index.config import MAX_COLUMNS, MAX_RADIUS, MAX_TOP_K
 from ..index.patterns import Integers
 from .examples import Examples
+from .flaws import runs_in_order
 
 MAX_LEVELS = 1 << 12
 _MOST_CHOSEN_LEVELS = 256
@@ -78,13 +79,16 @@ def encode(examples: Examples, recipe: Recipe, choices: Choices, rows: Integers)
     deviations = [span / widest * column.deviation(recipe.scaling) for column, span in spans.items()]
     categories = max((len(column.categories) for column in kept if isinstance(column, Texts)), default=0)
     reach = recipe.width * sum(deviations) / max(len(deviations), 1)
-    steps, radius = _steps_and_radius(reach, recipe.levels, categories, choices)
+    steps, radius = _steps_and_radius(reach, recipe.levels, categories, len(kept), choices)
+    outlier_spacing = 0 if choices.levels else radius + 1
 
     fields: list[Column] = []
     levels = np.empty((len(kept), len(rows)), np.int64)
     for column, row in zip(kept, levels, strict=True):
         if isinstance(column, Numbers):
-            fields.append(field := column.field(recipe.scaling, steps * spans[column] / widest))
+            fields.append(
+                field := column.field(recipe.scaling, steps * spans[column] / widest, outlier_spacing)
+            )
             row[:] = field.encode(column.values[rows])
         else:
             fields.append(column.field(radius + 1))
@@ -98,7 +102,22 @@ def encode(examples: Examples, recipe: Recipe, choices: Choices, rows: Integers)
     return Encoding(encoder, radius, encoder.combine(levels.T))
 
 
-def _steps_and_radius(reach: float, levels: int, categories: int, choices: Choices) -> tuple[float, int]:
+def watching(encoder: TableEncoder, examples: Examples) -> TableEncoder:
+    """The encoder, with the numbers that it leaves out watched for far samples.
+
+    Dates, and numbers that run in order, are not watched: later rows are expected to pass their range.
+    """
+    used = set(encoder.names)
+    left_out = (
+        column for column in examples.columns if isinstance(column, Numbers) and column.name not in used
+    )
+    steady = (column for column in left_out if not (column.uncut.dates or runs_in_order(column.values)))
+    return replace(encoder, watched=tuple(column.uncut for column in steady))
+
+
+def _steps_and_radius(
+    reach: float, levels: int, categories: int, fields: int, choices: Choices
+) -> tuple[float, int]:
     """Steps across the widest column, and the radius at which a value reaches that share of them."""
     fixed_radius = 0 if choices.group > 1 else choices.radius
     if not reach:
@@ -111,6 +130,7 @@ def _steps_and_radius(reach: float, levels: int, categories: int, choices: Choic
         most = _MOST_CHOSEN_LEVELS if choices.group < 3 else 16
         return float(np.clip((fixed_radius + 1) / reach, 1, most - 1)), fixed_radius
     # Each category takes radius + 1 columns of its region.
-    most = min(_MOST_CHOSEN_RADIUS + 1, 8 * levels // max(categories, 1))
-    window = max(min(math.floor(reach * (levels - 1)), most), 1)
+    categories = max(categories, 1)
+    most = max(8 * levels // categories, min(levels // 32, MAX_COLUMNS // (2 * fields * categories)))
+    window = max(min(math.floor(reach * (levels - 1)), most, _MOST_CHOSEN_RADIUS + 1), 1)
     return float(np.clip(window / reach, 1, levels - 1)), window - 1

@@ -17,7 +17,7 @@ from ..index.operations import Operations
 from ..index.patterns import Integers, Patterns
 from . import weights
 from .examples import Examples
-from .recipe import Choices, Recipe, encode
+from .recipe import Choices, Recipe, encode, watching
 from .trial import Trial, config_for
 
 Capacity = Callable[[IndexConfig], int]
@@ -48,7 +48,7 @@ def choose_design(
     capacity: Capacity | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Design:
-    """`progress` is called with 1 after each trial."""
+    """`progress` is called with 1 after each trial. Within a `capacity`, far rows get no columns."""
     search = _Search(examples, choices, progress)
     search.refine()
     rows = search.order if capacity is None else search.shrink(capacity)
@@ -56,7 +56,11 @@ def choose_design(
         raise RunError(
             "there is no room for even one example; leave some columns out, or take a larger board"
         )
-    return Design(search.best.encoding.encoder, search.config(search.best, len(rows)), rows)
+    config = search.config(search.best, len(rows))
+    encoder = watching(search.best.encoding.encoder, examples)
+    if capacity is None:
+        encoder = encoder.with_far_columns(config.radius)
+    return Design(encoder, dataclasses.replace(config, columns=encoder.columns), rows)
 
 
 class _Search:

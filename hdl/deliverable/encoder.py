@@ -4,7 +4,7 @@ from itertools import accumulate
 from typing import Any
 
 from neural_cortex.golden.config import Config
-from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
+from neural_cortex.golden.encoders import TableEncoder, encoder_from_json, outside
 from neural_cortex.golden.index.config import IndexConfig
 
 from .. import netlist
@@ -20,7 +20,8 @@ def encoder_values(saved: dict[str, Any] | None, config: Config, name: str) -> d
     component = SampleEncoder(encoder, config)
     return {
         "table": encoder,
-        "first_edges": list(accumulate(map(len, encoder.edges), initial=0)),
+        "first_edges": list(accumulate([*map(len, encoder.edges)] + [0] * len(encoder.watched), initial=0)),
+        "outside": outside,
         "beat": [(key, field.offset, field.width) for key, field in component.sample.payload.shape()],
         "latency": component.latency,
         "literal": c_string,

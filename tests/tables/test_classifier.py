@@ -131,10 +131,10 @@ def test_the_radius_never_blurs_categories():
 
 
 def test_given_settings_are_kept():
-    config = plan(*blobs(60), Choices(levels=20, radius=2, top_k=4)).config
-    assert (config.columns, config.radius, config.top_k) == (20, 2, 4)
-    chosen = plan(*blobs(60), Choices(levels=5, group=2))
-    assert (chosen.config.columns, chosen.config.radius, chosen.config.regions) == (25, 0, 2)
+    encoder, config, *_ = plan(*blobs(60), Choices(levels=20, radius=2, top_k=4))
+    assert (encoder.levels, config.radius, config.top_k) == (20, 2, 4)
+    encoder, config, *_ = plan(*blobs(60), Choices(levels=5, group=2))
+    assert (encoder.near_columns, config.radius, config.regions) == (25, 0, 2)
     with pytest.raises(InputError, match="radius must be 0 for pairs"):
         Choices(group=2, radius=1)
 

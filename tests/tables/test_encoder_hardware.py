@@ -19,18 +19,22 @@ from neural_cortex.sim.cxx import Compiler
 from neural_cortex.sim.tools import ICARUS
 
 AWKWARD = 'é "*/ ??/\n\\'
-ROWS = 40
+ROWS = 60
 
 
-def table_encoder(group, huge=0):
+def table_encoder(group, huge=0, far_columns=None):
     fields = (
-        NumericColumn(AWKWARD, 0, (-7, -2, -2, 0, 3, 4, 9, 10)),
+        NumericColumn(AWKWARD, 0, (-7, -2, -2, 0, 3, 4, 9, 10), bounds=(-8, 11), outliers=(-9999, 2**53)),
         CategoryColumn("colour", ("red", AWKWARD, "blue"), 1 if group > 1 else 3),
         NumericColumn("flat", 0, ()),
-        NumericColumn("far", 0, (huge - 3, huge, huge + 5)),
-        NumericColumn("sign", 0, (0,)),
+        NumericColumn("far", 0, (huge - 3, huge, huge + 5), bounds=(huge - 9, huge + 11)),
+        NumericColumn("sign", 0, (0,), bounds=(-20, 20)),
     )
-    return TableEncoder(fields, group, "label", ("no", AWKWARD))
+    far_columns = 9**group + 2 if far_columns is None else far_columns
+    watched = (NumericColumn("tenths", 1, ()), NumericColumn("spare", 0, (), bounds=(-8, 30)))
+    return TableEncoder(
+        fields, group, "label", ("no", AWKWARD), watched=watched, clearance=2, far_columns=far_columns
+    )
 
 
 def config_for(encoder, engine="list"):
@@ -40,14 +44,17 @@ def config_for(encoder, engine="list"):
 def samples_and_features(encoder, huge):
     """Samples at, beside and far beyond the edges, which of them are present, and NumPy's features."""
     chance = np.random.default_rng(1)
-    samples = chance.integers(-9, 13, (ROWS, 5)) + np.array([0, 0, 0, huge, 0])
-    samples[:2] = [[-(2**31)], [2**31 - 1]]
+    samples = chance.integers(-9, 13, (ROWS, 7)) + np.array([0, 0, 0, huge, 0, 0, 0])
+    top = 2 ** (encoder.sample_bits - 1)
+    for row, value in enumerate([-top, top - 1, -9999, -70_000, 1000, 2**20]):
+        samples[[4 * row, 4 * row + 1, 4 * row + 2, 4 * row + 3], [0, 3, 4, 6]] = value
     colour = encoder.fields[1]
     codes = chance.integers(-1, 4, ROWS)  # -1 and 3 are no category's
     samples[:, 1] = codes * colour.spacing
     present = chance.random(samples.shape) > 0.1
-    data = dict(zip(encoder.names, np.where(present, samples, np.nan).T, strict=True))
+    data = {c.name: v for c, v in zip(encoder.inputs, np.where(present, samples, np.nan).T, strict=True)}
     data["colour"] = np.where(present[:, 1], np.array([*colour.categories, "?"])[codes], "")
+    assert ROWS / 3 < (encoder.far_keys(data) >= 0).sum() < 2 * ROWS / 3
     return samples, present, encoder.encode(data)
 
 
@@ -116,7 +123,7 @@ def test_rtl_gives_the_hosts_commands(group, huge, engine):
 def test_too_many_samples_are_invalid_and_too_few_leave_gaps(engine):
     encoder = table_encoder(2)
     config = config_for(encoder, engine)
-    beats = beats_of([[0] * 7, [0] * 3], [[1] * 7, [1] * 3])
+    beats = beats_of([[0] * 30, [0] * 3], [[1] * 30, [1] * 3])
     commands = simulate(SampleEncoder(encoder, config), beats)
     end = 1 + [beat.last for beat in commands].index(1)
     long, short = (
@@ -127,7 +134,43 @@ def test_too_many_samples_are_invalid_and_too_few_leave_gaps(engine):
     assert short == [4 * encoder.levels]
 
 
-@pytest.fixture(scope="module", params=[CASES[0], CASES[2]], ids=["plain", "triplets"])
+def test_rows_of_any_length_pass_at_a_beat_every_clock():
+    encoder = table_encoder(1)
+    component = SampleEncoder(encoder, config_for(encoder))
+    lengths, times = [7, *[1] * 12, 5, 5, 5, 6, 2, 7, 7], []
+    rows = [[0] * length for length in lengths]
+
+    async def bench(context):
+        context.set(component.command.ready, 1)
+        for clock, beat in enumerate([*beats_of(rows, rows), *[None] * 40]):
+            context.set(component.sample.valid, beat is not None)
+            context.set(component.sample.payload, beat or {})
+            assert context.get(component.sample.ready)
+            if context.get(component.command.valid):
+                times.append((clock, context.get(component.command.payload.last)))
+            await context.tick()
+
+    simulator = Simulator(component)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert times[0][0] == lengths[0] - 1 + component.latency
+    assert (np.flatnonzero([last for _, last in times]) + 1).tolist() == np.minimum(
+        lengths, 5
+    ).cumsum().tolist()
+
+
+def test_with_no_far_columns_a_far_query_is_gaps_but_a_far_lesson_is_kept():
+    encoder = table_encoder(1, far_columns=0)
+    row = [[1000, 0, 0, 0, 0]], [[1] * 5]
+    beats = [*beats_of(*row, op=Op.QUERY), *beats_of(*row, op=Op.TEACH)]
+    commands = simulate(SampleEncoder(encoder, config_for(encoder)), beats)
+    assert [beat.present[0] for beat in commands] == [0] * 5 + [1] * 5
+
+
+@pytest.fixture(
+    scope="module", params=[CASES[0], CASES[2], (2, 0, 0)], ids=["plain", "triplets", "no far columns"]
+)
 def delivered(request, tmp_path_factory):
     folder, encoder = tmp_path_factory.mktemp("delivered"), table_encoder(*request.param)
     index = Index(config_for(encoder), backend="golden")
@@ -143,7 +186,9 @@ def output_of(command, folder):
 
 @pytest.mark.needs_compiler
 def test_c_header(delivered):
-    folder, _, samples, present, features = delivered
+    folder, encoder, samples, present, features = delivered
+    samples = np.maximum(samples, 1 - 2**63)  # C has no literal for the lowest
+    measured = [0.05, 0.15, 0.25, -0.25, -0.35, 0.26, -0.26, 1.15, 0.049999999999999996, 1e300, -1e300]
     tables = (
         str(array.astype(int).tolist()).replace("[", "{").replace("]", "}") for array in (samples, present)
     )
@@ -154,6 +199,9 @@ def test_c_header(delivered):
         static const uint8_t present[][TOP_FIELDS] = {next(tables)};
         int main() {{
             printf("%s|%s|%s|", top_field_of(0)->name, top_field_of(1)->categories[1], top_class_of(1));
+            const double measured[] = {{{str(measured)[1:-1]}}};
+            for (double value : measured) printf("%lld ", (long long)top_sample_of(5, value));
+            printf("|");
             for (int row = 0; row < {ROWS}; row++) {{
                 int32_t features[TOP_FEATURES];
                 top_encode(samples[row], present[row], features);
@@ -165,8 +213,11 @@ def test_c_header(delivered):
     compiler.link(
         folder / "main", [compiler.compile(folder, folder / "main.cpp", ["-Wall", "-Wextra", "-Werror"])], []
     )
-    *texts, numbers = output_of([folder / "main"], folder).split("|")
+    *texts, rounded, numbers = output_of([folder / "main"], folder).split("|")
     assert texts == [AWKWARD] * 3
+    expected = encoder.watched[0].samples(measured).clip(-encoder.sample_limit, encoder.sample_limit)
+    assert list(map(int, rounded.split())) == expected.tolist()
+    assert expected[:5].tolist() == [0, 2, 2, -2, -4]
     assert list(map(int, numbers.split())) == features.ravel().tolist()
 
 
