@@ -20,7 +20,7 @@ _ID_NAME = re.compile(
 )
 # These name a row's number only if the column also counts upward.
 _COUNTER_NAME = re.compile(
-    r"(?i)(?:.*[ _.-])?(?:#|no|nr|num|number|idx|key|serial|seq|row|line|record|sample|case|obs)\.?"
+    r"(?i)(?:.*[ _.-])?(?:#|n|no|nr|num|number|idx|key|serial|seq|row|line|record|sample|case|obs)\.?"
 )
 _LONG_COUNT = 20  # rows, beyond which numbers do not count upward by chance
 # Shares of the label's entropy that a column explains.
@@ -80,7 +80,7 @@ def row_counters(data: Data, shares: Mapping[str, float], labels: Integers) -> d
         # Numbering starts at 0, 1, 1000 or 1001, or a little later if rows were taken out.
         slack = 1 if np.ptp(values) < len(values) else 8
         numbering = values.min() >= 0 and values.min() % 1000 <= slack
-        if others >= _DECISIVE or (numbering and others):
+        if others >= _DECISIVE or (numbering and others >= _TELLING):
             return True
         if values.min() < 0 or not (numbering or others):
             return False

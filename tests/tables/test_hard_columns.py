@@ -135,8 +135,8 @@ def sorted_table(name, start, other):
         ("altitude", -60, 0, True),
         ("altitude", -60, 1.5, True),
         ("year", 1780, 0, True),
-        ("n", 1, 1.5, False),
-        ("ticket", 5001, 1.5, False),
+        ("t", 1, 2.5, False),
+        ("ticket", 5001, 2.5, False),
         ("ticket", 7342, 9, False),
         ("Sample no.", 7342, 0, False),
         ("customer_id", 7342, 0, False),
@@ -146,7 +146,7 @@ def test_a_sorted_measurement_is_kept_and_a_row_number_is_not(name, start, other
     assert (name in plan(*sorted_table(name, start, other)).encoder.names) == kept
 
 
-@pytest.mark.parametrize(("start", "other"), [(1, 0), (1780, 1.5)])
+@pytest.mark.parametrize(("start", "other"), [(1, 0), (0, 0.8), (1780, 1.5)])
 def test_a_column_that_may_be_either_is_asked_about(start, other):
     with pytest.raises(InputError, match="column 't' counts along the table"):
         plan(*sorted_table("t", start, other))
