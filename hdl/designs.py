@@ -9,6 +9,7 @@ from .core import Core
 from .hierarchy.core import HierarchyCore
 from .images.core import ImageCore
 from .index.core import IndexCore
+from .limits import check_rtl_size
 from .pm.core import PMCore
 from .retention import RetainingCore
 
@@ -24,6 +25,7 @@ def make_core(
     config: Config, contents: Contents | None = None, *, kind: Callable[..., Core] | None = None
 ) -> Core:
     """A core that starts empty, or with `contents`. `kind` makes it in place of the design's own class."""
+    check_rtl_size(config)
     make: Callable[..., Core] = kind or _CORES[config.table]
     core = make(config) if contents is None else make(config, contents)
     return RetainingCore(core, preloaded=contents is not None) if config.retains(contents) else core

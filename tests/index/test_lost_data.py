@@ -248,3 +248,21 @@ def test_large_values_get_one_message_that_says_how_to_hash_them(cli):
     Path("ids.jsonl").write_text(json.dumps({"op": "learn", "features": [4_000_000_000, 7, 9]}))
     status, err = cli("run --ops ids.jsonl --backend golden")
     assert status == 1 and err.count("outside 0 to") == err.count("value % 65521") == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "regions = 8\ncolumns = 32768\nnames = 32768\nengine = 'bitmap'",
+        "regions = 3\ncolumns = 1024\nnames = 65536\nengine = 'bitmap'\nlanes = 1",
+        "regions = 3\ncolumns = 8\nnames = 16000000",
+    ],
+    ids=["bits", "words", "names"],
+)
+def test_a_design_too_large_for_rtl_is_refused(cli, table):
+    Path("huge.toml").write_text(f"[index]\n{table}\n")
+    for command in ("run --learn rows.csv", "compare --random 5", "verilog -o out"):
+        status, err = cli(f"{command} huge.toml")
+        assert status == 2 and "too large for RTL" in err and "the limit is" in err
+    with pytest.raises(InputError, match="too large for RTL"):
+        Index("huge.toml")
