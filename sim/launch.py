@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from neural_cortex.golden.config import Config, Contents
@@ -25,8 +26,10 @@ def launch(
 ) -> Backend:
     from neural_cortex.hdl.designs import make_core
 
-    from .backends import open_backend
+    from .backends import checked_wave_file, open_backend
 
+    if waves is not None and not is_board(backend):
+        checked_wave_file(Path(waves))  # first, since Amaranth warns of a core that is made and not used
     if is_board(backend):
         from .board_backup import restore
 

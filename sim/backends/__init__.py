@@ -43,7 +43,7 @@ def open_backend(
         raise InputError(f"no back end {name!r}; choose golden, rtl, {', '.join(SIMULATORS)} or serial:PORT")
     if verilog is not None and name not in _READ_VERILOG:
         raise InputError(f"the {name} back end cannot run a Verilog file; choose rtl, verilator or icarus")
-    wave_file = None if waves is None else _wave_file(Path(waves))
+    wave_file = None if waves is None else checked_wave_file(Path(waves))
     # Importing only the chosen back end keeps start-up short.
     if kind == "serial":
         from ..serial import open_serial
@@ -54,7 +54,7 @@ def open_backend(
     return cast(Backend, simulator(core, waves=wave_file, **options))
 
 
-def _wave_file(path: Path) -> Path:
+def checked_wave_file(path: Path) -> Path:
     if path.suffix.lower() != ".vcd":
         raise InputError(f"{path}: waveforms are written as VCD, so the name must end in .vcd")
     refuse_other_kind(path, "a VCD file", lambda file: file.read(256).lstrip().startswith(b"$"))

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,8 @@ from PIL import Image
 from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
 from neural_cortex.sim import PM, Hierarchy, Images, Index
 
@@ -92,6 +94,20 @@ def test_threads_and_copies_get_the_right_answers(design, backend, eager_threads
                 assert twin.backend == backend and ask(twin, 5) == expected[5]
                 np.testing.assert_equal(dict(twin.contents()), dict(made.contents()))
         assert ask(made, 5) == expected[5]  # closing a copy leaves the original running
+
+
+@pytest.mark.parametrize("backend", ["golden", "icarus"])
+def test_another_thread_waits_for_a_whole_call(backend):
+    batch = Operations.of([Op.STORE, Op.QUERY], [ROWS[1], ROWS[1]])
+    with Index(**KEYS, backend=backend) as index, ThreadPoolExecutor(1) as pool:
+        clears = []
+
+        def intrude(_):
+            clears.append(pool.submit(index.clear))
+            assert not wait(clears, timeout=0.1).done
+
+        assert index.run(batch, intrude).status.tolist() == ["stored", "identified"]
+        assert clears[-1].result().status == "done" and len(index) == 0
 
 
 def test_threads_that_learn_at_once_lose_nothing(eager_threads):
