@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from neural_cortex.cli.main import main
 from neural_cortex.golden.errors import RunError
 from neural_cortex.hdl.wasm import wasm_environment
 from neural_cortex.sim.cache import CACHE_VARIABLE, cached
@@ -107,3 +108,11 @@ def test_the_packaged_tools_get_a_cache_when_the_home_has_no_room_for_one(tmp_pa
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file" / "cache"))
     assert os.access(wasm_environment("tool")["XDG_CACHE_HOME"], os.W_OK)
+
+
+@pytest.mark.slow
+def test_verilog_is_written_with_no_room_for_a_cache(tmp_path, monkeypatch):
+    config = tmp_path / "index.toml"
+    config.write_text("[index]\nregions = 2\ncolumns = 2\nnames = 2\n")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(config / "cache"))
+    assert main(["verilog", str(config), "-o", str(tmp_path / "out")]) == 0
