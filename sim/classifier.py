@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
-from neural_cortex.golden.encoders.categories import by_frequency, codes_of
+from neural_cortex.golden.encoders.categories import categories_of, codes_of
 from neural_cortex.golden.encoders.cells import CellError
 from neural_cortex.golden.encoders.data import (
     ReadColumns,
@@ -28,7 +28,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.fitting import bitmap_if_quicker
 from neural_cortex.golden.index.operations import Operations, Results
-from neural_cortex.golden.index.patterns import Integers, Patterns
+from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
 from neural_cortex.golden.tuning import Choices, Examples, choose_design
 
@@ -88,14 +88,14 @@ def plan(
     for lists, which need a fraction of the memory.
     """
     data, texts = _training_columns(table, text), without_gap_marks(as_texts(labels))
-    classes = tuple(by_frequency(texts))
+    classes = tuple(categories_of(texts))
     examples = Examples(data, _checked(codes_of(texts, classes), len(next(iter(data.values())))))
     choices = choices or Choices()
     if board is None:
         encoder, config, rows = choose_design(examples, choices, progress=progress)
         config = _with_room(config)  # its default of up to 8 lanes is also the quickest to simulate
     else:
-        from .classifier_boards import faster_engine, fitted_to_board, names_on_board
+        from .classifier_boards import faster_engine, fitted_to_board, names_on_board, with_spare_far_columns
 
         capacity = functools.partial(names_on_board, board=board)
         encoder, config, rows = choose_design(examples, choices, capacity, progress)
@@ -103,7 +103,7 @@ def plan(
     rows = rows[: config.names]
     stored = Patterns.from_matrix(encoder.encode(data)[rows])
     if board is not None:
-        config = faster_engine(config, board, stored)
+        encoder, config = with_spare_far_columns(encoder, faster_engine(config, board, stored), board)
     elif config.ordered and not compact:
         config = bitmap_if_quicker(config, Operations.of(Op.LEARN, stored))
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
@@ -174,8 +174,9 @@ class Classifier:
         progress: Progress | None = None,
     ) -> Results:
         """Store the rows, or with `teach` only those that it gets wrong. New classes get new labels."""
-        patterns, texts = self.encode(table), without_gap_marks(as_texts(labels), self.encoder.classes)
-        encoder = self.encoder.with_classes(texts)
+        data, texts = self._read(table), without_gap_marks(as_texts(labels), self.encoder.classes)
+        encoder = self.encoder.with_classes(texts).admitting(data)
+        patterns = Patterns.from_matrix(encoder.encode(data))
         lessons = Operations.of(
             Op.TEACH if teach else Op.STORE, patterns, label=_checked(encoder.labels(texts), len(patterns))
         )
@@ -190,7 +191,21 @@ class Classifier:
 
     def predict(self, table: Any, progress: Progress | None = None) -> Predictions:
         """A long simulation is shared among copies of the core, one per processor."""
-        queries = Operations.of(Op.QUERY, self.encode(table))
+        data = self._read(table)
+        features = self.encoder.encode(data)
+        found = self._query(features, progress)
+        # A far row scores up to about half by chance. Its nearest levels then give a better guess.
+        full = (self.index.config.radius + 1) * (features != GAP).sum(axis=1)
+        lost = (self.encoder.far_keys(data) != GAP) & (found.status == "unknown") & (2 * found.score <= full)
+        if lost.any():
+            guessed = self._query(self.encoder.nearest(data.rows(lost)), None)
+            found.label[lost] = guessed.label
+            if found.cycles is not None and guessed.cycles is not None:
+                found.cycles[lost] += guessed.cycles
+        return found
+
+    def _query(self, features: Integers, progress: Progress | None) -> Predictions:
+        queries = Operations.of(Op.QUERY, Patterns.from_matrix(features))
         start = time.perf_counter()
         parts = query_in_parallel(self.index, queries, self.names, progress)
         self.seconds += time.perf_counter() - start
@@ -206,10 +221,13 @@ class Classifier:
         return Predictions(classes[label], status, name, score, np.concatenate(cycles) if cycles else None)
 
     def encode(self, table: Any) -> Patterns:
-        if not isinstance(table, ReadColumns):
-            names = [name for name in self.encoder.header if name != self.encoder.label]
-            table = read_columns(as_columns(table, names), self.encoder)
-        return Patterns.from_matrix(self.encoder.encode(table))
+        return Patterns.from_matrix(self.encoder.encode(self._read(table)))
+
+    def _read(self, table: Any) -> ReadColumns:
+        if isinstance(table, ReadColumns):
+            return table
+        names = [name for name in self.encoder.header if name != self.encoder.label]
+        return read_columns(as_columns(table, names), self.encoder)
 
     def close(self) -> None:
         self.index.close()

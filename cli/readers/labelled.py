@@ -47,10 +47,6 @@ def read_training(path: Path, label: str, drop: Collection[str], text: Collectio
     classes = by_frequency(examples.labels)
     if len(classes) > max(len(table) / 2, 20):
         notice(f"{path}: most rows have a label of their own; is {examples.label!r} the column of classes?")
-    alike: dict[str, str] = {}
-    for name in classes:
-        if len(name) > 1 and (first := alike.setdefault(loosely(name), name)) != name:
-            notice(f"{path}: {first!r} and {name!r} are spelled differently, so they are two classes")
     return examples
 
 
@@ -85,19 +81,19 @@ def _read_as_trained(
     if table.has_header and encoder.reading.header is False:
         notice(f"{path}: the first row is taken as a header, though the training table had none")
     table.line_up(encoder.header or encoder.names, encoder.label, encoder.reading.formats)
-    for name in drop:
-        _check_drop(name, table, encoder)
-    present = [name for name in encoder.reading.formats if name in table.names]
+    dropped = {_dropped(name, table, encoder) for name in drop}
+    present = [name for name in encoder.reading.formats if name in table.names and name not in dropped]
     with table.naming_lines():
         return table, read_columns(table.columns({*encoder.names, *present}), encoder, table.separator)
 
 
-def _check_drop(name: str, table: Table, encoder: TableEncoder) -> None:
+def _dropped(name: str, table: Table, encoder: TableEncoder) -> str:
     """A trained classifier's columns are settled, so `--drop` may name only those that it does not use."""
     trained = {str(number): column for number, column in enumerate(encoder.header, 1)}
     trained |= {fold(column): column for column in encoder.header}
-    if (trained.get(fold(name)) or table.names[table.column(name)]) in encoder.names:
+    if (column := trained.get(fold(name)) or table.names[table.column(name)]) in encoder.names:
         raise InputError(f"--drop cannot take column {name!r} from the saved classifier, which uses it")
+    return column
 
 
 def _examples(table: Table, data: ReadColumns, place: int, classes: tuple[str, ...]) -> Labelled:

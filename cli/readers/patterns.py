@@ -93,10 +93,11 @@ class PatternReader:
         labels = None
         if learn and encoder.classes:
             rows = read_more_examples(path, encoder, self.drop)
-            self.encoder = encoder = encoder.with_classes(rows.labels)
+            self.encoder = encoder = encoder.with_classes(rows.labels).admitting(rows.data)
             labels = encoder.labels(rows.labels)
         else:
             rows = read_rows_to_predict(path, encoder, self.drop)
+            self.encoder = encoder = encoder.admitting(rows.data) if learn else encoder
         return FilePatterns(Patterns.from_matrix(encoder.encode(rows.data)), True, labels)
 
     def _rows(self, path: Path, data: bytes | None, learn: bool) -> FilePatterns:

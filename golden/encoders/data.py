@@ -61,7 +61,8 @@ def read_columns(columns: Columns, encoder: TableEncoder, separator: str = ",") 
     if absent := [name for name in encoder.names if name not in columns]:
         raise InputError(f"the table has no column {absent[0]!r}")
     formats = dict(encoder.reading.formats)
-    for field in encoder.fields:
+    taken = [field for field in encoder.inputs if field.name in columns]
+    for field in taken:
         kind = ("date" if field.dates else "number") if isinstance(field, NumericColumn) else "text"
         formats.setdefault(field.name, ColumnFormat(kind, unit=None))
     strings = {
@@ -71,7 +72,7 @@ def read_columns(columns: Columns, encoder: TableEncoder, separator: str = ",") 
     }
     cells = Cells(strings, separator, formats)
     data = {}
-    for name in encoder.names:
+    for name in (field.name for field in taken):
         column, kind = columns[name], formats[name].kind
         if name in strings:
             data[name] = cells.read(name, kind)
