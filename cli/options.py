@@ -84,7 +84,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
             action="append",
             default=[],
             metavar="FILE",
-            help=f"patterns to {operation}: .csv, .tsv, .npy or .txt",
+            help=f"patterns to {operation}: a table, a workbook, .npy or .txt, or - for standard input",
         )
     group.add_argument(
         "--drop", action="append", default=[], metavar="COLUMN", help="leave a table's column out"

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, signed
 from amaranth.hdl import EnableInserter
-from amaranth.lib import data, fifo, memory, stream, wiring
+from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.encoders import NumericColumn, TableEncoder
@@ -15,6 +15,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from .arithmetic import delay, pulse
 from .core import struct_of
 from .outside import FarCheck
+from .ram import rom
 
 PASSED_ON = ("last", "op", "empty", "argument", "label", "context")
 _QUEUE_LATENCY = 3
@@ -63,13 +64,9 @@ class LevelSearch(wiring.Component):
                 for edges in self.edges
                 for place in range(step - 1, 1 << self.bits, 2 * step)
             ]
-            m.submodules[f"edges_{known}"] = rom = memory.Memory(
-                shape=shape, depth=len(deciders), init=deciders
-            )
-            port = rom.read_port()
-            m.d.comb += port.addr.eq(path)
+            edge = rom(m, f"edges_{known}", shape, deciders, path)
             sample = delay(m, sample, 2)
-            path = Cat(sample >= delay(m, port.data, 1), delay(m, path, 2))
+            path = Cat(sample >= delay(m, edge, 1), delay(m, path, 2))
 
         m.d.sync += self.level.eq(path)
         return m

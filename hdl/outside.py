@@ -3,12 +3,13 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Shape, Signal, signed, unsigned
-from amaranth.lib import data, memory, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.encoders.outside import KEY_BITS, KEY_FACTOR, ZONES, Fence
 
 from .arithmetic import delay
+from .ram import rom
 
 
 class FarCheck(wiring.Component):
@@ -32,17 +33,11 @@ class FarCheck(wiring.Component):
         limit = self.fences[0].limit
         shape = signed(Shape.cast(range(-limit, limit + 1)).width)
 
-        def look_up(name: str, shape: Any, entries: list[Any], place: Any) -> Any:
-            m.submodules[name] = rom = memory.Memory(shape=shape, depth=len(entries), init=entries)
-            port = rom.read_port()
-            m.d.comb += port.addr.eq(place)
-            return port.data
-
         # Clock 1: saturate the sample, and read its fence.
         marks = data.StructLayout(dict.fromkeys(("low", "high", "centre"), shape))
         entries = [[fence.low, fence.high, fence.centre] for fence in self.fences]
         words = [marks.const(dict(zip(marks.members, entry, strict=True))).as_bits() for entry in entries]
-        fence = marks(look_up("fences", unsigned(marks.size), words, self.place))
+        fence = marks(rom(m, "fences", unsigned(marks.size), words, self.place))
         sample = Signal(shape, reset_less=True)
         m.d.sync += sample.eq(Mux(self.sample < -limit, -limit, Mux(self.sample > limit, limit, self.sample)))
 
@@ -62,6 +57,6 @@ class FarCheck(wiring.Component):
         place = delay(m, self.place, 2)
         trained = [fence.trained_zones for fence in self.fences]
         if any(trained):
-            outside &= ~look_up("trained_zones", unsigned(ZONES), trained, place).bit_select(zone, 1)
+            outside &= ~rom(m, "trained_zones", unsigned(ZONES), trained, place).bit_select(zone, 1)
         m.d.sync += [self.far.eq(outside), self.key.eq(Cat(zone, delay(m, place)) * KEY_FACTOR)]
         return m

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Signal
+from amaranth import Module, Shape, Signal
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -30,6 +30,19 @@ def initialised_memory(width: int, depth: int, init: Sequence[int]) -> Any:
     spare = (1 << padded_width) - (1 << width)
     words = [word | spare for word in init] or [spare]
     return memory.Memory(shape=padded_width, depth=padded_depth, init=words)
+
+
+def rom(m: Module, name: str, shape: Any, entries: Sequence[int], address: Any) -> Any:
+    """`entries[address]`, a clock later."""
+    width = Shape.cast(shape).width
+    # Yosys removes a bit that is the same in every word, which would leave a block partly used.
+    # So a word of ones follows the entries, and then one of zeros.
+    words = [entry % (1 << width) for entry in (*entries, -1)]
+    m.submodules[name] = table = initialised_memory(width, len(words) + 1, words)
+    reader = table.read_port()
+    entry = Signal(shape, name=f"{name}_entry")
+    m.d.comb += [reader.addr.eq(address), entry.eq(reader.data)]
+    return entry
 
 
 class Ram(wiring.Component):

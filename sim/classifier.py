@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import threading
 import time
 import warnings
 from collections.abc import Collection
@@ -36,6 +37,7 @@ from .backend import Progress
 from .index.interface import Index, index_config
 from .index.parallel import query_in_parallel
 from .launch import File
+from .locking import exclusive
 from .serial import is_board
 
 
@@ -121,6 +123,7 @@ class Classifier:
 
     def __init__(self, state: State | Plan, *, backend: str = "rtl", grows: bool = True) -> None:
         self.encoder = classifier_encoder(state) if isinstance(state, State) else state.encoder
+        self._lock = threading.RLock()
         self._backend = backend
         self._grows = grows and not is_board(backend)
         contents = state.contents if isinstance(state, State) else None
@@ -158,12 +161,14 @@ class Classifier:
     def load(cls, path: File, *, backend: str = "rtl") -> Self:
         return cls(State.load(path), backend=backend)
 
+    @exclusive
     def state(self) -> State:
         return State(self.index.config, self.index.contents(), self.encoder.to_json())
 
     def save(self, path: File) -> None:
         self.state().save(path)
 
+    @exclusive
     def learn(
         self,
         table: Any,
@@ -189,6 +194,7 @@ class Classifier:
         self.names += int((results.status == "stored").sum())
         return results
 
+    @exclusive
     def predict(self, table: Any, progress: Progress | None = None) -> Predictions:
         """A long simulation is shared among copies of the core, one per processor."""
         data = self._read(table)
@@ -229,6 +235,7 @@ class Classifier:
         names = [name for name in self.encoder.header if name != self.encoder.label]
         return read_columns(as_columns(table, names), self.encoder)
 
+    @exclusive
     def close(self) -> None:
         self.index.close()
 

@@ -35,7 +35,9 @@ EXAMPLE = IndexConfig(regions=16, columns=64, names=256)
 def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State | None) -> int:
     if arguments.plot:
         plot_path(arguments.plot)
-    inputs = read_inputs(arguments, config, state)
+    grows = not (arguments.config or is_board(arguments.backend))
+    inputs = read_inputs(arguments, config, state, grows=grows)
+    config = inputs.config
     # A saved index is likely to learn more, so it is given room to grow.
     sized = config is None
     config = config or _sized(inputs, arguments.backend, spare=4 if arguments.save else 1)

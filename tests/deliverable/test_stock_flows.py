@@ -76,7 +76,11 @@ def test_another_design_in_the_same_folder_leaves_no_encoder_behind(classifier, 
         (tmp_path / file.name).write_bytes(file.read_bytes())
     (tmp_path / "core_notes.v").write_text("mine")
     files = write_verilog(IndexConfig(regions=2, columns=2, names=2), tmp_path, name="core")
-    assert {f.name for f in tmp_path.iterdir()} == {"core.sha256", "core_notes.v", *(file.name for file in files)}
+    assert {f.name for f in tmp_path.iterdir()} == {
+        "core.sha256",
+        "core_notes.v",
+        *(file.name for file in files),
+    }
 
 
 @pytest.mark.parametrize(
