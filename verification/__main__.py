@@ -89,8 +89,8 @@ def short_runs(arguments: argparse.Namespace) -> bool:
     passed = True
     configs = {str(file): load_config(file) for file in arguments.config} or SMALL_INDEXES
     for name, config in configs.items():
-        rig = shipped_rig(config)
         for kind, make in (("netlist", Mutator), ("text", TextMutator)):
+            rig = shipped_rig(config)  # Amaranth converts a design only once
             catches = measure_short_runs(rig, make(rig, SHORT_RUN_MUTANTS, arguments.seed))
             counts, changing = [len(caught) for caught in catches.by_seed], len(catches.changing)
             print(

@@ -19,7 +19,7 @@ from neural_cortex.sim.index.random_mix import mixed_operations
 from neural_cortex.sim.vectors import Vectors
 
 _DUMPS = 4
-_SPARSE_QUERIES = 50
+_SPARSE_QUERIES = 12
 
 
 def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vectors:
@@ -70,12 +70,15 @@ def answered(config: IndexConfig, parts: Iterable[Operations]) -> Vectors:
 
 
 def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
-    """Queries with many gaps, on a nearly empty index. Lanes fall idle in mid-search, and must not end it."""
+    """Queries with gaps, on nearly empty indexes. Lanes fall idle in mid-search, and must not end it."""
     rng = np.random.default_rng(seed)
     for _ in range(count // _SPARSE_QUERIES):
-        stored = rng.integers(config.columns, size=(rng.integers(1, 2 * config.lanes + 2), config.longest))
-        queries = Patterns.from_matrix(rng.choice(stored, _SPARSE_QUERIES))
-        kept = rng.random(len(queries.features)) < rng.uniform(0.2, 0.7)
+        names = config.lanes if rng.random() < 0.5 else rng.integers(1, 3 * config.lanes)
+        stored = rng.integers(config.columns, size=(names, config.longest))
+        copies = rng.choice(stored, _SPARSE_QUERIES)
+        changed = rng.random(copies.shape) < rng.choice([0, 0, 0.5])
+        queries = Patterns.from_matrix((copies + changed) % config.columns)
+        kept = rng.random(len(queries.features)) < rng.uniform(0.3, 1)
         gapped = Patterns(queries.offsets, np.where(kept, queries.features, GAP))
         yield Operations.of(Op.CLEAR)
         yield Operations.of(Op.RESTORE, stored, argument=rng.integers(config.names, size=len(stored)))

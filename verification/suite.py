@@ -92,7 +92,7 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         unended, results = answered(config, [Operations.of(Op.STORE, [[0], [0]])])
         unended[-1, 0] -= 1
         yield Round("directed", unended, results[:1])
-        yield Round("directed", *answered(config, sparse_searches(config, 5 * operations, seed)))
+        yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
     if isinstance(config, PMConfig):
