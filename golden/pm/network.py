@@ -1,25 +1,18 @@
 """The learning rule, for all the networks of one level and for many seeds at once."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from .config import COIN_BITS, TOLERANCE_BITS, Level, PMConfig
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
 
-
-class _Typed(dict[int, Numbers]):
-    """Each number as an array of no dimensions. On small arrays NumPy takes twice as long with an `int`."""
-
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = dtype
-
-    def __missing__(self, number: int) -> Numbers:
-        return self.setdefault(number, np.array(number, self._dtype))
+_MULTIPLIER, _INCREMENT, _TOP_BIT = (np.array(each, np.uint16) for each in (5, 1, 1 << (COIN_BITS - 1)))
 
 
 class Networks:
@@ -42,39 +35,43 @@ class Networks:
         self.trial = state["trial"].astype(np.int32, order="C")
         self.enabled = state["enabled"].astype(bool, order="C")
 
-        self._typed, self._unsigned = _Typed(self.dtype), _Typed(self.coin.dtype)
         self._others = 1 - np.eye(level.modules, dtype=self.dtype)[:, None, :, None]
-        # Two tables, indexed by a module's strength.
+        # Constants are arrays of no dimensions, which NumPy takes twice as quickly as plain numbers.
+        constant = functools.partial(np.array, dtype=self.dtype)
+        self._one, self._surprise = constant(config.one), constant(config.surprise)
+        self._predictor_shift = constant(config.predictor_shift)
+        self._predictor_range = constant(0), constant(config.one - 1)
+        self._weight_range = constant(config.lowest_weight), constant(config.weight_limit)
+        # For each strength, the output at which a module responds, and the shift that gives its step.
         strengths = np.arange(config.full(level) + 1)
-        self._needed = (strengths - (strengths * config.tolerance >> TOLERANCE_BITS)).astype(self.dtype)
+        self._needed: Numbers = constant(strengths - (strengths * config.tolerance >> TOLERANCE_BITS))
         halvings = np.searchsorted(config.damping_steps(level), strengths, side="right")
-        self._shift = (config.code_shift + halvings).astype(self.dtype)
+        self._shift: Numbers = constant(config.code_shift + halvings)
 
     @property
     def threshold(self) -> int:
         return self.settings[f"threshold_{self.level.number}"]
 
     def learn(self, x: Numbers) -> Flags:
-        """Take one input. Returns the modules that fire, by the weights as they were before it."""
-        config, typed = self.config, self._typed
-        one = typed[config.one]
-        output = np.add.reduce(self.weights * x, dtype=self.dtype)  # the paper's equation 1
-        strength = np.add.reduce(np.abs(self.weights), dtype=self.dtype)
-        fires: Flags = (output > typed[self.threshold]) & self.enabled
+        """Take one input, by the numbered steps of docs/pm.md. Returns what fired before the update."""
+        config = self.config
+        output = self._sum(self.weights * x)  # step 1
+        strength = self._sum(np.abs(self.weights))
+        fires: Flags = (output > self.threshold) & self.enabled  # step 2
         responds = self.responds(output, strength) & self.enabled
 
-        error = responds.astype(self.dtype) * one
+        error = responds * self._one
         if config.predictor:
             heard = self.heard(fires, responds)
-            error -= np.minimum(np.add.reduce(self.predictors * heard, dtype=self.dtype), one)  # equation 2
-            self.predictors += heard * (error >> typed[config.predictor_shift])  # descend equation 3
-            _clip(self.predictors, typed[0], typed[config.one - 1])
+            error -= np.minimum(self._sum(self.predictors * heard), self._one)  # steps 3 and 4
+            self.predictors += heard * (error >> self._predictor_shift)  # step 5
+            _clip(self.predictors, *self._predictor_range)
 
-        idle = self.count_down(error, fires, responds)
-        moves, decays = responds > idle, idle & self.toss() & self.enabled
-        self.weights += x * (self.step(error, strength) * moves.astype(self.dtype))  # ascend equation 3
+        idle, heads = self.count_down(error, fires, responds), self.toss()  # step 6
+        moves, decays = responds & ~idle, idle & heads & self.enabled  # step 7
+        self.weights += x * (self.step(error, strength) * moves)
         self.weights -= np.sign(self.weights) * decays.astype(self.dtype)
-        _clip(self.weights, typed[config.lowest_weight], typed[config.weight_limit])
+        _clip(self.weights, *self._weight_range)
 
         if config.attention:
             self._attend(fires, locked=strength == config.full(self.level))
@@ -93,12 +90,12 @@ class Networks:
 
     def count_down(self, error: Numbers, fires: Flags, responds: Flags) -> Flags:
         """An unpredicted response restarts the countdown. Returns the modules whose time has run out."""
-        typed = self._typed
-        unpredicted = error > typed[self.config.surprise]
-        np.maximum(self.countdown - typed[1], typed[0], out=self.countdown)
-        np.putmask(self.countdown, unpredicted, typed[self.settings["idle_limit"]])
-        np.putmask(self.countdown, unpredicted & fires, typed[self.settings["hold_limit"]])
-        return self.countdown == typed[0]  # type: ignore[no-any-return]
+        unpredicted = error > self._surprise
+        self.countdown -= np.sign(self.countdown)  # It stops at 0.
+        self.countdown[unpredicted] = self.settings["idle_limit"]
+        self.countdown[unpredicted & fires] = self.settings["hold_limit"]
+        idle: Flags = np.logical_not(self.countdown)
+        return idle
 
     def step(self, error: Numbers, strength: Numbers) -> Numbers:
         """Equation 4: the stronger the module, the smaller its step."""
@@ -106,9 +103,13 @@ class Networks:
 
     def toss(self) -> Flags:
         """The top bit of each module's own congruential generator, which visits all its states."""
-        self.coin *= self._unsigned[5]
-        self.coin += self._unsigned[1]
-        return self.coin >= self._unsigned[1 << (COIN_BITS - 1)]
+        self.coin *= _MULTIPLIER
+        self.coin += _INCREMENT
+        return self.coin >= _TOP_BIT
+
+    def _sum(self, rows: Numbers) -> Numbers:
+        total: Numbers = np.add.reduce(rows, 0, self.dtype)
+        return total
 
     def _attend(self, fires: Flags, locked: Flags) -> None:
         """Add a module when all are locked, and reclaim one that stays unlocked through its trial.
