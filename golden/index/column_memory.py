@@ -1,6 +1,6 @@
 """Column memories: they hold each name's pattern, so that a query can find the names in its columns."""
 
-import threading
+import math
 from array import array
 from collections import defaultdict
 from functools import partial
@@ -13,12 +13,15 @@ from .patterns import GAP, Array, Integers, Patterns, offsets_of
 
 _TALL = 32  # A column that holds one name in this many is quicker to add as a bitmap than as a list.
 _SHORTEST_TALL = 256
-_MAKING_BITMAP = threading.Lock()  # Threads may share an index for queries.
+_CACHE_LINE = 64
 
 
 def widened(values: Array, names: int, fill: int = 0) -> Array:
-    """A copy with room for `names` on its last axis."""
-    wider = np.full((*values.shape[:-1], names), fill, values.dtype)
+    """A copy with room for `names` on its last axis. It starts on a cache line, to be quick to read."""
+    shape = (*values.shape[:-1], names)
+    spacious = np.full(math.prod(shape) + _CACHE_LINE, fill, values.dtype)
+    start = -spacious.ctypes.data % _CACHE_LINE // values.itemsize
+    wider = spacious[start : start + math.prod(shape)].reshape(shape)
     wider[..., : values.shape[-1]] = values
     return wider
 
@@ -108,11 +111,10 @@ class SetColumns:
 
     def _bitmap_row(self, feature: int) -> int:
         """A column's bitmap is made when it is first needed."""
-        with _MAKING_BITMAP:
-            if feature not in self._bitmap_rows:
-                row = len(self._bitmap_rows)
-                if row == len(self._bitmaps):
-                    self._bitmaps = np.pad(self._bitmaps, ((0, 1 + row // 2), (0, 0)))
-                self._bitmaps[row, self._lists[feature]] = 1
-                self._bitmap_rows[feature] = row
-            return self._bitmap_rows[feature]
+        if feature not in self._bitmap_rows:
+            row = len(self._bitmap_rows)
+            if row == len(self._bitmaps):
+                self._bitmaps = np.pad(self._bitmaps, ((0, 1 + row // 2), (0, 0)))
+            self._bitmaps[row, self._lists[feature]] = 1
+            self._bitmap_rows[feature] = row
+        return self._bitmap_rows[feature]

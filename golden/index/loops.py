@@ -59,10 +59,13 @@ def sweep_loop(
     names = np.empty((ranks, len(scores)), np.int64)
     keys = np.empty(ranks, np.int64)
     for query in range(len(scores)):
-        query_size, needed = query_sizes[query], 1  # No score below `needed` can enter the ranking.
+        query_size, highest = query_sizes[query], highest_of(scores[query])
+        needed = max(highest, 1) if ranks == 1 and not bits else 1  # No lower score can enter the ranking.
         for rank in range(ranks):
             names[rank, query], keys[rank] = NO_NAME, 0
         for first in range(0, len(sizes), ROW):
+            if needed > highest:
+                break
             if highest_of(scores[query, first : first + ROW]) < needed:
                 continue
             for name in range(first, first + ROW):

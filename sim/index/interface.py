@@ -9,7 +9,7 @@ import numpy as np
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError, RunError
-from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.codes import SETTING_OPS, Op, Status
 from neural_cortex.golden.index.config import ACCEPT_RULES, IndexConfig
 from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.model import IndexModel
@@ -135,7 +135,7 @@ class Index(Interface):
             answer = self._rtl.exchange(encode_operations(self.config, operations), progress)
             results = decode_results(self.config, operations, *answer)
         self.seconds += time.perf_counter() - start
-        if operations.op.max(initial=0) > Op.CLEAR:
+        if set(operations.op.tolist()).intersection(SETTING_OPS):
             for setting in self.config.settings:
                 for value in operations.argument[
                     (operations.op == setting.op) & (results.code == Status.DONE)

@@ -140,6 +140,24 @@ def test_thousands_of_names_of_many_sizes_match_the_oracle(make, table, rank):
     assert answers(index.run(queries)) == [oracle.run(record) for record in queries.records()]
 
 
+@pytest.mark.parametrize(
+    "table", [dict(threshold=60), dict(radius=1, rank="jaccard", top_k=3, accept="query")]
+)
+@pytest.mark.parametrize("odd_one", [[0, 1, 2, 3], [0, 1, 2], [0, None, 2, 3], [0, 1, 2, 6], [0, 1, 2, 3, 4]])
+def test_a_few_vector_queries_match_the_oracle_whatever_is_among_them(make, table, odd_one):
+    config = IndexConfig(regions=4, columns=6, names=40, **table)
+    patterns = np.random.default_rng(5).integers(6, size=(50, 4)).tolist()
+    batches = [
+        Operations.of(Op.QUERY, patterns[:2]),
+        Operations.of(Op.STORE, [*patterns[:30], patterns[40][:3]]),
+        Operations.of(Op.QUERY, [*patterns[25:], odd_one]),
+        Operations.of([Op.QUERY, Op.STORE, Op.QUERY], 3 * [patterns[45]]),
+    ]
+    index = make(config)
+    found = [answer for batch in batches for answer in answers(index.run(batch))]
+    assert found == expected(config, Operations.concatenate(batches))
+
+
 class FirstRegionDecides(IndexModel):
     def score(self, pattern):
         scores = np.zeros_like(super().score(pattern))
