@@ -7,7 +7,9 @@ queries already in its own format; the golden model is timed from a NumPy array 
 """
 
 import argparse
+import itertools
 import multiprocessing
+import statistics
 import time
 import tracemalloc
 from typing import NamedTuple
@@ -19,10 +21,12 @@ from sklearn.neighbors import NearestNeighbors
 from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
+from neural_cortex.golden import compiler
 from neural_cortex.sim import Index
 
-REPEATS = 5
-PROBE_SHARE = 20  # a library first runs this fraction of the queries; only those near the best run all
+SMALL_BATCHES = (1, 20, 100)
+SECONDS_PER_TRIAL = 0.5
+PROBE_QUERIES = 100  # A library under half as fast as another on this many is not given larger batches.
 PAIRS_PER_CHUNK = 1 << 21
 
 
@@ -59,7 +63,7 @@ class Workload(NamedTuple):
 WORKLOADS = {
     "vectors-4096": Workload(16, 64, 16, 4096, 20_000),
     "vectors-65536": Workload(16, 64, 16, 65_536, 4000),
-    "vectors-1000000": Workload(16, 64, 16, 1_000_000, 4000),
+    "vectors-1000000": Workload(16, 64, 16, 1_000_000, 2000),
     "zipf-100000": Workload(1, 4096, 32, 100_000, 4000),
 }
 
@@ -116,8 +120,8 @@ def scikit_learn(work, stored):
 
 
 LIBRARIES = {
-    "scipy.sparse, sparse columns": scipy_sparse,
     "scipy.sparse, dense columns": scipy_dense_columns,
+    "scipy.sparse, sparse columns": scipy_sparse,
     "sparse_dot_topn": sparse_dot_topn,
     "faiss IndexBinaryFlat": faiss_binary,
     "scikit-learn NearestNeighbors": scikit_learn,
@@ -130,33 +134,48 @@ def seconds(function, *arguments):
     return time.process_time() - start, result
 
 
-def rate(contender, queries, expected, repeats):
-    """Queries per CPU second: the best of `repeats`, or of as many as fit in two seconds."""
+def rate(contender, queries, expected, batch):
+    """Queries per CPU second: the median over successive batches, for half a second and at least twice."""
     prepare, search = contender
-    prepared, times = prepare(queries), []
-    while len(times) < repeats and sum(times) < 2:
-        elapsed, scores = seconds(search, prepared)
-        if not np.array_equal(scores, expected[: len(queries)]):
+    starts, times = itertools.cycle(range(0, len(queries) - batch + 1, batch)), []
+    while len(times) < 2 or (sum(times) < SECONDS_PER_TRIAL and len(times) < 1000):
+        start = next(starts)
+        elapsed, scores = seconds(search, prepare(queries[start : start + batch]))
+        if not np.array_equal(scores, expected[start : start + batch]):
             raise SystemExit("a contender's scores differ from the golden model's")
         times.append(elapsed)
-    return len(queries) / min(times)
+    return batch / statistics.median_low(times)
 
 
-def race(name, work):
+def race(name, work, batches):
     rng = np.random.default_rng(1)
-    stored, queries = work.draw(work.names, rng), work.draw(work.queries, rng)
+    stored, queries = work.draw(work.names, rng), work.draw(max(work.queries, *batches), rng)
     golden = golden_model(work, stored)
-    expected, rates = golden[1](queries), {}
+    expected = golden[1](queries)
+    while not compiler.is_compiling():  # The figures are those of a long job, with its loops loaded.
+        golden[1](queries)
+    golden[1](queries[:1])
+    ours, rates, fastest = {}, {}, 0
     for library, build in LIBRARIES.items():
         contender = build(work, stored)
-        rates[library] = rate(contender, queries[: len(queries) // PROBE_SHARE], expected, 1)
-        if rates[library] > max(rates.values()) / 2:
-            rates[library] = max(rates[library], rate(contender, queries, expected, REPEATS))
-    ours = rate(golden, queries, expected, REPEATS)
-    lead = ours / max(rates.values())
-    print(f"\n{name}: {work.queries:,} queries; the golden model is {lead:.1f}x the fastest library")
-    for contender, speed in {"golden model": ours, **rates}.items():
-        print(f"  {contender:32}{speed:12,.0f} queries/s", flush=True)
+        probe = rate(contender, queries, expected, PROBE_QUERIES)
+        fastest, rates[library] = max(fastest, probe), {}
+        for batch in batches:
+            if batch not in ours:  # It is timed next to its closest rival, so both meet the same load.
+                ours[batch] = rate(golden, queries, expected, batch)
+            if batch == PROBE_QUERIES:
+                rates[library][batch] = probe
+            elif batch < PROBE_QUERIES or probe > fastest / 2:
+                rates[library][batch] = rate(contender, queries, expected, batch)
+
+    def show(title, cells):
+        print(f"{title:34}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+    show(f"\n{name}: queries/s".ljust(35), (f"in {batch:,}s" if batch > 1 else "singly" for batch in batches))
+    for contender, speeds in {"golden model": ours, **rates}.items():
+        show(f"  {contender}", (f"{speeds[batch]:,.0f}" if batch in speeds else "" for batch in batches))
+    leads = (ours[batch] / max(speeds.get(batch, 0) for speeds in rates.values()) for batch in batches)
+    show("  lead over the fastest", (f"{lead:.1f}x" for lead in leads))
 
 
 def fill(work, operation, count, traced):
@@ -195,7 +214,7 @@ def main():
     )
     parser.add_argument("--only", action="append", choices=[*WORKLOADS, "scaling"])
     parser.add_argument(
-        "--queries", type=int, metavar="N", help="the batch's size, in place of the workload's"
+        "--queries", type=int, action="append", metavar="N", help="a batch size, in place of the usual four"
     )
     arguments = parser.parse_args()
     chosen = arguments.only or [*WORKLOADS, "scaling"]
@@ -206,7 +225,7 @@ def main():
     with threadpool_limits(1):
         for name, work in WORKLOADS.items():
             if name in chosen:
-                race(name, work._replace(queries=arguments.queries or work.queries))
+                race(name, work, arguments.queries or (*SMALL_BATCHES, work.queries))
     if "scaling" in chosen:
         print("\nTen times the patterns: CPU time and peak memory")
         for operation in ("store", "learn"):
