@@ -17,16 +17,16 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.boards import BOARDS, Board
 from neural_cortex.hdl.boards.build import build
-from neural_cortex.hdl.boards.top import link_buffer_bytes
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.catalog import BOARDS, Board
+from neural_cortex.hdl.devices.top import link_buffer_bytes
 from neural_cortex.hdl.link import Link
 from neural_cortex.sim import Index
+from neural_cortex.sim.backends.serial import SerialBackend
+from neural_cortex.sim.backends.serial.simulated import Bridge, SimulatedBoard, quick_link
 from neural_cortex.sim.designs import vectors
-from neural_cortex.sim.gate_level import ice40_netlist
-from neural_cortex.sim.serial import SerialBackend
-from neural_cortex.sim.serial.simulated import Bridge, SimulatedBoard, quick_link
+from neural_cortex.sim.toolchain.gate_level import ice40_netlist
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 QUERIES = 500

@@ -15,11 +15,11 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_from_tables
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Patterns
-from neural_cortex.hdl.boards import BOARDS, Board, Resources
 from neural_cortex.hdl.boards.flow import count_resources, synthesise
-from neural_cortex.hdl.boards.pll import choose_pll
-from neural_cortex.hdl.boards.top import BoardTop
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.catalog import BOARDS, Board, Resources
+from neural_cortex.hdl.devices.pll import choose_pll
+from neural_cortex.hdl.devices.top import BoardTop
 from neural_cortex.hdl.estimate import estimate_resources
 from neural_cortex.hdl.estimate.cycles import query_cycles
 from neural_cortex.hdl.estimate.logic import PARTS

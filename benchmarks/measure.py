@@ -14,16 +14,17 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
-from neural_cortex.hdl.boards import BOARDS, floorplan
+from neural_cortex.hdl.boards import floorplan
 from neural_cortex.hdl.boards.flow import TOOLCHAINS, TOP, route, synthesise
 from neural_cortex.hdl.boards.harness import Harness
-from neural_cortex.hdl.boards.ram_forms import DevicePlatform
 from neural_cortex.hdl.boards.tools import require_tool
-from neural_cortex.hdl.boards.top import LINK_BLOCKS
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.devices.ram_forms import DevicePlatform
+from neural_cortex.hdl.devices.top import LINK_BLOCKS
 from neural_cortex.hdl.netlist import to_rtlil
 from neural_cortex.sim.backends import open_backend
-from neural_cortex.sim.cache import cached
 from neural_cortex.sim.index.usage import bits_per_query
+from neural_cortex.sim.toolchain.cache import cached
 
 SEED = 1
 WARM_UP, TIMED, ALONE = 100, 400, 5

@@ -11,9 +11,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from neural_cortex.sim import PM
-from neural_cortex.sim.cache import CACHE_VARIABLE
 from neural_cortex.sim.pm import defaults, patterns
 from neural_cortex.sim.pm.experiments import run_experiment
+from neural_cortex.sim.toolchain.cache import CACHE_VARIABLE
 
 
 def cpu_seconds() -> float:

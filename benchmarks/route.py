@@ -9,9 +9,9 @@ import shlex
 import tempfile
 
 from neural_cortex.golden.designs import load_config
-from neural_cortex.hdl.boards import BOARDS
 from neural_cortex.hdl.boards.harness import route_core
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.catalog import BOARDS
 
 
 def main() -> None:

@@ -28,9 +28,9 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim.backends import open_backend
-from neural_cortex.sim.cache import CACHE_VARIABLE
-from neural_cortex.sim.design import design_of
 from neural_cortex.sim.testbench import Driver, Scoreboard, run_bench
+from neural_cortex.sim.toolchain.cache import CACHE_VARIABLE
+from neural_cortex.sim.toolchain.verilog_source import design_of
 
 NAMES_PER_LANE = 512
 STORED = 128

@@ -10,9 +10,9 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.layout import LIMB_BITS, Layout
 
+from .buses.register_map import ADDRESS_BITS, IDENTITY, REGISTER_BITS, fingerprint, register_map
 from .core import Core
-from .registers import ADDRESS_BITS, IDENTITY, REGISTER_BITS, fingerprint, register_map
-from .retention import RetainingCore
+from .lib.retention import RetainingCore
 
 OKAY, SLVERR = 0, 2
 _IN_FLIGHT_BITS = 16

@@ -9,9 +9,9 @@ from .core import Core
 from .hierarchy.core import HierarchyCore
 from .images.core import ImageCore
 from .index.core import IndexCore
+from .lib.retention import RetainingCore
 from .limits import check_rtl_size
 from .pm.core import PMCore
-from .retention import RetainingCore
 
 _CORES: dict[str, Callable[[Any, Contents | None], Core]] = {
     "index": IndexCore,

@@ -19,7 +19,7 @@ from amaranth.lib import wiring
 from neural_cortex.golden.errors import RunError
 
 from . import verilog_style
-from .ram import Ram
+from .lib.ram import Ram
 from .wasm import wasm_environment
 
 _MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)

@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .classifier import Classifier as Classifier
+    from .classifier.estimator import NeuralCortexClassifier as NeuralCortexClassifier
+    from .classifier.interface import Classifier as Classifier
     from .comparison import compare as compare
-    from .estimator import NeuralCortexClassifier as NeuralCortexClassifier
     from .hierarchy.interface import Hierarchy as Hierarchy
     from .images.interface import Images as Images
     from .index.interface import Index as Index
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "Hierarchy": ".hierarchy.interface",
     "Images": ".images.interface",
-    "Classifier": ".classifier",
+    "Classifier": ".classifier.interface",
     "Index": ".index.interface",
-    "NeuralCortexClassifier": ".estimator",
+    "NeuralCortexClassifier": ".classifier.estimator",
     "PM": ".pm.interface",
     "compare": ".comparison",
 }

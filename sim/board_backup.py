@@ -30,10 +30,10 @@ from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import as_contents, blank_contents
 from neural_cortex.golden.state import State
 
+from .backends.serial.backend import SerialBackend
+from .backends.serial.port import Port
 from .hierarchy.level_port import read_levels
 from .index.read_back import read_back
-from .serial.backend import SerialBackend
-from .serial.port import Port
 
 _log = logging.getLogger(__name__)
 

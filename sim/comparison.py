@@ -25,13 +25,13 @@ from neural_cortex.golden.index.words import decode_results, encode_operations, 
 from neural_cortex.golden.layout import Layout, Words, is_last
 from neural_cortex.golden.pm.config import PMConfig
 
-from .backend import Backend, Progress
+from .backends.contract import Backend, Progress
+from .backends.serial import is_board
+from .backends.serial.backend import SerialBackend
 from .designs import vector_batches
 from .index.stimulus import batch_size, random_batches
 from .launch import CoreMaker, File, launch
 from .pm.operations import checked_by_read, pattern_commands
-from .serial import is_board
-from .serial.backend import SerialBackend
 from .vectors import Vectors
 
 _TRAILING_OPERATIONS = 32  # kept in a replay, since they may have been in flight with the faulty one

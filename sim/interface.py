@@ -14,9 +14,9 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.moves import with_given_settings
 from neural_cortex.golden.state import State
 
+from .backends.serial import board_config, is_board
 from .launch import File
 from .locking import exclusive
-from .serial import board_config, is_board
 
 
 class Interface(ABC):

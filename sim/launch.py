@@ -7,8 +7,8 @@ from typing import Any
 
 from neural_cortex.golden.config import Config, Contents
 
-from .backend import Backend
-from .serial import is_board
+from .backends.contract import Backend
+from .backends.serial import is_board
 
 File = str | os.PathLike[str]
 CoreMaker = Callable[..., Any]

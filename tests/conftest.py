@@ -5,7 +5,7 @@ import os
 import pytest
 
 from neural_cortex.sim.backends import SIMULATORS
-from neural_cortex.sim.tools import VERILATOR, find_compiler
+from neural_cortex.sim.toolchain.tools import VERILATOR, find_compiler
 
 
 def _require(found, what):

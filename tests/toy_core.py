@@ -9,7 +9,7 @@ from amaranth import Module, Signal
 from neural_cortex.golden.config import Config, Setting
 from neural_cortex.golden.layout import Field, Layout
 from neural_cortex.hdl.core import Core
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.lib.ram import Ram
 
 SLOTS = 5
 

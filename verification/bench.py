@@ -15,9 +15,9 @@ import numpy as np
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import LIMB_BITS, Words, is_last
 from neural_cortex.sim.backends.compiled import LIBRARY, link_library
-from neural_cortex.sim.cache import cached
-from neural_cortex.sim.design import Design
-from neural_cortex.sim.verilate import Verilation, remove_intermediates
+from neural_cortex.sim.toolchain.cache import cached
+from neural_cortex.sim.toolchain.verilate import Verilation, remove_intermediates
+from neural_cortex.sim.toolchain.verilog_source import Design
 
 from .rig import Rig
 

@@ -9,21 +9,21 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 
 from neural_cortex.golden.index.codes import Status
-from neural_cortex.hdl.arithmetic import delay
 from neural_cortex.hdl.index.control import Control
 from neural_cortex.hdl.index.engine import Job
-from neural_cortex.hdl.index.lists.column_memory import ColumnMemory
-from neural_cortex.hdl.index.lists.counters import FrequencyCounters
-from neural_cortex.hdl.index.lists.curator import Curator
-from neural_cortex.hdl.index.lists.engine import FREE_SCRUBS, ListEngine, scrubs_per_search
-from neural_cortex.hdl.index.lists.repeats import RepeatFilter
-from neural_cortex.hdl.index.lists.slots import PagedSlots
+from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
+from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
+from neural_cortex.hdl.index.engines.lists.curator import Curator
+from neural_cortex.hdl.index.engines.lists.engine import FREE_SCRUBS, ListEngine, scrubs_per_search
+from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
+from neural_cortex.hdl.index.engines.lists.slots import PagedSlots
 from neural_cortex.hdl.index.name_writer import NameWriter
 from neural_cortex.hdl.index.selection import Selector
+from neural_cortex.hdl.lib.arithmetic import delay
+from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.pm.hierarchy import Hierarchy
 from neural_cortex.hdl.pm.module import PMModule
 from neural_cortex.hdl.pm.network import Networks
-from neural_cortex.hdl.queue import Queue
 
 from .formal.queues import backlog, fits
 from .parts import Part

@@ -18,7 +18,7 @@ from neural_cortex.golden.pm import codes as pm_codes
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import seeded_contents
 from neural_cortex.golden.pm.words import commands, decode_fires, load_commands
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.sim.pm.patterns import pairs
 
 from .bench import Bench, Round, Simulator

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from neural_cortex.golden.config import Config
 from neural_cortex.hdl.designs import make_core
-from neural_cortex.sim.design import design_of
+from neural_cortex.sim.toolchain.verilog_source import design_of
 
 from .bench import Bench, Simulator
 from .suite import directed_rounds, random_rounds

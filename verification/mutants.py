@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neural_cortex.hdl.boards.tools import run_tool
-from neural_cortex.sim.cache import cached
-from neural_cortex.sim.design import TOP
+from neural_cortex.sim.toolchain.cache import cached
+from neural_cortex.sim.toolchain.verilog_source import TOP
 
 from .bench import Simulator
 from .rig import Rig

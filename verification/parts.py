@@ -7,7 +7,7 @@ from amaranth import Const, Fragment, Shape, Signal
 from amaranth.hdl import MemoryInstance
 from amaranth.utils import ceil_log2
 
-from neural_cortex.hdl.probes import Probed
+from neural_cortex.hdl.lib.probes import Probed
 
 
 class Part:

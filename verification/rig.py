@@ -12,10 +12,10 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import Field, Layout
 from neural_cortex.hdl.core import struct_of
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.hdl.netlist import rtlil_to_verilog
-from neural_cortex.hdl.ram import Ram
-from neural_cortex.sim.cache import cached
-from neural_cortex.sim.design import TOP, netlist_inputs
+from neural_cortex.sim.toolchain.cache import cached
+from neural_cortex.sim.toolchain.verilog_source import TOP, netlist_inputs
 
 from .parts import Part
 from .rams import StrictRams, strict_rtlil

@@ -1,6 +1,6 @@
 """ABC, which the unbounded proofs and the equivalence checks run on."""
 
-from neural_cortex.sim.tools import Simulator
+from neural_cortex.sim.toolchain.tools import Simulator
 
 # conda-forge ships it only with Yosys. That goes in a folder of its own, so the pinned Yosys stays in use.
 _ABC = Simulator("ABC", "yosys-abc", "-qversion", (1, 1), "yosys >=0.69,<1", "about 400 MB on disk")

@@ -13,10 +13,10 @@ from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.hierarchy import Hierarchy
 from neural_cortex.golden.pm.words import answer
-from neural_cortex.sim.benches.plan import PACES
 from neural_cortex.sim.index.directed import directed_cases
 from neural_cortex.sim.index.random_mix import mixed_operations
 from neural_cortex.sim.pm.stimulus import each_then_read, near_limits
+from neural_cortex.sim.testbench.stress_plan import PACES
 
 from .bench import Round
 from .designs import DESIGNS

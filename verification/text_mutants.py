@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Sequence
 
-from neural_cortex.sim.design import TOP
+from neural_cortex.sim.toolchain.verilog_source import TOP
 
 from .bench import Simulator
 from .mutants import SELECT_BITS, Mutant

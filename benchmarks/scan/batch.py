@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.arithmetic import hold
 from neural_cortex.hdl.index.engine import match_layout, size_shape
+from neural_cortex.hdl.lib.arithmetic import hold
 
 
 class Batch(wiring.Component):

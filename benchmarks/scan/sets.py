@@ -4,12 +4,12 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.utils import ceil_log2, exact_log2
 
-from neural_cortex.hdl.arithmetic import count_ones, count_ones_clocks, delay, exceeds, hold, pulse
-from neural_cortex.hdl.index.bitmap.leader import Leader
 from neural_cortex.hdl.index.engine import Engine, Job, score_shape
-from neural_cortex.hdl.index.lists.geometry import Geometry
-from neural_cortex.hdl.index.lists.intake import Intake
-from neural_cortex.hdl.ram import READ_LATENCY, Ram
+from neural_cortex.hdl.index.engines.bitmap.leader import Leader
+from neural_cortex.hdl.index.engines.lists.geometry import Geometry
+from neural_cortex.hdl.index.engines.lists.intake import Intake
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay, exceeds, hold, pulse
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .batch import Batch
 

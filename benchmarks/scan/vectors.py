@@ -3,12 +3,12 @@
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 
-from neural_cortex.hdl.arithmetic import count_ones, count_ones_clocks, delay, hold, pulse
-from neural_cortex.hdl.index.bitmap.intake import Intake, pattern_layout
-from neural_cortex.hdl.index.bitmap.lanes import choose_lanes
-from neural_cortex.hdl.index.bitmap.leader import Leader
 from neural_cortex.hdl.index.engine import Engine, Job
-from neural_cortex.hdl.ram import READ_LATENCY, Ram
+from neural_cortex.hdl.index.engines.bitmap.intake import Intake, pattern_layout
+from neural_cortex.hdl.index.engines.bitmap.lanes import choose_lanes
+from neural_cortex.hdl.index.engines.bitmap.leader import Leader
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay, hold, pulse
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .batch import Batch
 

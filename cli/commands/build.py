@@ -6,8 +6,8 @@ from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.boards import BOARDS
 from neural_cortex.hdl.boards.build import build, find_loader, program
+from neural_cortex.hdl.devices.catalog import BOARDS
 
 from ..options import add_config, config_and_state, whole_number
 from ..output import notice

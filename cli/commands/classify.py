@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.encoders import TableEncoder
-from neural_cortex.golden.encoders.words import fold
+from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
-from neural_cortex.golden.tuning import Choices
-from neural_cortex.sim.classifier import Classifier, Plan, Predictions, classifier_encoder, plan
+from neural_cortex.sim.classifier.interface import Classifier, Plan, Predictions, classifier_encoder, plan
+from neural_cortex.sim.classifier.tuning import Choices
 
 from .. import options
 from ..confusion import plot_confusion
@@ -106,7 +106,7 @@ def _check(arguments: argparse.Namespace) -> None:
     if arguments.plot:
         plot_path(arguments.plot)
     if arguments.board:
-        from neural_cortex.hdl.boards import board_named
+        from neural_cortex.hdl.devices.catalog import board_named
 
         board_named(arguments.board)
     if not arguments.load and not (arguments.train and arguments.label):

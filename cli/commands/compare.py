@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
+from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.comparison import compare
-from neural_cortex.sim.serial import is_board
 
 from .. import options
 from ..main import handling

@@ -3,8 +3,8 @@
 import argparse
 
 from neural_cortex.golden.errors import RunError
-from neural_cortex.sim.survey import survey
-from neural_cortex.sim.tools import ICARUS, VERILATOR
+from neural_cortex.sim.toolchain.survey import survey
+from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR
 
 from ..options import add_format
 from ..output import write_rows

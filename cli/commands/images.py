@@ -7,7 +7,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.images.config import PRESETS, ImageConfig
 from neural_cortex.golden.images.fitting import fitting_config
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.sim.serial import board_config
+from neural_cortex.sim.backends.serial import board_config
 
 from .. import options
 from ..output import notice

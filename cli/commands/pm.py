@@ -11,6 +11,7 @@ from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags
+from neural_cortex.sim.backends.serial import board_config
 from neural_cortex.sim.pm.experiments import (
     EXPERIMENTS,
     Outcome,
@@ -20,7 +21,6 @@ from neural_cortex.sim.pm.experiments import (
 )
 from neural_cortex.sim.pm.history import History
 from neural_cortex.sim.pm.trainer import ORDERS, RULES
-from neural_cortex.sim.serial import board_config
 
 from .. import options
 from ..output import notice, progress, write_report, write_rows

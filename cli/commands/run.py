@@ -3,7 +3,7 @@
 import argparse
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.sim.serial import is_board
+from neural_cortex.sim.backends.serial import is_board
 
 from .. import options
 from ..runs import chosen_design, has_inputs

@@ -10,7 +10,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.boards.catalog import BOARDS, RESOURCE_NAMES, Board, with_budget
+from neural_cortex.hdl.devices.catalog import BOARDS, RESOURCE_NAMES, Board, with_budget
 from neural_cortex.hdl.estimate import check_fit, estimate_resources, names_that_fit
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.sizing import Workload, size_index, speed

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.hdl.deliverable import BUSES
-from neural_cortex.hdl.deliverable.names import DEFAULT_NAME
+from neural_cortex.hdl.export import BUSES
+from neural_cortex.hdl.export.names import DEFAULT_NAME
 from neural_cortex.sim.delivery import write_verilog
 
 from ..options import add_config, config_and_state

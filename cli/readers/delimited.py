@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.categories import loosely
 from neural_cortex.golden.encoders.notation import is_number, is_word, parse_number
+from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.encoders.times import parse_date, parse_time
-from neural_cortex.golden.encoders.words import fold
 from neural_cortex.golden.errors import InputError
 
 from ..output import notice

@@ -11,7 +11,7 @@ from neural_cortex.golden.encoders import CategoryColumn, TableEncoder
 from neural_cortex.golden.encoders.categories import by_frequency, loosely
 from neural_cortex.golden.encoders.data import ReadColumns, read_columns, settle_columns, without_gap_marks
 from neural_cortex.golden.encoders.notation import MISSING
-from neural_cortex.golden.encoders.words import fold
+from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
 
 from ..output import notice

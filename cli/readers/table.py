@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.cells import CellError, Cells
 from neural_cortex.golden.encoders.data import as_texts
-from neural_cortex.golden.encoders.words import fold
+from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
 
 from ..output import notice

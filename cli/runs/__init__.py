@@ -12,8 +12,8 @@ from typing import Any
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.state import State
+from neural_cortex.sim.backends.serial import board_config
 from neural_cortex.sim.comparison import Comparison
-from neural_cortex.sim.serial import board_config
 
 from ..options import config_and_state, refuse_overwriting_inputs
 from ..output import notice, progress, write_report, write_rows

@@ -17,9 +17,9 @@ from neural_cortex.golden.index.traffic import most_postings_read
 from neural_cortex.golden.index.validation import why_invalid
 from neural_cortex.golden.state import State
 from neural_cortex.sim import comparison
+from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
-from neural_cortex.sim.serial import is_board
 
 from ..output import notice, progress, write_report, write_rows
 from ..plots import plot_path

@@ -66,7 +66,7 @@ def read_inputs(
         parts.append(Operations.of(op, read.patterns, label=0 if read.labels is None else read.labels))
     _check_word_options(arguments, reader.encoder)
     if config and isinstance(reader.encoder, TableEncoder):
-        from neural_cortex.sim.classifier import label_bits_for
+        from neural_cortex.sim.classifier.interface import label_bits_for
 
         config = dataclasses.replace(config, label_bits=label_bits_for(reader.encoder, config, grows=grows))
     ordered = config.ordered if config else True in kinds

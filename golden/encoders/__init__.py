@@ -8,7 +8,7 @@ from .categories import CategoryColumn
 from .header import HeaderEncoder
 from .numeric import NumericColumn
 from .table import TableEncoder
-from .words import WordEncoder
+from .text import WordEncoder
 
 __all__ = [
     "CategoryColumn",

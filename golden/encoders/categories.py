@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .words import fold
+from .text import fold
 
 _POINT_ZERO = re.compile(r"(-?\d+)[.,]0+")
 _CASE_IS_CODE = re.compile(r"(?i).|(?:([a-z])\1)+")  # a single letter, or a genotype such as Aa

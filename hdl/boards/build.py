@@ -14,14 +14,14 @@ from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.link.frames import BAUD
 
 from ..designs import make_core
+from ..devices.catalog import Board, board_named
+from ..devices.pll import SLOWEST_MHZ, Pll, choose_pll
+from ..devices.top import BoardTop
 from ..estimate.clock import first_clock_mhz
 from ..estimate.resources import check_fit, memory_resources, rams_of, shortage
-from .catalog import Board, board_named
 from .flow import NEXTPNR_LOG, TOOLCHAINS, count_resources, pack, route, synthesise
-from .pll import SLOWEST_MHZ, Pll, choose_pll
 from .report import Report
 from .tools import require_tool
-from .top import BoardTop
 
 REPORT = "report.json"
 WORK = "work"

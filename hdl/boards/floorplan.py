@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .catalog import Board
+from ..devices.catalog import Board
 
 STRIP, REGION = "strip", "region"
 """A block's attributes: its lowest lane, and its place in the strip."""

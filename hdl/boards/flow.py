@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..devices.catalog import Board, Family, Resources
+from ..devices.ram_forms import DevicePlatform
 from ..netlist import to_rtlil
-from .catalog import Board, Family, Resources
 from .floorplan import pin_strips
 from .gowin_timing import write_timed_netlist
-from .ram_forms import DevicePlatform
 from .report import Report, read_report, read_resources
 from .tools import run_tool
 

@@ -9,10 +9,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..core import Core
-from .catalog import Board, board_named
+from ..devices.catalog import Board, board_named
+from ..devices.top import LINK_BLOCKS
 from .flow import route, synthesise
 from .report import Report
-from .top import LINK_BLOCKS
 
 
 class Harness(wiring.Component):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .catalog import RESOURCE_NAMES, Board, Family, Resources
+from ..devices.catalog import RESOURCE_NAMES, Board, Family, Resources
 
 _SITES: dict[Family, dict[str, tuple[str, int]]] = {
     "ice40": {

@@ -7,7 +7,7 @@ from typing import Any
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 
-from ..boards.catalog import Board, board_named
+from ..devices.catalog import Board, board_named
 from .resources import estimate_resources, memory_resources, rams_of
 
 LUT_SHARE = 0.9

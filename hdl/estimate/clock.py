@@ -3,8 +3,8 @@
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..boards.catalog import Board, Family
-from ..boards.pll import choose_pll
+from ..devices.catalog import Board, Family
+from ..devices.pll import choose_pll
 from ..index.selection import needs_sweep
 
 PLAIN_LANES = 16

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Patterns
 
-from ..index.lists.engine import FREE_SCRUBS, scrubs_per_search
-from ..index.lists.geometry import CHAINS
+from ..index.engines.lists.engine import FREE_SCRUBS, scrubs_per_search
+from ..index.engines.lists.geometry import CHAINS
 from ..index.selection import needs_sweep
 
 SEARCH_CLOCKS = 11

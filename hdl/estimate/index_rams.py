@@ -4,9 +4,9 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..boards.tiling import RamShape
-from ..index.lists.counters import entry_layout
-from ..index.lists.geometry import Geometry
+from ..devices.tiling import RamShape
+from ..index.engines.lists.counters import entry_layout
+from ..index.engines.lists.geometry import Geometry
 from ..index.name_writer import GROUP
 from ..index.selection import needs_sweep
 

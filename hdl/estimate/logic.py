@@ -7,8 +7,8 @@ from typing import Any
 from amaranth import Cat, Fragment, Instance, Module
 from amaranth.hdl import _ir, _nir
 
+from ..lib.ram import Ram
 from ..netlist import ports_of
-from ..ram import Ram
 
 PARTS = ("gate", "multiplexer", "carry", "flip_flop", "bare_flip_flop", "memory_bit")
 """A bare flip-flop has no logic before it, so where a LUT and a flip-flop share a cell it wastes the LUT."""

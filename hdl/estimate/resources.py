@@ -9,12 +9,12 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..boards.catalog import RESOURCE_NAMES, Board, Family, Resources, board_named
-from ..boards.pll import choose_pll
-from ..boards.ram_forms import rams_in
-from ..boards.tiling import RamShape, count_blocks, lut_ram_cells, place_rams
-from ..boards.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
 from ..designs import make_core
+from ..devices.catalog import RESOURCE_NAMES, Board, Family, Resources, board_named
+from ..devices.pll import choose_pll
+from ..devices.ram_forms import rams_in
+from ..devices.tiling import RamShape, count_blocks, lut_ram_cells, place_rams
+from ..devices.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
 from ..link import Link
 from .index_rams import index_rams
 from .logic import count_parts

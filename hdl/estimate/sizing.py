@@ -17,8 +17,8 @@ from neural_cortex.golden.index.validation import check_patterns
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
 
-from ..boards.catalog import Board, board_named
-from ..boards.top import link_buffer_bytes
+from ..devices.catalog import Board, board_named
+from ..devices.top import link_buffer_bytes
 from .capacity import blocks_needed, fits, names_that_fit
 from .clock import first_clock_mhz
 from .cycles import query_cycles

@@ -12,8 +12,8 @@ from neural_cortex.golden.index.codes import Op, Status
 
 from ..core import Core
 from ..index.core import IndexCore
+from ..lib.stream_register import staged
 from .link import IN_FLIGHT, Link
-from .stage import staged
 from .usage import UsageCheck
 
 

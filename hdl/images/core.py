@@ -13,7 +13,7 @@ from neural_cortex.golden.images.window import reach
 
 from ..core import Core
 from ..hierarchy.core import HierarchyCore
-from ..hierarchy.stage import staged
+from ..lib.stream_register import staged
 from .extractor import Extractor
 from .rings import RingCodes
 from .sketch import Sketch

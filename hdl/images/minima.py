@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.images.minima import NO_RANK, RANK_BITS, Family
 
-from ..arithmetic import delay, pulse
-from ..ram import READ_LATENCY, Ram
+from ..lib.arithmetic import delay, pulse
+from ..lib.ram import READ_LATENCY, Ram
 
 MINIMA_LATENCY = 3 + READ_LATENCY
 

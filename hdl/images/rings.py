@@ -7,8 +7,8 @@ from amaranth.lib import data
 
 from neural_cortex.golden.images.rings import LONGEST_RUN, MAX_RUNS, POINTS, RING
 
-from ..arithmetic import pulse
-from ..queue import Queue
+from ..lib.arithmetic import pulse
+from ..lib.queue import Queue
 from .extractor import Extractor
 from .window import WINDOW_LATENCY, Window
 

@@ -17,7 +17,7 @@ from neural_cortex.golden.images.sketch import (
     STRIP,
 )
 
-from ..arithmetic import pulse
+from ..lib.arithmetic import pulse
 from .extractor import Extractor
 from .minima import MINIMA_LATENCY, Minima
 from .window import Window

@@ -9,8 +9,8 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.images.window import Tap, reach
 
-from ..arithmetic import delay, pulse
-from ..ram import READ_LATENCY, Ram
+from ..lib.arithmetic import delay, pulse
+from ..lib.ram import READ_LATENCY, Ram
 
 WINDOW_LATENCY = READ_LATENCY + 2
 

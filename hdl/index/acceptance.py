@@ -9,9 +9,9 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..arithmetic import Late, delay, hold, multiply, pulse
 from ..core import struct_of
-from ..ram import READ_LATENCY
+from ..lib.arithmetic import Late, delay, hold, multiply, pulse
+from ..lib.ram import READ_LATENCY
 from .engine import full_factor, match_layout, size_shape
 
 

@@ -10,11 +10,11 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.index.codes import DUMP_OP, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..arithmetic import delay, divide, pulse
 from ..core import struct_of
-from ..probes import Probed
-from ..queue import Queue
-from ..ram import READ_LATENCY
+from ..lib.arithmetic import delay, divide, pulse
+from ..lib.probes import Probed
+from ..lib.queue import Queue
+from ..lib.ram import READ_LATENCY
 from .acceptance import Judge
 from .engine import NAMED_OPS, Engine, Job
 from .name_writer import Action, NameWriter

@@ -8,14 +8,14 @@ from amaranth.lib import wiring
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..arithmetic import delay
 from ..core import Core
-from ..ram import Ram
+from ..lib.arithmetic import delay
+from ..lib.ram import Ram
 from .acceptance import Judge
-from .bitmap.engine import BitmapEngine
 from .control import Control
 from .engine import Engine
-from .lists.engine import ListEngine
+from .engines.bitmap.engine import BitmapEngine
+from .engines.lists.engine import ListEngine
 from .name_writer import NameWriter
 
 

@@ -8,9 +8,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..arithmetic import at_least, delay, pulse
-from ..probes import Probed
-from ..ram import READ_LATENCY, Ram
+from ..lib.arithmetic import at_least, delay, pulse
+from ..lib.probes import Probed
+from ..lib.ram import READ_LATENCY, Ram
 
 GROUP_BITS = 4
 GROUP = 1 << GROUP_BITS

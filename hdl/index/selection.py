@@ -11,9 +11,9 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..arithmetic import Late, any_of, delay, divide, exceeds, multiply, pulse
-from ..probes import Probed
-from ..queue import Queue
+from ..lib.arithmetic import Late, any_of, delay, divide, exceeds, multiply, pulse
+from ..lib.probes import Probed
+from ..lib.queue import Queue
 from .engine import full_factor, match_layout, score_shape, size_shape
 
 

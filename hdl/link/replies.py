@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.link.frames import CRC_BYTES, END, ESCAPE, ESCAPE_FLIP, SHORT_REPLY_BYTES, Kind
 
-from ..ram import Ram
+from ..lib.ram import Ram
 from .crc import Crc
 from .requests import request_signature
 

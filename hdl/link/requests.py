@@ -16,7 +16,7 @@ from neural_cortex.golden.link.frames import (
     Kind,
 )
 
-from ..ram import READ_LATENCY, Ram
+from ..lib.ram import READ_LATENCY, Ram
 from .crc import Crc
 
 CONTROL = data.StructLayout({"tag": 4, "kind": 3, "short": 1})

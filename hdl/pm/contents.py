@@ -12,7 +12,7 @@ from neural_cortex.golden.layout import Field, Layout
 from neural_cortex.golden.pm.config import PMConfig
 
 from ..core import struct_of
-from ..ram import READ_LATENCY, Ram
+from ..lib.ram import READ_LATENCY, Ram
 
 ROW_LATENCY = 1 + READ_LATENCY
 

@@ -10,8 +10,8 @@ from neural_cortex.golden.pm.codes import WRITES, Op, Status
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import blank_contents, check_contents, ranges
 
-from ..arithmetic import delay
 from ..core import Core
+from ..lib.arithmetic import delay
 from .contents import ROW_LATENCY, copy_row
 from .hierarchy import Hierarchy
 from .schedule import Schedule

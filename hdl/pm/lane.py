@@ -8,8 +8,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..arithmetic import at_least, delay, pulse
-from ..ram import READ_LATENCY
+from ..lib.arithmetic import at_least, delay, pulse
+from ..lib.ram import READ_LATENCY
 from .contents import Rows, copy_row
 from .module import PMModule
 from .schedule import Schedule, Sweep

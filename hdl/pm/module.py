@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.pm.config import TOLERANCE_BITS, Level, PMConfig
 
-from ..arithmetic import at_least, delay
-from ..probes import Probed
+from ..lib.arithmetic import at_least, delay
+from ..lib.probes import Probed
 from .contents import row_of
 from .schedule import LAST_TERMS, Schedule
 from .sums import clip, negated_if, pipelined_sum, times

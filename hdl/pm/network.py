@@ -9,8 +9,8 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..arithmetic import at_least, delay
-from ..probes import Probed
+from ..lib.arithmetic import at_least, delay
+from ..lib.probes import Probed
 from .contents import RowPort
 from .lane import Lane
 from .schedule import Schedule, Sweep

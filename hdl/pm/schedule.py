@@ -6,8 +6,8 @@ from amaranth import Const, Module, Signal
 
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..arithmetic import delay, pulse
-from ..ram import READ_LATENCY
+from ..lib.arithmetic import delay, pulse
+from ..lib.ram import READ_LATENCY
 from .sums import sum_clocks
 
 LAST_TERMS = 2

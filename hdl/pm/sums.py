@@ -5,7 +5,7 @@ from typing import Any
 
 from amaranth import Const, Module, Mux, Signal
 
-from ..arithmetic import at_least
+from ..lib.arithmetic import at_least
 
 RADIX = 4
 """Terms added in one clock."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, cast
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import refuse_other_kind
 
-from ..backend import Backend
-from ..tools import VERILATOR, find_compiler
+from ..toolchain.tools import VERILATOR, find_compiler
+from .contract import Backend
 
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core
@@ -46,7 +46,7 @@ def open_backend(
     wave_file = None if waves is None else checked_wave_file(Path(waves))
     # Importing only the chosen back end keeps start-up short.
     if kind == "serial":
-        from ..serial import open_serial
+        from .serial import open_serial
 
         return open_serial(port, core, waves=wave_file)
     simulator = getattr(importlib.import_module(f"{__name__}.{name}"), f"{name.title()}Backend")

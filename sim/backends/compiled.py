@@ -12,7 +12,7 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words
 from neural_cortex.hdl.core import Core
 
-from ..cxx import Compiler
+from ..toolchain.cxx import Compiler
 from .clocked import ClockedBackend, Limits, Stretch
 
 LIBRARY = "model.so"

@@ -6,9 +6,9 @@ from pathlib import Path
 from neural_cortex.hdl import netlist
 from neural_cortex.hdl.core import Core
 
-from ..cache import cached
-from ..cxx import Compiler
-from ..design import TOP, netlist_inputs
+from ..toolchain.cache import cached
+from ..toolchain.cxx import Compiler
+from ..toolchain.verilog_source import TOP, netlist_inputs
 from . import cxxrtl_source
 from .compiled import CompiledBackend, harness, link_library
 

@@ -14,8 +14,8 @@ from typing import IO, Any, cast
 from neural_cortex.golden.errors import RunError
 from neural_cortex.hdl.core import Core
 
-from ..cocotb_launch import WAVES_PLUSARG, simulation_command, simulation_environment
-from ..design import design_for
+from ..toolchain.cocotb_launch import WAVES_PLUSARG, simulation_command, simulation_environment
+from ..toolchain.verilog_source import design_for
 from . import messages
 from .stepping import Job, SteppedBackend
 

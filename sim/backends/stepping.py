@@ -9,8 +9,8 @@ import numpy as np
 
 from neural_cortex.golden.layout import Words
 
-from ..words import from_integers, to_integers
 from .clocked import ClockedBackend, Limits, Stretch
+from .integers import from_integers, to_integers
 
 Clock = Callable[[bool, int | None], Awaitable[tuple[bool, int | None]]]
 """Runs one clock with this reset and command; gives `command.ready` and the result before its edge."""

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from neural_cortex.hdl.core import Core
 
-from ..cache import cached
-from ..design import design_for
-from ..verilate import Verilation, remove_intermediates
+from ..toolchain.cache import cached
+from ..toolchain.verilate import Verilation, remove_intermediates
+from ..toolchain.verilog_source import design_for
 from .compiled import CompiledBackend, harness, link_library
 
 

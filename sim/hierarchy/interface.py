@@ -18,11 +18,11 @@ from neural_cortex.golden.index.config import ACCEPT_RULES
 from neural_cortex.golden.index.operations import Operations, Results, is_one_of
 from neural_cortex.golden.layout import Words
 
-from ..backend import Backend, Progress
+from ..backends.contract import Backend, Progress
+from ..backends.serial import is_board
 from ..interface import Interface, checked_names
 from ..launch import File, launch
 from ..locking import exclusive, lock_deferred_searches
-from ..serial import is_board
 from .level_port import read_levels
 
 

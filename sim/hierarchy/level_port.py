@@ -8,7 +8,7 @@ from neural_cortex.golden.hierarchy.contents import join_levels
 from neural_cortex.golden.hierarchy.words import addressed, repacked
 from neural_cortex.golden.layout import Words
 
-from ..backend import Answer, Backend, Progress
+from ..backends.contract import Answer, Backend, Progress
 from ..index.read_back import read_back
 
 

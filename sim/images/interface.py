@@ -14,7 +14,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.layout import Words
 
-from ..backend import Progress
+from ..backends.contract import Progress
 from ..hierarchy.interface import Hierarchy
 
 _PIXELS_PER_STEP = 1 << 18  # keeps the golden model's arrays in the processor's cache

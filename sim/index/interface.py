@@ -18,11 +18,11 @@ from neural_cortex.golden.index.patterns import Integers, is_one_pattern
 from neural_cortex.golden.index.validation import patterns_for
 from neural_cortex.golden.index.words import decode_results, encode_operations
 
-from ..backend import Backend, Progress
+from ..backends.contract import Backend, Progress
+from ..backends.serial import is_board
 from ..interface import Interface, checked_names
 from ..launch import CoreMaker, File, launch
 from ..locking import exclusive, lock_deferred_searches
-from ..serial import is_board
 from .read_back import read_back
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from neural_cortex.golden.index.operations import Operations, Results
 
-from ..backend import Progress
+from ..backends.contract import Progress
 from .interface import Index
 
 WORK_PER_COPY = 10**8

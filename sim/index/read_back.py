@@ -13,7 +13,7 @@ from neural_cortex.golden.index.patterns import GAP, Patterns, offsets_of
 from neural_cortex.golden.index.words import decode_results, encode_operations
 from neural_cortex.golden.layout import Words
 
-from ..backend import Backend
+from ..backends.contract import Backend
 
 
 def read_back(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:

@@ -60,7 +60,7 @@ def bits_per_query(
 
 
 def _bits_read(config: IndexConfig, queries: int, columns: int, postings: int) -> int:
-    from neural_cortex.hdl.index.lists.geometry import Geometry
+    from neural_cortex.hdl.index.engines.lists.geometry import Geometry
 
     if config.engine == "bitmap":
         return columns * config.names

@@ -11,11 +11,11 @@ from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
 
-from ..backend import Progress
+from ..backends.contract import Progress
+from ..backends.serial import is_board
 from ..interface import Interface
 from ..launch import File
 from ..locking import exclusive
-from ..serial import is_board
 from .checks import input_rows, numbers, whole
 from .history import History
 from .trainer import Trainer

@@ -15,7 +15,7 @@ from neural_cortex.golden.pm.contents import as_contents
 from neural_cortex.golden.pm.hierarchy import Hierarchy
 from neural_cortex.golden.pm.network import Flags, Networks, Numbers
 
-from ..backend import Answer, Progress
+from ..backends.contract import Answer, Progress
 from ..launch import File, launch
 
 

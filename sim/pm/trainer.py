@@ -14,7 +14,7 @@ from neural_cortex.golden.pm.network import Flags, Networks
 from neural_cortex.golden.pm.printed import PrintedNetworks
 from neural_cortex.golden.state import State
 
-from ..backend import Progress
+from ..backends.contract import Progress
 from ..launch import File
 from .checks import input_rows, whole
 from .history import History

@@ -11,7 +11,7 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_from_tables, load_tables
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.operations import Operations
-from neural_cortex.hdl.boards import BOARDS
+from neural_cortex.hdl.devices.catalog import BOARDS
 
 from ..backends import SIMULATORS
 from .jobs import STEPS, Job

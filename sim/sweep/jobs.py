@@ -16,8 +16,8 @@ from neural_cortex.golden.index.codes import SEARCH_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.hdl.boards import board_named
 from neural_cortex.hdl.boards.build import build
+from neural_cortex.hdl.devices.catalog import board_named
 from neural_cortex.hdl.estimate import check_fit, estimate_resources
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.operations import Operations
 
-from ..backend import Progress
+from ..backends.contract import Progress
 from ..index.parallel import processors
 from .grid import Grid, Point
 from .jobs import Figures, run_apart

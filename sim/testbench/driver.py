@@ -8,7 +8,7 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import Words, is_last
 
-from ..words import from_integers, to_integers
+from ..backends.integers import from_integers, to_integers
 from .streams import Stream, defined
 
 

@@ -10,7 +10,7 @@ from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_results
 
-from ..words import from_integers
+from ..backends.integers import from_integers
 from .scoreboard import Scoreboard
 
 

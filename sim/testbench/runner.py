@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..cocotb_launch import RESULTS, simulation_command, simulation_environment
-from ..design import Design
+from ..toolchain.cocotb_launch import RESULTS, simulation_command, simulation_environment
+from ..toolchain.verilog_source import Design
 
 _LOG_LINES = 60
 

@@ -8,7 +8,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim import PM, Hierarchy, Index, compare
-from neural_cortex.sim.serial.simulated import SimulatedBoard
+from neural_cortex.sim.backends.serial.simulated import SimulatedBoard
 
 pytestmark = pytest.mark.needs_compiler
 

@@ -14,19 +14,19 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_from_tables, config_to_toml, load_config
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.boards import BOARDS, Resources
 from neural_cortex.hdl.boards import build as building
 from neural_cortex.hdl.boards.flow import count_resources, synthesise
-from neural_cortex.hdl.boards.pll import choose_pll
-from neural_cortex.hdl.boards.ram_forms import rams_in
 from neural_cortex.hdl.boards.report import Report, Step
 from neural_cortex.hdl.boards.tools import find_tool
-from neural_cortex.hdl.boards.top import BoardTop
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.catalog import BOARDS, Resources
+from neural_cortex.hdl.devices.pll import choose_pll
+from neural_cortex.hdl.devices.ram_forms import rams_in
+from neural_cortex.hdl.devices.top import BoardTop
 from neural_cortex.hdl.estimate import check_fit, estimate_resources
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.sim import Index, compare
-from neural_cortex.sim.gate_level import ice40_netlist
+from neural_cortex.sim.toolchain.gate_level import ice40_netlist
 
 SMALL = IndexConfig(regions=3, columns=20, names=100, lanes=1)
 EXAMPLES = Path(__file__).parents[2] / "examples"

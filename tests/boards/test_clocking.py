@@ -7,9 +7,9 @@ from amaranth import Signal
 from amaranth.sim import Simulator
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.hdl.boards import BOARDS
-from neural_cortex.hdl.boards.pll import choose_pll, pll_instance
-from neural_cortex.hdl.boards.top import PowerOnReset
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.devices.pll import choose_pll, pll_instance
+from neural_cortex.hdl.devices.top import PowerOnReset
 
 pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 

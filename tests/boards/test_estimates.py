@@ -14,11 +14,11 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
-from neural_cortex.hdl.boards import BOARDS
-from neural_cortex.hdl.boards.pll import choose_pll
-from neural_cortex.hdl.boards.ram_forms import rams_in
-from neural_cortex.hdl.boards.top import BoardTop
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.devices.pll import choose_pll
+from neural_cortex.hdl.devices.ram_forms import rams_in
+from neural_cortex.hdl.devices.top import BoardTop
 from neural_cortex.hdl.estimate import blocks_needed, names_that_fit, with_names
 from neural_cortex.hdl.estimate.cycles import query_cycles
 from neural_cortex.hdl.estimate.logic import count_parts

@@ -9,11 +9,11 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.boards import BOARDS
 from neural_cortex.hdl.boards.floorplan import pin_strips
 from neural_cortex.hdl.boards.flow import NETLIST, TOP, synthesise
 from neural_cortex.hdl.boards.tools import run_tool
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.lib.ram import Ram
 
 
 class Regions(wiring.Component):

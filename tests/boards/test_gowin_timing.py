@@ -7,10 +7,10 @@ from amaranth import Cat, ClockDomain, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.boards import BOARDS
 from neural_cortex.hdl.boards.flow import count_resources, route, synthesise
 from neural_cortex.hdl.boards.gowin_timing import write_timed_netlist
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.lib.ram import Ram
 
 SHAPES = ((4, 4096), (9, 2048), (18, 1024), (36, 512))
 

@@ -26,10 +26,10 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.link import Link
 from neural_cortex.hdl.link.uart import UartReceiver, UartTransmitter
 from neural_cortex.sim import Index, compare
+from neural_cortex.sim.backends.serial import SerialBackend, board_config
+from neural_cortex.sim.backends.serial.port import Port
+from neural_cortex.sim.backends.serial.simulated import SimulatedBoard, quick_link
 from neural_cortex.sim.designs import vectors
-from neural_cortex.sim.serial import SerialBackend, board_config
-from neural_cortex.sim.serial.port import Port
-from neural_cortex.sim.serial.simulated import SimulatedBoard, quick_link
 
 pytestmark = pytest.mark.needs_compiler
 

@@ -11,16 +11,16 @@ from boards import dp16kd, sdpb
 
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Field, Layout
-from neural_cortex.hdl.arithmetic import delay, pulse
-from neural_cortex.hdl.boards import BOARDS
-from neural_cortex.hdl.boards.ram_forms import DevicePlatform, rams_in
-from neural_cortex.hdl.boards.tiling import BLOCK_SHAPES, RamShape, place_rams, tile
 from neural_cortex.hdl.boards.tools import run_tool
 from neural_cortex.hdl.core import Core
+from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.devices.ram_forms import DevicePlatform, rams_in
+from neural_cortex.hdl.devices.tiling import BLOCK_SHAPES, RamShape, place_rams, tile
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from neural_cortex.hdl.netlist import to_rtlil, to_verilog
-from neural_cortex.hdl.ram import READ_LATENCY, Ram
 from neural_cortex.sim.backends import open_backend
-from neural_cortex.sim.gate_level import ice40_netlist
+from neural_cortex.sim.toolchain.gate_level import ice40_netlist
 
 ECP5, ICE40, GOWIN = (BOARDS[name] for name in ("ulx3s-85f", "icebreaker", "tang-nano-9k"))
 CLOCKS = 600

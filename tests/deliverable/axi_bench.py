@@ -16,7 +16,7 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import is_last
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.registers import IDENTITY, fingerprint, register_map
+from neural_cortex.hdl.buses.register_map import IDENTITY, fingerprint, register_map
 from neural_cortex.sim.index.stimulus import random_operations
 
 STATE = State.load(os.environ["STATE"])

@@ -13,12 +13,12 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_from_tables, config_to_toml
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.boards import tools as fpga_tools
-from neural_cortex.hdl.boards.ram_forms import rams_in
+from neural_cortex.hdl.buses.register_map import register_map
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.devices.ram_forms import rams_in
 from neural_cortex.hdl.netlist import to_verilog
-from neural_cortex.hdl.registers import register_map
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.tools import ICARUS, VERILATOR, ToolError, find_compiler, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, ToolError, find_compiler, run_tool
 
 DESIGNS = {
     "sets": ({"index": {"regions": 1, "columns": 9, "names": 5, "max_features": 3, "postings": 9}}, "native"),

@@ -21,7 +21,7 @@ from neural_cortex.sim.backends import open_backend
 from neural_cortex.sim.backends.clocked import Limits
 from neural_cortex.sim.benches import check_core
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.tools import ICARUS, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS, run_tool
 
 ENGINES = {
     "list": IndexConfig(regions=3, columns=5, names=7, lanes=2, top_k=2, label_bits=2),

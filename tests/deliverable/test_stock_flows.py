@@ -13,7 +13,7 @@ from neural_cortex.golden.state import State
 from neural_cortex.hdl.boards import tools as fpga_tools
 from neural_cortex.sim import PM, Classifier, Hierarchy, Index, compare
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.tools import ICARUS, VERILATOR, ToolError, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, ToolError, run_tool
 
 DEBIAN_VERILATOR = Path("/usr/bin/verilator")
 NEIGHBOURS = {

@@ -7,7 +7,7 @@ import pytest
 from amaranth import Cat, Module, Signal
 from amaranth.sim import Simulator
 
-from neural_cortex.hdl.arithmetic import (
+from neural_cortex.hdl.lib.arithmetic import (
     Late,
     any_of,
     at_least,

@@ -3,7 +3,7 @@ import zlib
 import pytest
 
 from neural_cortex.golden.encoders import WordEncoder, encoder_from_json
-from neural_cortex.golden.encoders.words import split_words
+from neural_cortex.golden.encoders.text import split_words
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.lib.ram import Ram
 from verification import faults
 from verification.bench import Bench, Outcome, Round, Simulator
 from verification.rig import Rig

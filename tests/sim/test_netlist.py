@@ -6,8 +6,8 @@ import pytest
 from amaranth import Module, ResetInserter
 from amaranth.lib import memory, wiring
 
+from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.hdl.netlist import to_rtlil, to_verilog
-from neural_cortex.hdl.ram import Ram
 
 
 class TwoMemories(wiring.Component):

@@ -13,10 +13,10 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.words import encode_operations
-from neural_cortex.hdl.encoders import SampleEncoder, sample_layout
+from neural_cortex.hdl.encoders.table import SampleEncoder, sample_layout
 from neural_cortex.sim import Index
-from neural_cortex.sim.cxx import Compiler
-from neural_cortex.sim.tools import ICARUS
+from neural_cortex.sim.toolchain.cxx import Compiler
+from neural_cortex.sim.toolchain.tools import ICARUS
 
 AWKWARD = 'é "*/ ??/\n\\'
 ROWS = 60

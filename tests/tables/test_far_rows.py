@@ -8,7 +8,7 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.sim import Classifier
-from neural_cortex.sim.classifier import plan
+from neural_cortex.sim.classifier.interface import plan
 
 CHANCE = np.random.default_rng(0)
 LOAD = CHANCE.uniform(20, 30, 400).round(2)

@@ -13,13 +13,13 @@ from amaranth.lib import wiring
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.index.bitmap.engine import BitmapEngine
 from neural_cortex.hdl.index.core import IndexCore
 from neural_cortex.hdl.index.engine import Engine, Job
-from neural_cortex.hdl.index.lists.column_memory import ColumnMemory
-from neural_cortex.hdl.index.lists.counters import FrequencyCounters
-from neural_cortex.hdl.index.lists.engine import ListEngine
-from neural_cortex.hdl.ram import Ram
+from neural_cortex.hdl.index.engines.bitmap.engine import BitmapEngine
+from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
+from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
+from neural_cortex.hdl.index.engines.lists.engine import ListEngine
+from neural_cortex.hdl.lib.ram import Ram
 
 from ..parts import Part
 from .harness import Harness, choose_freely, implies

@@ -5,12 +5,12 @@ from typing import Any
 from amaranth import Signal
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.arithmetic import pulse
-from neural_cortex.hdl.index.lists.column_memory import ColumnMemory
-from neural_cortex.hdl.index.lists.geometry import Geometry
+from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
+from neural_cortex.hdl.index.engines.lists.geometry import Geometry
 from neural_cortex.hdl.index.selection import Selector
-from neural_cortex.hdl.queue import Queue
-from neural_cortex.hdl.ram import READ_LATENCY
+from neural_cortex.hdl.lib.arithmetic import pulse
+from neural_cortex.hdl.lib.queue import Queue
+from neural_cortex.hdl.lib.ram import READ_LATENCY
 
 from ..parts import Part
 from .harness import Harness, implies

@@ -6,9 +6,9 @@ from amaranth import Array, Cat, Mux, Signal
 
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.arithmetic import delay, pulse
 from neural_cortex.hdl.index.core import IndexCore
-from neural_cortex.hdl.index.lists.counters import FrequencyCounters
+from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
 
 from .harness import Harness
 from .streams import ends, moves

@@ -1,0 +1,1 @@
+"""What a core needs to sit on a bus."""

@@ -1,0 +1,1 @@
+"""A trained table encoder in hardware."""

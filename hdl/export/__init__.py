@@ -1,0 +1,112 @@
+"""A core as files for another design: Verilog, datasheet, C header, FuseSoC core, example and bench."""
+
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from neural_cortex.golden.config import Contents
+from neural_cortex.golden.designs import config_to_toml
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.layout import LIMB_BITS, Words
+
+from .. import netlist
+from ..axi import AxiCore, tdata_bits
+from ..buses import register_map as registers
+from ..core import Core
+from .encoder import encoder_values
+from .names import DEFAULT_NAME, check_name
+from .ports import list_ports
+
+BUSES = ("native", "axi")
+_TEMPLATES = {
+    ".v": "core.v.j2",
+    ".md": "datasheet.md.j2",
+    ".h": "header.h.j2",
+    ".core": "fusesoc.core.j2",
+    "_example.v": "example.v.j2",
+    "_tb.v": "testbench.v.j2",
+}
+
+
+class Latency(NamedTuple):
+    """The fewest and most clocks seen from an operation's first beat to its result's last, both counted."""
+
+    op: str
+    status: str
+    fewest: int
+    most: int
+
+
+class Deliverable:
+    """`core` as top module `name`; `contents` and `encoder` are from the state that it was built with."""
+
+    def __init__(
+        self,
+        core: Core,
+        name: str = DEFAULT_NAME,
+        bus: str = "native",
+        contents: Contents | None = None,
+        encoder: dict[str, Any] | None = None,
+    ) -> None:
+        check_name(name)
+        if bus not in BUSES:
+            raise InputError(f"the bus must be {' or '.join(BUSES)}, not {bus!r}")
+        self._core, self._name, self._bus, self._contents, self._encoder = core, name, bus, contents, encoder
+        self._top = AxiCore(core, contents) if bus == "axi" else core
+        self._ports = list_ports(self._top)
+
+    def files(self, commands: Words, results: Words, latencies: Sequence[Latency] = ()) -> dict[str, str]:
+        """Each file's text by its name. The testbench sends `commands` and expects `results`."""
+        config, axi = self._core.config, self._bus == "axi"
+        layouts = {"command": config.command_layout, "result": config.result_layout}
+        encoder = encoder_values(self._encoder, config, self._name)
+        values = {
+            "name": self._name,
+            "version": version("neural-cortex"),
+            "config": config,
+            "toml": config_to_toml(config).strip(),
+            "fingerprint": registers.fingerprint(config),
+            "identity": registers.IDENTITY,
+            "axi": axi,
+            "preloaded": self._contents is not None,
+            "retains": config.retains(self._contents),
+            "starting_settings": config.starting_settings(self._contents),
+            "patience": self._core.patience,
+            "ports": self._ports,
+            "layouts": layouts,
+            "limbs": {
+                key: tdata_bits(word) // LIMB_BITS if axi else word.limbs for key, word in layouts.items()
+            },
+            "registers": registers.register_map(config) if axi else [],
+            "latencies": latencies,
+            "vectors": {"command": _hexadecimal(commands), "result": _hexadecimal(results)},
+            "encoder_files": [f"{self._name}_encoder.v"] if encoder else [],
+            "encoder": encoder,
+            "verilog": self._verilog(),
+        }
+        templates = Environment(
+            loader=FileSystemLoader(Path(__file__).parent / "templates"),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        chosen = _TEMPLATES | ({"_encoder.v": "encoder.v.j2"} if encoder else {})
+        return {
+            self._name + ending: templates.get_template(template).render(values)
+            for ending, template in chosen.items()
+        }
+
+    def _verilog(self) -> str:
+        """Amaranth lists the top module's ports in no useful order."""
+        header = f"module {self._name}(\n" + ",\n".join(f"  {port.name}" for port in self._ports) + "\n);"
+        text = netlist.to_verilog(self._top, self._name)
+        return re.sub(rf"^module {self._name}\([^;]*;", header, text, count=1, flags=re.MULTILINE)
+
+
+def _hexadecimal(words: Words) -> list[str]:
+    return [word.tobytes().hex().lstrip("0") or "0" for word in words[:, ::-1].astype(">u4")]

@@ -1,0 +1,1 @@
+"""The ways to keep an index's columns. Every engine gives the same answers."""

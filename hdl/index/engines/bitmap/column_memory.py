@@ -1,0 +1,84 @@
+"""The columns as bit vectors, and the count of those that hold each name."""
+
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Module, Mux
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from neural_cortex.golden.config import Contents
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
+
+
+class ColumnMemory(wiring.Component):
+    """A RAM per region, whose word holds one column's bits for one row of names.
+
+    Every clock, each region in `counted` reads its column in `features` at `row`; `latency` clocks later
+    `counts` says how many of them hold each lane's name, and `bits` has the lowest bit of each count.
+
+    With one region counted, `bits` is that region's word. So the adders double as the multiplexer that a
+    read-modify-write needs, and one `word` serves all regions: those in `written` take it, at the address
+    that they read.
+    """
+
+    def __init__(self, config: IndexConfig, contents: Contents | None) -> None:
+        self._config = config
+        self._contents = contents
+        row_bits, feature_bits = ceil_log2(config.rows), ceil_log2(config.columns)
+        self._row_is_low = config.columns << row_bits <= config.rows << feature_bits
+        self._depth = min(config.columns << row_bits, config.rows << feature_bits)
+        self._low_bits = row_bits if self._row_is_low else feature_bits
+        self.latency = 1 + READ_LATENCY + 1 + count_ones_clocks(config.regions)
+        super().__init__(
+            {
+                "row": In(range(config.rows)),
+                "features": In(data.ArrayLayout(range(config.columns), config.regions)),
+                "counted": In(config.regions),
+                "counts": Out(data.ArrayLayout(range(config.regions + 1), config.lanes)),
+                "bits": Out(config.lanes),
+                "written": In(config.regions),
+                "word": In(config.lanes),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        counted = delay(m, self.counted, 1 + READ_LATENCY, name="counted")
+        written = delay(m, self.written, name="written")
+        words = []
+        for region, feature in enumerate(self.features):
+            ram = Ram(config.lanes, self._depth, init=self._image(region), region=region)
+            m.submodules[f"region{region}"] = ram
+            address = delay(
+                m, Cat(self.row, feature) if self._row_is_low else Cat(feature, self.row), name="address"
+            )
+            m.d.comb += [
+                ram.read_address.eq(address),
+                ram.write_address.eq(address),
+                ram.write_data.eq(self.word),
+                ram.write_enable.eq(written[region]),
+            ]
+            # This becomes the flip-flops' own reset, so a gap costs no logic.
+            words.append(delay(m, Mux(counted[region], ram.read_data, 0), name="word"))
+        planes = count_ones(m, words)
+        m.d.comb += self.bits.eq(planes[0])
+        m.d.comb += self.counts.eq(Cat(plane[lane] for lane in range(config.lanes) for plane in planes))
+        return m
+
+    def _image(self, region: int) -> list[int] | None:
+        if self._contents is None:
+            return None
+        config = self._config
+        features = self._contents["features"].reshape(-1, config.regions)[:, region].astype(np.int64)
+        rows, lanes = np.divmod(self._contents["names"][features >= 0].astype(np.int64), config.lanes)
+        features = features[features >= 0]
+        high, low = (features, rows) if self._row_is_low else (rows, features)
+        words = [0] * self._depth
+        for address, lane in zip((high << self._low_bits | low).tolist(), lanes.tolist(), strict=True):
+            words[address] |= 1 << lane
+        return words

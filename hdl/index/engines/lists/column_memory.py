@@ -1,0 +1,157 @@
+"""One lane's share of every column: its links, and the loop that follows them."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.probes import Probed
+from neural_cortex.hdl.lib.queue import Queue
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
+
+from .geometry import Geometry
+from .preload import LaneImage
+
+# Probes that can be launched between a queue's filling up and the prober's stopping.
+CROWDING_LAG = 3
+
+
+class ColumnMemory(Probed, wiring.Component):
+    """Follows four chains in turn, which hides the RAM's latency and yields a posting on every clock.
+
+    `access` comes with its column's `head`; `new_head` is what to write back a clock later. Every probe is
+    announced by `launched`, then arrives with `landed`, and none may be launched while `crowded`. `posting`
+    is high for each posting followed, with its `row` and `weight` less one; `busy` falls after the last.
+    `abort` cuts every chain short. While no chain is being followed, the link that `access` names is on
+    `link` four clocks later, and the head on `seen_head` after one. Only a `selected` lane is written.
+    """
+
+    def __init__(self, geometry: Geometry, image: LaneImage | None) -> None:
+        self._geometry = geometry
+        self._image = image
+        config = geometry.config
+        self.row_latency = READ_LATENCY if config.pooled else 0
+        super().__init__(
+            {
+                "selected": In(1),
+                "written_row": In(range(config.rows)),
+                "access": In(geometry.access),
+                "head": In(geometry.head),
+                "new_head": Out(geometry.head),
+                "launched": In(1),
+                "landed": In(1),
+                "abort": In(1),
+                "crowded": Out(1),
+                "busy": Out(1),
+                "posting": Out(1),
+                "row": Out(range(config.rows)),
+                "weight": Out(geometry.weight_shape),
+                "seen_head": Out(geometry.link),
+                "link": Out(geometry.link),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        geometry, config, access = self._geometry, self._geometry.config, self.access
+        chain = data.StructLayout(
+            {
+                "base": geometry.links.base_shape,
+                "pointer": geometry.pointer_bits,
+                "weight": geometry.weight_shape,
+            }
+        )
+
+        # The head, or the word that takes its place.
+        head = Signal(geometry.link, reset_less=True)
+        replaced = access.replace & self.selected
+        m.d.sync += [
+            head.target.eq(Mux(replaced | self.head.end, access.word.target, self.head.target)),
+            head.end.eq(Mux(replaced, access.word.end, self.head.end)),
+        ]
+
+        # Chains wait here for a turn. Short chains go by quickly, and need more of them waiting.
+        height = config.rows * config.longest // geometry.heads.words
+        capacity = 5 if height >= 16 else 9 if height >= 4 else 17
+        m.submodules.waiting = waiting = Queue(chain, capacity)
+        has_chain = pulse(m, access.probe & ~self.head.end, name="has_chain")
+        m.d.comb += [
+            waiting.push.eq(has_chain),
+            waiting.item.base.eq(delay(m, access.base)),
+            waiting.item.pointer.eq(head.target),
+            waiting.item.weight.eq(delay(m, access.weight)),
+        ]
+
+        # The loop: choose a slot, read its link for two clocks, register it, and choose again.
+        at = Signal(chain, reset_less=True)
+        following = Signal()
+        link = Signal(geometry.link, reset_less=True)
+        continues = Signal()
+        chosen = Signal(chain)
+        passing = delay(m, at, READ_LATENCY + 1, name="passing")
+        with m.If(continues):
+            m.d.comb += [chosen.eq(passing), chosen.pointer.eq(link.target)]
+        with m.Elif(waiting.out.valid):
+            m.d.comb += chosen.eq(waiting.out.payload)
+        with m.Else():
+            m.d.comb += [chosen.base.eq(access.base), chosen.pointer.eq(access.pointer)]
+        address = delay(m, geometry.links.address(chosen.base, chosen.pointer), name="address")
+        image = self._image
+        m.submodules.links = links = Ram(
+            geometry.link.size, geometry.links.words, init=image and image.links, single_port=True
+        )
+        asked = pulse(m, following, name="asked")
+        answered = pulse(m, asked, name="answered")
+        writes = pulse(m, access.write_link & self.selected, name="writes")
+        m.d.comb += [
+            waiting.out.ready.eq(~continues),
+            links.read_address.eq(address),
+            links.write_address.eq(address),
+            links.write_data.eq(head),
+            links.write_enable.eq(writes),
+        ]
+        m.d.sync += [
+            at.eq(chosen),
+            following.eq(continues | waiting.out.valid),
+            link.eq(links.read_data),
+            continues.eq(answered & ~links.read_data[-1] & ~self.abort),
+        ]
+
+        prepends = pulse(m, access.prepend & self.selected, name="prepends")
+        m.d.comb += [
+            self.new_head.target.eq(Mux(prepends, at.pointer, head.target)),
+            self.new_head.end.eq(head.end & ~prepends),
+            self.seen_head.eq(head),
+            self.link.eq(link),
+            self.posting.eq(pulse(m, following, self.row_latency)),
+            self.weight.eq(delay(m, at.weight, self.row_latency)),
+            self.row.eq(self._row_of(m, at.pointer[geometry.run_bits :], prepends)),
+        ]
+
+        pending = Signal(range(capacity + 1))
+        empty_column = pulse(m, self.landed & ~(access.probe & ~self.head.end), name="empty_column")
+        started = pulse(m, waiting.out.valid & ~continues, name="started")
+        m.d.sync += [
+            pending.eq(pending + self.launched - empty_column - started),
+            self.crowded.eq(pending >= capacity - CROWDING_LAG),
+            self.busy.eq((pending != 0) | following | asked | answered | continues),
+        ]
+        self.probe(capacity=capacity, pending=pending, following=following, pointer_rams=[links])
+        self.probe(has_chain=has_chain, empty_column=empty_column, started=started)
+        return m
+
+    def _row_of(self, m: Module, run: Any, prepends: Any) -> Any:
+        geometry, image = self._geometry, self._image
+        if not geometry.config.pooled:
+            return run
+        m.submodules.owners = owners = Ram(max(len(self.row), 1), geometry.pages, init=image and image.owners)
+        m.d.comb += [
+            owners.read_address.eq(run),
+            owners.write_address.eq(run),
+            owners.write_data.eq(self.written_row),
+            owners.write_enable.eq(prepends),
+        ]
+        self.probe(page_rams=[owners])
+        return owners.read_data

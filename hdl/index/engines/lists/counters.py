@@ -1,0 +1,102 @@
+"""One lane's frequency counters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.probes import Probed
+from neural_cortex.hdl.lib.ram import Ram
+
+from ...engine import score_shape, size_shape
+
+
+def entry_layout(config: IndexConfig) -> data.StructLayout:
+    """What a search must know of a name besides its score."""
+    return data.StructLayout({"size": size_shape(config), "context": config.context_bits})
+
+
+class FrequencyCounters(Probed, wiring.Component):
+    """A word per name: its score, the epoch of the search that scored it, and its entry.
+
+    Each clock with `valid` adds `weight` to `row`; `LATENCY` clocks later, `counted_row`, `score` and `entry`
+    show the outcome. A score from another `epoch` counts as 0, so nothing is cleared between searches.
+    Adding 0 serves to read a row, and to scrub it before its old epoch comes round again. With `assign`
+    the row starts afresh with `new_entry`, which stands still meanwhile.
+    """
+
+    LATENCY = 4
+
+    def __init__(self, config: IndexConfig, entries: Sequence[int] | None) -> None:
+        self._config = config
+        self._entries = entries
+        super().__init__(
+            {
+                "epoch": In(config.epoch_bits),
+                "new_entry": In(entry_layout(config)),
+                "valid": In(1),
+                "row": In(range(config.rows)),
+                "weight": In(range(config.radius + 2)),
+                "assign": In(1),
+                "counted_row": Out(range(config.rows)),
+                "score": Out(score_shape(config)),
+                "entry": Out(entry_layout(config)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        layout = data.StructLayout(
+            {"entry": entry_layout(config), "score": score_shape(config), "epoch": config.epoch_bits}
+        )
+        m.submodules.counters = ram = Ram(layout.size, config.rows, init=self._entries)
+        stored = data.View(layout, ram.read_data)
+
+        rows, valids = [self.row], [self.valid]
+        for _ in range(self.LATENCY):
+            rows.append(delay(m, rows[-1], name="row"))
+            valids.append(pulse(m, valids[-1], name="valid"))
+        # The four updates ahead of a read have not reached the RAM, so their scores are forwarded.
+        ahead = {
+            distance: delay(m, valids[distance] & (rows[distance] == self.row), name=f"same_as_{distance}")
+            for distance in range(1, self.LATENCY + 1)
+        }
+        score = Signal.like(self.score, reset_less=True)
+        entry = Signal.like(self.entry, reset_less=True)
+
+        # Stage 1: updates 3 and 4 ahead are finished. The fourth wrote as this one read, spoiling its word.
+        older_score = delay(m, Mux(ahead[3], score, delay(m, score)), name="older_score")
+        older_entry = delay(m, entry.as_value(), 2, name="older_entry")
+        use_older, collided = delay(m, ahead[3] | ahead[4], name="use_older"), delay(m, ahead[4])
+
+        # Stage 2: the word arrives, and the update 2 ahead is finished.
+        assigning = delay(m, self.assign, 2, name="assigning")
+        current = Mux(stored.epoch == self.epoch, stored.score, 0)
+        forwarded = Mux(delay(m, ahead[2]), score, Mux(use_older, older_score, current))
+        before = delay(m, Mux(assigning, 0, forwarded), name="before")
+        known = delay(m, Mux(collided, older_entry, stored.entry.as_value()), name="known")
+
+        # Stage 3: the update just ahead is finished.
+        follows = delay(m, ahead[1], 2, name="follows")
+        m.d.sync += [
+            score.eq(Mux(follows, score, before) + delay(m, self.weight, 3, name="weight")),
+            entry.eq(Mux(delay(m, assigning), self.new_entry.as_value(), known)),
+        ]
+
+        m.d.comb += [
+            ram.read_address.eq(self.row),
+            ram.write_address.eq(rows[-1]),
+            ram.write_data.eq(Cat(entry, score, self.epoch)),
+            ram.write_enable.eq(valids[-1]),
+            self.counted_row.eq(rows[-1]),
+            self.score.eq(score),
+            self.entry.eq(entry),
+        ]
+        self.probe(layout=layout, stored=stored, valids=valids, ahead=ahead)
+        self.probe(assigning=assigning, before=before, follows=follows, scratch_rams=[ram])
+        return m

@@ -1,0 +1,223 @@
+"""The list engine's slow jobs, one link at a time: wipe, erase, read and dump."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
+
+from ...engine import Job, size_shape
+from .geometry import Geometry
+
+
+def _wipe_length(geometry: Geometry) -> int:
+    config = geometry.config
+    return max(config.columns, config.rows, geometry.pages if config.pooled else 0)
+
+
+def longest_job(geometry: Geometry) -> int:
+    """A bound on the clocks that the curator takes to finish, or to offer its next beat."""
+    config, clocks_per_step = geometry.config, 32
+    # A dump may pass over every column of a region, and an erase walks each chain twice.
+    steps = max(config.columns, geometry.places * (4 * config.rows + 8))
+    return config.regions * _wipe_length(geometry) + steps * clocks_per_step
+
+
+class Curator(wiring.Component):
+    """Works on the selected lane, and steps through its name's slots with `rewind` and `step`.
+
+    To find a posting's column it follows the chain to the end, where the feature is. To unlink the
+    posting it then follows that column from its head. No walk is longer than a lane has rows, whatever
+    the links hold.
+
+    `access` and `feature` name a link and a head. Within `round_trip` clocks the one that `at_head` asks
+    for is on `word`; for a link, its name is on `owner`, and for a set, its size is on `size`.
+    """
+
+    def __init__(self, geometry: Geometry, found: Any, round_trip: int) -> None:
+        self._geometry = geometry
+        self._round_trip = round_trip
+        config = geometry.config
+        self._wipe_length = _wipe_length(geometry)
+        super().__init__(
+            {
+                "start": In(1),
+                "job": In(Job),
+                "busy": Out(1),
+                "wiping": Out(1),
+                "count": Out(range(self._wipe_length)),
+                "rewind": Out(1),
+                "step": Out(1),
+                "close": Out(1),
+                "own_pointer": In(geometry.pointer_bits),
+                "access": Out(geometry.access),
+                "feature": Out(range(config.columns)),
+                "at_head": Out(1),
+                "word": In(geometry.link),
+                "size": In(size_shape(config)),
+                "name": In(range(config.names)),
+                "owner": In(range(config.names)),
+                "found": Out(stream.Signature(found)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        geometry, config = self._geometry, self._geometry.config
+        access, word, found = self.access, self.word, self.found
+        dumping, erasing = (delay(m, self.job == job, name=job.name.lower()) for job in (Job.DUMP, Job.ERASE))
+
+        place = Signal(range(geometry.places))
+        wipes = delay(m, self.job == Job.WIPE, name="wipes")
+        last_place = (
+            config.regions - 1
+            if config.ordered
+            else delay(m, Mux(dumping | wipes, 0, self.size - 1)[: len(place)])
+        )
+        at_last_place = delay(m, place == last_place, name="at_last_place")
+        at_last_column = delay(m, self.feature == config.columns - 1, name="at_last_column")
+        is_gap = delay(m, word.end & word.target.all() & config.ordered, name="is_gap")
+        is_own = delay(m, word.target == self.own_pointer, name="is_own")
+        walked = Signal(ceil_log2(config.rows + 1) + 1, reset_less=True)
+        ends = delay(m, word.end | walked[-1], name="ends")
+
+        asked = Signal()
+        answered = pulse(m, asked, self._round_trip + 1, name="answered")
+        strobes = (
+            asked,
+            self.rewind,
+            self.step,
+            self.close,
+            access.write_link,
+            access.write_head,
+            access.replace,
+        )
+        m.d.sync += Cat(*strobes).eq(0)
+        m.d.comb += [
+            found.payload.feature.eq(self.feature),
+            found.payload.name.eq(Mux(dumping, self.owner, self.name)),
+        ]
+
+        def ask(state: str) -> None:
+            m.d.sync += asked.eq(1)
+            m.next = state
+
+        def follow(state: str) -> None:
+            m.d.sync += [access.pointer.eq(word.target), self.at_head.eq(0), walked.eq(walked + 1)]
+            ask(state)
+
+        def from_head(state: str) -> None:
+            m.d.sync += [self.at_head.eq(1), walked.eq(0)]
+            ask(state)
+
+        def offer(state: str, *, present: int, last: Any) -> None:
+            m.d.sync += [found.valid.eq(1), found.payload.present.eq(present), found.payload.last.eq(last)]
+            m.next = state
+
+        with m.If(found.ready):
+            m.d.sync += found.valid.eq(0)
+
+        with m.FSM():
+            with m.State("IDLE"):
+                m.d.sync += [self.busy.eq(self.start), self.rewind.eq(self.start), place.eq(0)]
+                with m.If(self.start):
+                    ask("PLACE")
+            with m.State("PLACE"):
+                m.d.sync += [
+                    access.pointer.eq(self.own_pointer),
+                    self.feature.eq(0),
+                    self.count.eq(0),
+                    self.at_head.eq(0),
+                    walked.eq(0),
+                    access.word.eq(-1),
+                ]
+                with m.If(answered):
+                    with m.If(wipes):
+                        m.next = "WIPE"
+                    with m.Elif(dumping):
+                        from_head("COLUMN")
+                    with m.Else():
+                        ask("OWN")
+            with m.State("NEXT_PLACE"):
+                with m.If(~found.valid):
+                    m.d.sync += place.eq(place + 1)
+                    with m.If(at_last_place):
+                        m.d.sync += self.close.eq(erasing)
+                        ask("DRAIN")
+                    with m.Else():
+                        m.d.sync += self.step.eq(1)
+                        ask("PLACE")
+            with m.State("DRAIN"):
+                with m.If(answered):
+                    m.next = "IDLE"
+
+            # A region's heads and links. Where it has fewer of one, the spare writes repeat others.
+            with m.State("WIPE"):
+                m.d.comb += self.wiping.eq(1)
+                m.d.sync += [
+                    self.count.eq(self.count + 1),
+                    self.feature.eq(self.count),
+                    access.pointer.eq(self.count),
+                    Cat(access.replace, access.write_head, access.write_link).eq(-1),
+                ]
+                with m.If(self.count == self._wipe_length - 1):
+                    m.next = "NEXT_PLACE"
+
+            with m.State("OWN"):
+                m.d.sync += access.word.eq(word)  # what the posting's predecessor will point at
+                with m.If(answered):
+                    with m.If(~is_gap):
+                        m.next = "AT_LINK"
+                    with m.Elif(erasing):
+                        m.next = "NEXT_PLACE"
+                    with m.Else():
+                        offer("NEXT_PLACE", present=0, last=at_last_place)
+            with m.State("CHASE"):
+                with m.If(answered):
+                    m.next = "AT_LINK"
+            with m.State("AT_LINK"):
+                m.d.sync += self.feature.eq(word.target)
+                with m.If(~ends):
+                    follow("CHASE")
+                with m.Elif(erasing):
+                    from_head("FIND")
+                with m.Else():
+                    offer("NEXT_PLACE", present=1, last=at_last_place)
+
+            with m.State("FIND"):
+                with m.If(answered):
+                    with m.If(ends):
+                        m.next = "VACATE"
+                    with m.Elif(is_own):
+                        m.d.sync += [
+                            access.replace.eq(1),
+                            access.write_head.eq(self.at_head),
+                            access.write_link.eq(~self.at_head),
+                        ]
+                        m.next = "VACATE"
+                    with m.Else():
+                        follow("FIND")
+            with m.State("VACATE"):
+                m.d.sync += [access.pointer.eq(self.own_pointer), access.word.eq(-1)]
+                m.d.sync += [access.replace.eq(1), access.write_link.eq(1)]
+                m.next = "NEXT_PLACE"
+
+            with m.State("COLUMN"):
+                with m.If(answered):
+                    with m.If(self.at_head):
+                        m.next = "ALONG"
+                    with m.Else():
+                        offer("ALONG", present=1, last=0)
+            with m.State("ALONG"):
+                with m.If(~found.valid):
+                    with m.If(~ends):
+                        follow("COLUMN")
+                    with m.Elif(at_last_column):
+                        offer("NEXT_PLACE", present=0, last=at_last_place)
+                    with m.Else():
+                        m.d.sync += self.feature.eq(self.feature + 1)
+                        from_head("COLUMN")
+        return m

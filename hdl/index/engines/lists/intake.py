@@ -1,0 +1,125 @@
+"""Gathers command beats into requests, and keeps their patterns for replay."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from neural_cortex.hdl.core import struct_of
+from neural_cortex.hdl.lib.arithmetic import at_least, delay, pulse
+from neural_cortex.hdl.lib.probes import Probed
+from neural_cortex.hdl.lib.ram import Ram
+
+from ...engine import Screen, request_layout, size_shape
+from .geometry import Geometry
+from .repeats import RepeatFilter
+
+
+class Intake(Probed, wiring.Component):
+    """Takes a place a clock, checks the pattern, and removes a set's repeats.
+
+    There are two pattern buffers, so the next operation arrives while this one runs. The request's
+    pattern ends at `last_place`; `present` and `feature` follow `place` by two clocks. All three stay
+    valid after the request is taken, for as long as `reading` is high.
+    """
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        config = geometry.config
+        super().__init__(
+            {
+                "enable": In(1),
+                "command": In(stream.Signature(struct_of(config.command_layout))),
+                "request": Out(stream.Signature(request_layout(config))),
+                "reading": In(1),
+                "last_place": Out(range(geometry.places)),
+                "place": In(range(geometry.places)),
+                "present": Out(1),
+                "feature": Out(range(config.columns)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, command, request = self._geometry.config, self.command, self.request
+
+        # `beat` keeps the last beat, with its op and argument, until the request is made.
+        beat = Signal.like(command.payload, reset_less=True)
+        with m.If(command.ready):
+            m.d.sync += beat.eq(command.payload)
+        arrived = pulse(m, command.valid & command.ready, name="arrived")
+        screen = Screen(m, config, beat)
+        is_place, present, ends = arrived & ~beat.empty, beat.present[0], arrived & beat.last
+        feature = beat.feature[0][: len(self.feature)]
+        bad = present & at_least(beat.feature[0], config.columns)
+
+        if config.ordered:
+            clocks, clean = 1, Const(1)
+            entry, appends = delay(m, Cat(feature, present), name="entry"), pulse(m, is_place, name="appends")
+            counts = appends & entry[-1]
+        else:
+            m.submodules.repeats = repeats = RepeatFilter(config.columns, config.longest)
+            bad |= ~present
+            m.d.comb += [
+                repeats.valid.eq(is_place & ~bad),
+                repeats.feature.eq(feature),
+                repeats.last.eq(ends),
+            ]
+            clocks, clean = repeats.LATENCY, repeats.clean
+            entry = delay(m, feature, clocks, name="entry")
+            appends = counts = repeats.fresh
+
+        place_bits = ceil_log2(self._geometry.places)
+        m.submodules.patterns = patterns = Ram(max(len(entry), 1), 2 << place_bits)
+        filling = Signal()  # the buffer that is not the request's
+        place = Signal(place_bits)
+        last_place = Signal(place_bits)
+        size = Signal(size_shape(config))
+        crammed = Signal()
+        malformed = Signal()
+        m.d.comb += [
+            patterns.write_address.eq(Cat(place, filling)),
+            patterns.write_data.eq(entry),
+            patterns.write_enable.eq(appends),
+            patterns.read_address.eq(Cat(self.place, ~filling)),
+            self.feature.eq(patterns.read_data),
+            self.present.eq(patterns.read_data[-1] if config.ordered else 1),
+        ]
+        with m.If(appends):
+            m.d.sync += [
+                place.eq(place + 1),
+                last_place.eq(place),
+                crammed.eq(place == self._geometry.places - 1),
+            ]
+        with m.If(counts):
+            m.d.sync += size.eq(size + 1)
+        too_long = appends & crammed
+        if config.longest < self._geometry.places:
+            too_long |= counts & (size == config.longest)
+        with m.If(pulse(m, is_place & bad, name="bad_place") | too_long):
+            m.d.sync += malformed.eq(1)
+
+        gathered = Signal()
+        handing_over = Signal()
+        closed = Signal()
+        ended = pulse(m, ends, clocks, name="ended")
+        m.d.sync += handing_over.eq((ended | gathered) & ~handing_over & ~request.valid & ~self.reading)
+        with m.If(ended):
+            m.d.sync += gathered.eq(1)
+        with m.If(request.ready):
+            m.d.sync += request.valid.eq(0)
+        with m.If(handing_over):
+            m.d.sync += screen.fill(request.payload, beat, size, size == 0, malformed)
+            m.d.sync += [request.valid.eq(1), self.last_place.eq(last_place), filling.eq(~filling)]
+            m.d.sync += [
+                signal.eq(0) for signal in (gathered, closed, place, last_place, size, crammed, malformed)
+            ]
+
+        with m.If(command.valid & command.ready & command.payload.last):
+            m.d.sync += [command.ready.eq(0), closed.eq(1)]
+        with m.Else():
+            m.d.sync += command.ready.eq(self.enable & ~closed & clean)
+        self.probe(scratch_rams=[patterns])
+        return m

@@ -1,0 +1,137 @@
+"""Steps through the slots that one name's postings occupy."""
+
+from typing import Any
+
+from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.probes import Probed
+from neural_cortex.hdl.lib.ram import Ram
+
+from ...engine import size_shape
+from .geometry import Geometry
+from .preload import PoolImage
+
+
+class Slots(wiring.Component):
+    """A name's slots when they are fixed by its row.
+
+    `rewind` goes to the pattern's first place and `step` to the next, at most once a clock and never past
+    the last. From the clock after, `base` and `pointer` give the place's slot, and `head_base` its region.
+    """
+
+    settle = 0
+
+    def __init__(self, geometry: Geometry, **more: Any) -> None:
+        self._geometry = geometry
+        super().__init__(
+            {
+                "row": In(range(geometry.config.rows)),
+                "rewind": In(1),
+                "step": In(1),
+                "base": Out(geometry.links.base_shape),
+                "pointer": Out(geometry.pointer_bits),
+                "head_base": Out(geometry.heads.base_shape),
+                **more,
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        offset = self._count(m)
+        m.d.comb += self.pointer.eq(Cat(offset, self.row))
+        return m
+
+    def _count(self, m: Module) -> Any:
+        geometry = self._geometry
+        offset = Signal(geometry.run_bits)
+        with m.If(self.rewind):
+            m.d.sync += [offset.eq(0), self.base.eq(0), self.head_base.eq(0)]
+        with m.Elif(self.step):
+            m.d.sync += [
+                offset.eq(offset + 1),
+                self.base.eq(self.base + geometry.links.step),
+                self.head_base.eq(self.head_base + geometry.heads.step),
+            ]
+        return offset
+
+
+class PagedSlots(Probed, Slots):
+    """A name's slots in a pool: a list of pages.
+
+    A lane's free pages form one list too. A new name takes its front, which is linked already, and a
+    forgotten name's pages go back in one piece. `fresh` says that the name is new. `close` ends a write
+    or, without `fresh`, an erase, of `size` postings. `fits` follows `lane` and `wanted` by `settle` clocks.
+    While `wiping`, `page` must count from 0 through every page.
+    """
+
+    settle = 3
+
+    def __init__(self, geometry: Geometry, image: PoolImage | None) -> None:
+        config = geometry.config
+        self._image = image
+        super().__init__(
+            geometry,
+            name=In(range(config.names)),
+            lane=In(range(config.lanes)),
+            fresh=In(1),
+            close=In(1),
+            size=In(size_shape(config)),
+            wanted=In(size_shape(config)),
+            fits=Out(1),
+            wiping=In(1),
+            page=In(range(geometry.pages)),
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, image = self._geometry.config, self._image
+        page = Signal(len(self.page), reset_less=True)
+        width = max(len(page), 1)
+        m.submodules.first = first = Ram(width, config.names, init=image and image.first)
+        lanes = range(config.lanes)
+        followers = [Ram(width, self._geometry.pages, init=image and image.following[lane]) for lane in lanes]
+        free = Array(Signal(len(page), init=image.free[lane] if image else 0, name="free") for lane in lanes)
+        taken = Array(
+            Signal(range(config.lane_postings + 1), init=image.taken[lane] if image else 0, name="taken")
+            for lane in lanes
+        )
+        lane_free, lane_taken = delay(m, free[self.lane], name="lane_free"), delay(m, taken[self.lane])
+        m.d.sync += self.fits.eq(delay(m, lane_taken + self.wanted) <= config.lane_postings)
+
+        following = delay(m, Array(ram.read_data for ram in followers)[self.lane], name="following")
+        offset = self._count(m)
+        m.d.comb += self.pointer.eq(Cat(offset, page))
+        with m.If(self.rewind):
+            m.d.sync += page.eq(Mux(self.fresh, lane_free, first.read_data))
+        with m.Elif(self.step & offset.all()):
+            m.d.sync += page.eq(following)
+
+        m.d.comb += [
+            first.read_address.eq(self.name),
+            first.write_address.eq(self.name),
+            first.write_data.eq(lane_free),
+            first.write_enable.eq(self.close & self.fresh),
+        ]
+        frees = self.close & ~self.fresh
+        address = delay(m, Mux(self.wiping, self.page, page), name="address")
+        follower = delay(m, Mux(self.wiping, self.page + 1, lane_free), name="follower")
+        for lane, ram in enumerate(followers):
+            m.submodules[f"following{lane}"] = ram
+            m.d.comb += [
+                ram.read_address.eq(page),
+                ram.write_address.eq(address),
+                ram.write_data.eq(follower),
+                ram.write_enable.eq(pulse(m, self.wiping | (frees & (self.lane == lane)))),
+            ]
+        self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, *followers])
+        with m.If(self.wiping):
+            m.d.sync += [signal.eq(0) for signal in (*free, *taken)]
+        with m.Elif(self.close):
+            m.d.sync += [
+                free[self.lane].eq(Mux(self.fresh, following, first.read_data)),
+                taken[self.lane].eq(Mux(self.fresh, lane_taken + self.size, lane_taken - self.size)),
+            ]
+        return m

@@ -1,0 +1,1 @@
+"""Parts that every design uses: memories, queues, pipelines and arithmetic."""

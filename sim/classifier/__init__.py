@@ -1,0 +1,1 @@
+"""A classifier for tables, and the search for its settings."""

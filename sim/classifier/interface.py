@@ -1,0 +1,304 @@
+"""A classifier: a table encoder in front of an index whose names carry labels."""
+
+import dataclasses
+import functools
+import itertools
+import threading
+import time
+import warnings
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
+from neural_cortex.golden.encoders.categories import categories_of, codes_of
+from neural_cortex.golden.encoders.cells import CellError
+from neural_cortex.golden.encoders.data import (
+    ReadColumns,
+    as_columns,
+    as_texts,
+    has_names,
+    read_columns,
+    settle_columns,
+    without_gap_marks,
+)
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.fitting import bitmap_if_quicker
+from neural_cortex.golden.index.operations import Operations, Results
+from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
+from neural_cortex.golden.state import State
+
+from ..backends.contract import Progress
+from ..backends.serial import is_board
+from ..index.interface import Index, index_config
+from ..index.parallel import query_in_parallel
+from ..launch import File
+from ..locking import exclusive
+from .tuning import Choices, Examples, choose_design
+
+
+class Predictions(NamedTuple):
+    label: NDArray[np.object_]
+    """The class voted for, whatever the status. With no match at all it is the commonest class."""
+    status: NDArray[np.str_]
+    name: Integers
+    """The best match, or -1, and its `score`."""
+    score: Integers
+    cycles: Integers | None
+
+
+class Plan(NamedTuple):
+    """What `plan` chose. `rows` are the examples to learn, and `flaws` says why a column is of no use."""
+
+    encoder: TableEncoder
+    config: IndexConfig
+    rows: Integers
+    flaws: dict[str, str]
+
+    def remarks(self) -> list[str]:
+        """A sentence for each of the first columns that have a flaw."""
+        return [
+            f"column {name!r} {'can tell little' if name in self.encoder.names else 'is left out'}: {reason}"
+            for name, reason in list(self.flaws.items())[:10]
+        ]
+
+    def lessons(self, count: int, *, teach: bool) -> Integers:
+        """Which of the `count` examples to offer, in order. `teach` may find room for more than `rows`."""
+        if not teach:
+            return self.rows
+        others = np.setdiff1d(np.arange(count), self.rows)
+        return np.append(self.rows, np.random.default_rng(0).permutation(others))
+
+
+def plan(
+    table: Any,
+    labels: Any,
+    choices: Choices | None = None,
+    *,
+    board: str | None = None,
+    text: Collection[str] = (),
+    compact: bool = False,
+    progress: Progress | None = None,
+) -> Plan:
+    """Choose an encoder and a configuration from training data, within a board's capacity if one is named.
+
+    The engine is the faster on that board. With none it is the quicker to simulate, unless `compact` asks
+    for lists, which need a fraction of the memory.
+    """
+    data, texts = _training_columns(table, text), without_gap_marks(as_texts(labels))
+    classes = tuple(categories_of(texts))
+    examples = Examples(data, _checked(codes_of(texts, classes), len(next(iter(data.values())))))
+    choices = choices or Choices()
+    if board is None:
+        encoder, config, rows = choose_design(examples, choices, progress=progress)
+        config = _with_room(config)  # its default of up to 8 lanes is also the quickest to simulate
+    else:
+        from .boards import faster_engine, fitted_to_board, names_on_board, with_spare_far_columns
+
+        capacity = functools.partial(names_on_board, board=board)
+        encoder, config, rows = choose_design(examples, choices, capacity, progress)
+        config = fitted_to_board(_with_room(config), board, len(rows), keep_top_k=bool(choices.top_k))
+    rows = rows[: config.names]
+    stored = Patterns.from_matrix(encoder.encode(data)[rows])
+    if board is not None:
+        encoder, config = with_spare_far_columns(encoder, faster_engine(config, board, stored), board)
+    elif config.ordered and not compact:
+        config = bitmap_if_quicker(config, Operations.of(Op.LEARN, stored))
+    label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
+    encoder = dataclasses.replace(
+        encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
+    )
+    return Plan(encoder, config, rows, examples.flaws)
+
+
+class Classifier:
+    """A table is a 2-D array, a data frame, or a mapping from names to columns. Labels are taken as text.
+
+    With `grows`, an index that lacks names or label bits is rebuilt larger, as hardware cannot be.
+    """
+
+    def __init__(self, state: State | Plan, *, backend: str = "rtl", grows: bool = True) -> None:
+        self.encoder = classifier_encoder(state) if isinstance(state, State) else state.encoder
+        self._lock = threading.RLock()
+        self._backend = backend
+        self._grows = grows and not is_board(backend)
+        contents = state.contents if isinstance(state, State) else None
+        self.index = Index(index_config(state.config), backend=backend, contents=contents)
+        self.names = len(contents["names"]) if contents else 0
+        """How many are in use."""
+        self.rows: Integers = np.zeros(0, np.int64)
+        """After `fit`, the training row that each name holds."""
+        self.seconds = 0.0
+        """The time spent learning and predicting, without compiling."""
+
+    @classmethod
+    def fit(
+        cls,
+        table: Any,
+        labels: Any,
+        *,
+        backend: str = "rtl",
+        board: str | None = None,
+        teach: bool = False,
+        text: Collection[str] = (),
+        **choices: Any,
+    ) -> Self:
+        """Plan and learn. `levels`, `radius`, `top_k` and `group` may be given; `text` names categories."""
+        table = _training_columns(table, text)
+        chosen = plan(table, labels, Choices(**choices), board=board)
+        for remark in chosen.remarks():
+            warnings.warn(remark, stacklevel=2)
+        classifier = cls(chosen, backend=backend, grows=board is None)
+        rows = chosen.lessons(len(labels), teach=teach)
+        classifier.rows = rows[classifier.learn(table, labels, teach=teach, rows=rows).status == "stored"]
+        return classifier
+
+    @classmethod
+    def load(cls, path: File, *, backend: str = "rtl") -> Self:
+        return cls(State.load(path), backend=backend)
+
+    @exclusive
+    def state(self) -> State:
+        return State(self.index.config, self.index.contents(), self.encoder.to_json())
+
+    def save(self, path: File) -> None:
+        self.state().save(path)
+
+    @exclusive
+    def learn(
+        self,
+        table: Any,
+        labels: Any,
+        *,
+        teach: bool = False,
+        rows: Integers | None = None,
+        progress: Progress | None = None,
+    ) -> Results:
+        """Store the rows, or with `teach` only those that it gets wrong. New classes get new labels."""
+        data, texts = self._read(table), without_gap_marks(as_texts(labels), self.encoder.classes)
+        encoder = self.encoder.with_classes(texts).admitting(data)
+        patterns = Patterns.from_matrix(encoder.encode(data))
+        lessons = Operations.of(
+            Op.TEACH if teach else Op.STORE, patterns, label=_checked(encoder.labels(texts), len(patterns))
+        )
+        lessons = lessons if rows is None else lessons[rows]
+        self._make_room(self.names + len(lessons), encoder)
+        self.encoder = encoder
+        start = time.perf_counter()
+        results = self.index.run(lessons, progress)
+        self.seconds += time.perf_counter() - start
+        self.names += int((results.status == "stored").sum())
+        return results
+
+    @exclusive
+    def predict(self, table: Any, progress: Progress | None = None) -> Predictions:
+        """A long simulation is shared among copies of the core, one per processor."""
+        data = self._read(table)
+        features = self.encoder.encode(data)
+        found = self._query(features, progress)
+        # A far row scores up to about half by chance. Its nearest levels then give a better guess.
+        full = (self.index.config.radius + 1) * (features != GAP).sum(axis=1)
+        lost = (self.encoder.far_keys(data) != GAP) & (found.status == "unknown") & (2 * found.score <= full)
+        if lost.any():
+            guessed = self._query(self.encoder.nearest(data.rows(lost)), None)
+            found.label[lost] = guessed.label
+            if found.cycles is not None and guessed.cycles is not None:
+                found.cycles[lost] += guessed.cycles
+        return found
+
+    def _query(self, features: Integers, progress: Progress | None) -> Predictions:
+        queries = Operations.of(Op.QUERY, Patterns.from_matrix(features))
+        start = time.perf_counter()
+        parts = query_in_parallel(self.index, queries, self.names, progress)
+        self.seconds += time.perf_counter() - start
+        label, status, name, score = (
+            np.concatenate(arrays)
+            for arrays in zip(
+                *((p.label, p.status, p.match_names[:, 0], p.score) for p in parts), strict=True
+            )
+        )
+        cycles = [part.cycles for part in parts if part.cycles is not None]
+        unnamed = range(len(self.encoder.classes), label.max(initial=0) + 1)  # stored by number, not by class
+        classes = np.array([*self.encoder.classes, *map(str, unnamed)], object)
+        return Predictions(classes[label], status, name, score, np.concatenate(cycles) if cycles else None)
+
+    def encode(self, table: Any) -> Patterns:
+        return Patterns.from_matrix(self.encoder.encode(self._read(table)))
+
+    def _read(self, table: Any) -> ReadColumns:
+        if isinstance(table, ReadColumns):
+            return table
+        names = [name for name in self.encoder.header if name != self.encoder.label]
+        return read_columns(as_columns(table, names), self.encoder)
+
+    @exclusive
+    def close(self) -> None:
+        self.index.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[State, str, bool]:
+        """A simulator cannot be copied, but what it holds can."""
+        return self.state(), self._backend, self._grows
+
+    def __setstate__(self, saved: tuple[State, str, bool]) -> None:
+        Classifier.__init__(self, saved[0], backend=saved[1], grows=saved[2])
+
+    def _make_room(self, names: int, encoder: TableEncoder) -> None:
+        config = self.index.config
+        label_bits = label_bits_for(encoder, config, grows=self._grows)
+        if self._grows and (names > config.names or label_bits > config.label_bits):
+            larger = dataclasses.replace(config, names=max(config.names, 2 * names), label_bits=label_bits)
+            contents = self.index.contents()
+            self.index.close()
+            self.index = Index(larger, backend=self._backend, contents=contents)
+
+
+def classifier_encoder(state: State) -> TableEncoder:
+    encoder = encoder_from_json(state.encoder)
+    if not isinstance(encoder, TableEncoder) or not encoder.classes:
+        raise InputError("the saved state is not a classifier's; `classify --save` writes one")
+    encoder.check_fits(index_config(state.config))
+    return encoder
+
+
+def label_bits_for(encoder: TableEncoder, config: IndexConfig, *, grows: bool) -> int:
+    """Enough for the encoder's classes. An index that cannot grow must have them already."""
+    classes = len(encoder.classes)
+    label_bits = max(config.label_bits, max(classes - 1, 0).bit_length())
+    if label_bits > config.label_bits and not grows:
+        raise InputError(f"there are now {classes:,} classes, too many for label_bits = {config.label_bits}")
+    return label_bits
+
+
+def _training_columns(table: Any, text: Collection[str]) -> ReadColumns:
+    if isinstance(table, ReadColumns):
+        return table
+    try:
+        data = settle_columns(as_columns(table), text, header=has_names(table))
+    except CellError as error:
+        raise InputError(f"{error}; if the column holds categories, name it in `text`") from None
+    for doubt in data.doubts:
+        warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
+    return data
+
+
+def _with_room(config: IndexConfig) -> IndexConfig:
+    """An eighth more names than are needed now, so that trained hardware can go on learning."""
+    return index_config(config, {"names": config.names + max(config.names // 8, 16)})
+
+
+def _checked(labels: Integers, rows: int) -> Integers:
+    if len(labels) != rows or not rows:
+        raise InputError(f"there are {rows:,} rows and {len(labels):,} labels; each row needs one")
+    if labels.min() < 0:
+        raise InputError(f"row {labels.argmin()} has no label")
+    return labels

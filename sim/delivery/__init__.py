@@ -1,0 +1,84 @@
+"""Writing a core's deliverable, with the vectors and latencies that need the golden model and a simulator."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from neural_cortex.golden.config import Config, Contents
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.state import State
+from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.export import Deliverable
+from neural_cortex.hdl.export.names import DEFAULT_NAME, check_name
+
+from ..designs import vectors
+from ..vectors import Vectors
+from .inspection import inspection
+from .latency import measure_latency
+
+_FEWEST_OPERATIONS, _MOST_OPERATIONS = 8, 200
+_BENCH_BEATS = 4000
+
+
+def write_verilog(
+    design: Config | State,
+    directory: str | os.PathLike[str],
+    *,
+    name: str = DEFAULT_NAME,
+    bus: str = "native",
+    notice: Callable[[str], object] = print,
+) -> list[Path]:
+    """Write `NAME.v` and the files that go with it, and list them. A `State` gives a preloaded core.
+
+    A file in the way that this function did not write, or that was edited since, is kept under another name.
+    Files that an earlier design of this name left behind are removed.
+    """
+    config, contents, encoder = (
+        (design.config, design.contents, design.encoder)
+        if isinstance(design, State)
+        else (design, None, None)
+    )
+    check_name(name)
+    folder = Path(directory)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    deliverable = Deliverable(make_core(config, contents), name, bus, contents, encoder)
+    bench = _bench_vectors(config, contents)
+    latencies = measure_latency(config, bench.commands)
+    if contents is not None:
+        bench = Vectors.joined(config, [inspection(config, contents), bench])
+    files = deliverable.files(*bench, latencies)
+    _write({folder / file: text.encode() for file, text in files.items()}, folder / f"{name}.sha256", notice)
+    return [folder / file for file in files]
+
+
+def _bench_vectors(config: Config, contents: Contents | None) -> Vectors:
+    """As many operations as keep the testbench small."""
+    few = vectors(config, _FEWEST_OPERATIONS, 0, contents)
+    count = min(_FEWEST_OPERATIONS * _BENCH_BEATS // (len(few.commands) + len(few.results)), _MOST_OPERATIONS)
+    return vectors(config, count, 0, contents) if count > _FEWEST_OPERATIONS else few
+
+
+def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str], object]) -> None:
+    def line(path: Path, data: bytes) -> bytes:
+        return f"{hashlib.sha256(data).hexdigest()}  {path.name}\n".encode()
+
+    def make_way(path: Path) -> None:
+        if line(path, path.read_bytes()) in written_before:
+            path.unlink()
+            return
+        spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+        spare = path.rename(next(spare for spare in spares if not spare.exists()))
+        notice(f"{path} held changes of yours, so it is kept as {spare.name}")
+
+    written_before = checksums.read_bytes() if checksums.exists() else b""
+    for path in checksums.parent.iterdir():
+        listed = os.fsencode(f"  {path.name}\n") in written_before
+        if (listed or path in files) and path.read_bytes() != files.get(path):
+            make_way(path)
+    for path, data in files.items():
+        path.write_bytes(data)
+    checksums.write_bytes(b"".join(itertools.starmap(line, files.items())))

@@ -1,0 +1,71 @@
+"""Operations that show everything that a trained core starts with, and change none of it."""
+
+import numpy as np
+
+from neural_cortex.golden.config import Config, Contents
+from neural_cortex.golden.hierarchy.config import LayeredConfig
+from neural_cortex.golden.hierarchy.contents import split_levels
+from neural_cortex.golden.hierarchy.words import addressed, repacked
+from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.contents import patterns_of
+from neural_cortex.golden.index.model import IndexModel
+from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.index.words import encode_operations, encode_results
+from neural_cortex.golden.pm.config import PMConfig
+
+from ..index.read_back import dump_commands
+from ..pm.operations import checked_by_read
+from ..vectors import Vectors
+
+_QUERY_CLOCKS = 400_000
+"""Stored patterns are also queried, as many as take about this long at worst."""
+_FEWEST_QUERIES = 4
+
+
+def inspection(config: Config, contents: Contents) -> Vectors:
+    if isinstance(config, PMConfig):
+        return checked_by_read(config, [], contents)
+    if isinstance(config, IndexConfig):
+        return Vectors.joined(config, [_listing(config, contents), _queries(config, contents)])
+    assert isinstance(config, LayeredConfig)
+    parts = []
+    for number, (level, held) in enumerate(zip(config.levels, split_levels(contents), strict=True)):
+        commands, results = _listing(level, held)
+        results = repacked(results, level.result_layout, config.result_layout)
+        parts.append(Vectors(addressed(config, number, commands), results))
+    return Vectors.joined(config, parts)
+
+
+def _answered(config: IndexConfig, contents: Contents, operations: Operations) -> Vectors:
+    results = IndexModel(config, contents).run(operations)
+    return Vectors(encode_operations(config, operations), encode_results(config, results))
+
+
+def _queries(config: IndexConfig, contents: Contents) -> Vectors:
+    patterns = patterns_of(contents)
+    count = max(_QUERY_CLOCKS // config.lane_postings, _FEWEST_QUERIES)
+    rows = np.arange(0, len(patterns), max(-(-len(patterns) // count), 1))
+    queries = Operations.of(Op.QUERY, patterns[rows], context=contents["contexts"][rows])
+    return _answered(config, contents, queries)
+
+
+def _listing(config: IndexConfig, contents: Contents) -> Vectors:
+    """Each stored pattern, with its label and context, by the operations that `read_back` uses."""
+    if config.engine != "list":
+        return _answered(config, contents, Operations.of(Op.READ, argument=contents["names"]))
+
+    # A lane's dump goes region by region and column by column, newest posting first. A beat ends each region.
+    commands, patterns = dump_commands(config), patterns_of(contents)
+    posted = patterns.features >= 0
+    owner, feature = patterns.owners[posted], patterns.features[posted]
+    region = patterns.places[posted] if config.ordered else 0
+    section = contents["names"][owner] % config.lanes * config.regions + region
+    order = np.lexsort((-owner, feature, section))
+    tags = {key: contents[f"{key}s"][owner[order]] for key in ("name", "label", "context")}
+    postings = config.result_layout.pack(len(order), {"present": 1, "item": feature[order], **tags})
+    sections = np.arange(len(commands) * config.regions)
+    last = sections % config.regions == config.regions - 1
+    ends = config.result_layout.pack(len(sections), {"last": last, "status": last * Status.DONE})
+    places = np.searchsorted(section[order], sections, side="right")
+    return Vectors(commands, np.insert(postings, places, ends, axis=0))

@@ -1,0 +1,1 @@
+"""Finding and running simulators and compilers, and the cache of their builds."""
