@@ -88,7 +88,7 @@ def test_decimal_commas_need_no_header(save):
         ("", "no rows"),
         (HEAD, "no rows"),
         (bytes(range(256)), "is not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (CLEAN + "Total,3.25,46203\n", "line 5: 'Total' marks a row of totals"),
         (CLEAN + "pear,4\n", "line 5: 2 cells, but the header has 3"),
