@@ -288,7 +288,7 @@ def test_small_files_that_unpack_past_the_limits(monkeypatch):
     [
         ("a.data", b"1,2\n3,4\n", [[1, 2], [3, 4]]),
         ("a.dat", b" 1  2\n 3  4 \n", [[1, 2], [3, 4]]),
-        ("a.txt.gz", gzip.compress("café au lait\nCAFÉ\n".encode("cp1252")), [[0, 1, 2], [0]]),
+        ("a.txt.gz", gzip.compress("café au lait\nCAFÉ\n".encode("cp1252"), mtime=0), [[0, 1, 2], [0]]),
         ("-", "a,b\n1,2\n".encode("utf-16"), [[1, 2]]),
         ("-", b"red fox\nfox 2 go\n", [[0, 1], [1, 2, 3]]),
     ],
