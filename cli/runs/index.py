@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
     operations.check_sendable(config)
     if (
         arguments.backend != "golden"
-        and config.engine == "list"
+        and config.engine_kind.follows_postings
         and most_postings_read(config, operations) > _MINUTES_OF_POSTINGS
     ):
         notice("This will keep the RTL busy for minutes; --backend golden gives the same answers far sooner.")

@@ -101,7 +101,7 @@ def _level(given: Any, below: IndexConfig | None) -> IndexConfig:
         given = IndexConfig.from_table(given)
     if not isinstance(given, IndexConfig):
         raise InputError(f"a level is a table of [index] keys, not {given!r}")
-    if given.engine != "list" or given.label_bits or given.context_bits:
+    if not given.engine_kind.can_be_level or given.label_bits or given.context_bits:
         raise InputError("a level uses the list engine, without label_bits or context_bits")
     if given.keep_on_reset:
         raise InputError("keep_on_reset holds for all levels, so it stands under [hierarchy]")

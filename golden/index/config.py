@@ -8,6 +8,7 @@ from ..config import Config, Setting
 from ..errors import InputError
 from ..layout import Field, Layout
 from .codes import OP_BITS, STATUS_BITS, Op, Status
+from .engines import DEFAULT_ENGINE, ENGINES, EngineKind
 
 ACCEPT_RULES = ("both", "query")
 MAX_REGIONS = 1 << 12
@@ -31,7 +32,7 @@ class IndexConfig(Config):
     names: int
     max_features: int = _DERIVED
     postings: int | None = None
-    engine: str = "list"
+    engine: str = DEFAULT_ENGINE.name
     lanes: int = _DERIVED
     top_k: int = 1
     threshold: int = 90
@@ -56,7 +57,7 @@ class IndexConfig(Config):
         self._whole("max_features", 1, MAX_FEATURES, default=self.regions if self.ordered else 256)
         if self.postings is not None:
             self._whole("postings", 1, MAX_POSTINGS)
-        self._choice("engine", ("list", "bitmap"))
+        self._choice("engine", tuple(ENGINES))
         self._whole("lanes", 1, MAX_LANES, default=self._default_lanes())
         self._whole("top_k", 1, MAX_TOP_K)
         self._whole("threshold", 0, 100)
@@ -72,16 +73,17 @@ class IndexConfig(Config):
         self._check_combination()
 
     def _default_lanes(self) -> int:
-        if self.postings is not None and self.engine == "list":
-            return 1
-        wanted = min(self.names, 64) if self.engine == "bitmap" else min(max(self.names // 32, 1), 8)
+        wanted = self.engine_kind.default_lanes(self.names, self.postings is not None)
         return 1 << (wanted.bit_length() - 1)
 
     def _check_combination(self) -> None:
         if self.radius and not self.ordered:
             raise InputError("[index] radius must be 0 for sets (regions = 1): their features have no order")
-        if self.engine == "bitmap" and not self.ordered:
-            raise InputError("[index] engine 'bitmap' holds ordered vectors; sets (regions = 1) need 'list'")
+        if not (self.ordered or self.engine_kind.holds_sets):
+            able = " or ".join(repr(name) for name, kind in ENGINES.items() if kind.holds_sets)
+            raise InputError(
+                f"[index] engine {self.engine!r} holds ordered vectors; sets (regions = 1) need {able}"
+            )
         if self.pooled and self.ordered:
             raise InputError(
                 f"[index] postings must be at least {self.names * self.longest:,} for ordered vectors, "
@@ -89,6 +91,10 @@ class IndexConfig(Config):
             )
         if self.lane_postings == 0:
             raise InputError(f"[index] postings must be at least lanes ({self.lanes}), not {self.postings}")
+
+    @property
+    def engine_kind(self) -> EngineKind:
+        return ENGINES[self.engine]
 
     @property
     def ordered(self) -> bool:
@@ -130,7 +136,7 @@ class IndexConfig(Config):
 
     @property
     def features_per_beat(self) -> int:
-        return self.regions if self.engine == "bitmap" else 1
+        return self.regions if self.engine_kind.vector_per_beat else 1
 
     @property
     def settings(self) -> tuple[Setting, ...]:

@@ -14,8 +14,7 @@ from ..lib.ram import Ram
 from .acceptance import Judge
 from .control import Control
 from .engine import Engine
-from .engines.bitmap.engine import BitmapEngine
-from .engines.lists.engine import ListEngine
+from .engines import engine_record
 from .name_writer import NameWriter
 
 
@@ -38,7 +37,7 @@ class IndexCore(Core):
         super().__init__(config, patience=patience)
 
     def make_engine(self, config: IndexConfig, contents: Contents | None) -> Engine:
-        return (BitmapEngine if config.engine == "bitmap" else ListEngine)(config, contents)
+        return engine_record(config).rtl(config, contents)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

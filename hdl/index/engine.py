@@ -65,7 +65,7 @@ class Screen:
     """Checks the last beat of a command, in two pipeline stages, for all that makes it `invalid`."""
 
     def __init__(self, m: Module, config: IndexConfig, beat: Any, when: Any = 1) -> None:
-        named = NAMED_OPS + ((DUMP_OP,) if config.engine == "list" else ())
+        named = NAMED_OPS + ((DUMP_OP,) if config.engine_kind.has_dump else ())
         known = [op for op in Op if op != Op.TEACH or config.label_bits]
 
         def flag(ops: Any) -> Any:

@@ -52,7 +52,7 @@ def _queries(config: IndexConfig, contents: Contents) -> Vectors:
 
 def _listing(config: IndexConfig, contents: Contents) -> Vectors:
     """Each stored pattern, with its label and context, by the operations that `read_back` uses."""
-    if config.engine != "list":
+    if not config.engine_kind.has_dump:
         return _answered(config, contents, Operations.of(Op.READ, argument=contents["names"]))
 
     # A lane's dump goes region by region and column by column, newest posting first. A beat ends each region.

@@ -132,9 +132,9 @@ class _Cases:
             yield from (_Step(Op.LEARN if learns else Op.QUERY, query) for query in queries)
 
     def across_an_epoch_wrap(self, steps: list[_Step]) -> _Steps:
-        """Score every filler, and again when the list engine's epoch is the same, with `steps` in between."""
+        """Score every filler, and again when the counters' epoch is the same, with `steps` in between."""
         epochs = 1 << self.config.epoch_bits
-        if self.config.engine != "list" or epochs > _MOST_EPOCHS or not self.fillers:
+        if not self.config.engine_kind.has_epochs or epochs > _MOST_EPOCHS or not self.fillers:
             yield from steps
             return
         common = _Step(Op.QUERY, self.fillers[0][:1])

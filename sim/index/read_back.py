@@ -18,7 +18,7 @@ from ..backends.contract import Backend
 
 def read_back(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
     """The settings cannot be read, so they are the host's record of what the core accepted."""
-    return (_dump_lanes if config.engine == "list" else _read_names)(config, rtl, settings)
+    return (_dump_lanes if config.engine_kind.has_dump else _read_names)(config, rtl, settings)
 
 
 def _read_names(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
