@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from neural_cortex.golden.designs import CONFIGS, MAX_CONFIG_BYTES
+from neural_cortex.golden.designs import DESIGNS, MAX_CONFIG_BYTES
 from neural_cortex.golden.files import refuse_other_kind
 from neural_cortex.golden.state import check_replaceable
 
@@ -74,7 +74,7 @@ def check_config_replaceable(path: Path) -> None:
             tables = tomllib.loads(file.read(MAX_CONFIG_BYTES).decode("utf-8-sig"))
         except ValueError:
             return False
-        return len(tables) == 1 and tables.keys() <= CONFIGS.keys()
+        return len(tables) == 1 and tables.keys() <= DESIGNS.keys()
 
     refuse_other_kind(path, "a configuration", is_config)
 

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import tomli_w
 
@@ -12,42 +12,62 @@ from .config import Config, Contents
 from .errors import InputError
 from .hierarchy import contents as hierarchy_contents
 from .hierarchy.config import HierarchyConfig
+from .hierarchy.model import HierarchyModel
 from .images.config import ImageConfig
+from .images.model import ImageModel
 from .index import contents as index_contents
 from .index.config import IndexConfig
+from .index.model import IndexModel
 from .pm import contents as pm_contents
 from .pm.config import PMConfig
+from .pm.model import PMModel
 
 MAX_CONFIG_BYTES = 1 << 20
 Loaded = TypeVar("Loaded")
 
-CONFIGS: dict[str, type[Config]] = {
-    "index": IndexConfig,
-    "pm": PMConfig,
-    "hierarchy": HierarchyConfig,
-    "images": ImageConfig,
-}
+ModelMaker = Callable[..., Any]
+"""Takes a configuration, and the contents if there are any, and gives a golden model. A class will do."""
 
-CONTENT_CHECKS: dict[str, Callable[[Any, Contents], object]] = {
-    "index": index_contents.check_contents,
-    "pm": pm_contents.check_contents,
-    "hierarchy": hierarchy_contents.check_contents,
-    "images": hierarchy_contents.check_contents,
+
+class Design(NamedTuple):
+    """What this layer knows of one kind of design."""
+
+    config: type[Config]
+    model: ModelMaker
+    check_contents: Callable[[Any, Contents], object]
+    """Raises `InputError` unless a configuration can hold the given contents."""
+
+
+DESIGNS = {
+    "index": Design(IndexConfig, IndexModel, index_contents.check_contents),
+    "pm": Design(PMConfig, PMModel, pm_contents.check_contents),
+    "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy_contents.check_contents),
+    "images": Design(ImageConfig, ImageModel, hierarchy_contents.check_contents),
 }
-"""By table, a function that raises `InputError` unless a configuration can hold the given contents."""
+"""By the name of the configuration's table."""
+
+
+def make_model(config: Config, contents: Contents | None = None, *, kind: ModelMaker | None = None) -> Any:
+    """A golden model that starts empty, or with `contents`. `kind` makes it in place of the design's own."""
+    make = kind or DESIGNS[config.table].model
+    return make(config) if contents is None else make(config, contents)
+
+
+def check_contents(config: Config, contents: Contents) -> None:
+    DESIGNS[config.table].check_contents(config, contents)
 
 
 def config_from_tables(tables: Mapping[str, Any]) -> Config:
-    expected = " or ".join(f"[{table}]" for table in CONFIGS)
+    expected = " or ".join(f"[{table}]" for table in DESIGNS)
     for key, value in tables.items():
         if not isinstance(value, Mapping):
             raise InputError(f"the key {key!r} must stand under a table heading, {expected}")
-        if key not in CONFIGS:
+        if key not in DESIGNS:
             raise InputError(f"there is no table [{key}]; a configuration has {expected}")
     if len(tables) != 1:
         raise InputError(f"a configuration has exactly one table, {expected}; this has {len(tables)}")
     ((table, values),) = tables.items()
-    return CONFIGS[table].from_table(values)
+    return DESIGNS[table].config.from_table(values)
 
 
 def load_config(path: str | PathLike[str]) -> Config:

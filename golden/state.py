@@ -18,7 +18,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from .config import Config, Contents
-from .designs import CONTENT_CHECKS, config_from_tables
+from .designs import check_contents, config_from_tables
 from .errors import InputError
 from .files import refuse_other_kind
 from .moves import moved
@@ -40,7 +40,7 @@ class State:
     encoder: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        CONTENT_CHECKS[self.config.table](self.config, self.contents)
+        check_contents(self.config, self.contents)
 
     def moved_to(self, config: Config, *, keep_settings: bool = False) -> Self:
         """The same contents under another configuration, such as another engine or more names.

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.designs import load_config
+from neural_cortex.golden.designs import ModelMaker, load_config, make_model
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.files import refuse_other_kind
 from neural_cortex.golden.index.codes import Op
@@ -108,6 +108,7 @@ def compare(
     contents: Contents | None = None,
     backend: str = "rtl",
     core: CoreMaker | None = None,
+    model: ModelMaker | None = None,
     verilog: File | None = None,
     waves: File | None = None,
     progress: Progress | None = None,
@@ -115,6 +116,7 @@ def compare(
     """Run `store`, `learn`, `query` and `operations`, in that order, and then `random` ones, on both.
 
     The RTL is the design's own, or that of `core` or of a `verilog` file, built to start with `contents`.
+    The golden model is the design's own, or that of `model`, which is called as `core` is.
     Any design takes `random`, and PM also `learn` and `query`. Memory use does not grow with `random`.
     """
     design = load_config(config) if isinstance(config, str | os.PathLike) else config
@@ -125,9 +127,9 @@ def compare(
     if not isinstance(design, IndexConfig):
         if isinstance(design, PMConfig) and stages and store is None and operations is None and not random:
             commands = [pattern_commands(design, design.ops[op], each) for op, each in stages.items()]
-            words: Iterable[Vectors] = [checked_by_read(design, commands, contents)]
+            words: Iterable[Vectors] = [checked_by_read(make_model(design, contents, kind=model), commands)]
         elif random and not stages and operations is None:
-            words = vector_batches(design, random, seed, contents)
+            words = vector_batches(design, random, seed, contents, model)
         else:
             other = ", or on `learn` and `query`" if isinstance(design, PMConfig) else ""
             raise InputError(f"a [{design.table}] design is compared on `random` operations{other}")
@@ -143,18 +145,20 @@ def compare(
             yield from Operations.concatenate(given).batches(batch_size(design))
         yield from random_batches(design, random or 0, seed, burst)
 
-    return _compare_index(design, inputs, contents, backend, options, progress)
+    return _compare_index(
+        design, make_model(design, contents, kind=model), inputs, contents, backend, options, progress
+    )
 
 
 def _compare_index(
     design: IndexConfig,
+    model: IndexModel,
     inputs: Callable[[], Iterator[Operations]],
     contents: Contents | None,
     backend: str,
     options: dict[str, Any],
     progress: Progress | None,
 ) -> Comparison:
-    model = IndexModel(design, contents)
     batches = (
         _Batch(Vectors(encode_operations(design, batch), encode_results(design, model.run(batch))), batch)
         for batch in inputs()

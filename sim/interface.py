@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.designs import CONTENT_CHECKS, load_config
+from neural_cortex.golden.designs import check_contents, load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.moves import with_given_settings
 from neural_cortex.golden.state import State
@@ -105,7 +105,7 @@ class Interface(ABC):
         """The checked contents, in which a setting that was given as a keyword has that value."""
         if contents is not None:
             contents = with_given_settings(contents, self.config, keys)
-            CONTENT_CHECKS[self.config.table](self.config, contents)
+            check_contents(self.config, contents)
         return contents
 
 

@@ -11,7 +11,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import answer
 from neural_cortex.sim.index.directed import directed_cases
 from neural_cortex.sim.index.random_mix import mixed_operations
@@ -97,7 +97,7 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
     if isinstance(config, PMConfig):
         commands = each_then_read(config, near_limits(config))
-        yield Round("directed", commands, answer(Hierarchy(config, None), commands))
+        yield Round("directed", commands, answer(PMModel(config, None), commands))
         yield Round("long", *make_vectors(config, 20 * operations, seed + 9), stall=0.1)
     # So slow a sender that the core runs dry between operations.
     yield Round("starved", *make_vectors(config, operations // 6, seed + 10), idle=0.98)

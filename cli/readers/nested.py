@@ -6,7 +6,7 @@ from typing import Any
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import NESTED_OPS
-from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
+from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nested, Step
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Operations
 
@@ -45,7 +45,7 @@ def read_steps(path: Path, levels: int) -> list[Step]:
     for op, run in itertools.groupby(read_json_lines(path, operation), key=lambda each: each[0]):
         _, patterns, arguments = zip(*run, strict=True)
         if op in NESTED_OPS:
-            steps.append(Climb(Op(op), Nested.of(patterns, levels)))
+            steps.append(ForwardPass(Op(op), Nested.of(patterns, levels)))
         elif op == Op.CLEAR:
             steps += [Clear()] * len(patterns)
         else:

@@ -8,7 +8,7 @@ from typing import Any
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
 from neural_cortex.golden.hierarchy.model import HierarchyModel
-from neural_cortex.golden.hierarchy.steps import Climb, Step
+from neural_cortex.golden.hierarchy.steps import ForwardPass, Step
 from neural_cortex.golden.hierarchy.words import answered_by, encode_step
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.layout import Words, is_last
@@ -75,4 +75,4 @@ def _steps(arguments: argparse.Namespace, config: HierarchyConfig) -> list[Step]
         raise InputError("give either --ops, or any of --store, --learn and --query")
     if arguments.ops:
         return read_steps(arguments.ops, levels)
-    return [Climb(op, read_nested(path, levels)) for op, path in files]
+    return [ForwardPass(op, read_nested(path, levels)) for op, path in files]

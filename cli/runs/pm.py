@@ -12,6 +12,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.codes import Op, Status
 from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.state import State
 from neural_cortex.sim.comparison import compare_words
 from neural_cortex.sim.pm import operations
@@ -65,7 +66,7 @@ def run(arguments: argparse.Namespace, config: PMConfig, state: State | None) ->
 def compare(arguments: argparse.Namespace, config: PMConfig, state: State | None) -> int:
     contents = state.contents if state else None
     commands = [_commands(arguments, config, SignReader(arguments.drop, state.encoder if state else None))]
-    words = operations.checked_by_read(config, commands, contents)
+    words = operations.checked_by_read(PMModel(config, contents), commands)
     return run_comparison(arguments, state, len(words.commands), compare_words, config, [words])
 
 

@@ -53,7 +53,7 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict) and np.iterable(value)
 
 
-class Climb(NamedTuple):
+class ForwardPass(NamedTuple):
     """`query`, `store` or `learn` of each input: `Nested` patterns, or an image design's pictures."""
 
     op: Op
@@ -71,4 +71,4 @@ class Clear(NamedTuple):
     """Empty every level."""
 
 
-Step = Climb | Direct | Clear
+Step = ForwardPass | Direct | Clear

@@ -9,7 +9,7 @@ from ..index.operations import Operations, Results
 from ..index.patterns import Integers, offsets_of
 from ..layout import Layout, Words
 from .config import LayeredConfig
-from .steps import Clear, Climb, Direct, Step
+from .steps import Clear, Direct, ForwardPass, Step
 
 
 def answered_by(config: LayeredConfig, step: Step) -> tuple[IndexConfig, Operations]:
@@ -22,8 +22,8 @@ def answered_by(config: LayeredConfig, step: Step) -> tuple[IndexConfig, Operati
 
 
 def encode_step(config: LayeredConfig, step: Step) -> Words:
-    if isinstance(step, Climb):
-        return _encode_climb(config, step)
+    if isinstance(step, ForwardPass):
+        return _encode_forward(config, step)
     words = index_words.encode_operations(*answered_by(config, step))
     return addressed(config, step.level if isinstance(step, Direct) else len(config.levels) - 1, words)
 
@@ -37,7 +37,7 @@ def addressed(config: LayeredConfig, level: int, words: Words) -> Words:
     )
 
 
-def _encode_climb(config: LayeredConfig, step: Climb) -> Words:
+def _encode_forward(config: LayeredConfig, step: ForwardPass) -> Words:
     bottom = config.levels[0]
     words = index_words.encode_operations(bottom, Operations.of(step.op, step.inputs.bottom))
     fields = _shared_fields(bottom, words)

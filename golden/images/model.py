@@ -2,7 +2,7 @@
 
 from ..config import Contents
 from ..hierarchy.model import HierarchyModel
-from ..hierarchy.steps import Climb, Step
+from ..hierarchy.steps import ForwardPass, Step
 from ..index.operations import Results
 from .config import ImageConfig
 from .rings import ring_codes
@@ -12,11 +12,13 @@ EXTRACTORS = {"compact": sketch, "paper": ring_codes}
 
 
 class ImageModel(HierarchyModel):
+    config: ImageConfig
+
     def __init__(self, config: ImageConfig, contents: Contents | None = None) -> None:
         self._extract = EXTRACTORS[config.preset]
         super().__init__(config, contents)
 
     def run(self, step: Step) -> Results:
-        if isinstance(step, Climb):
-            step = Climb(step.op, self._extract(step.inputs))
+        if isinstance(step, ForwardPass):
+            step = ForwardPass(step.op, self._extract(step.inputs))
         return super().run(step)

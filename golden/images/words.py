@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..hierarchy import words as hierarchy_words
-from ..hierarchy.steps import Climb, Step
+from ..hierarchy.steps import ForwardPass, Step
 from ..layout import Words
 from .config import ImageConfig
 
 
 def encode_step(config: ImageConfig, step: Step) -> Words:
-    if not isinstance(step, Climb):
+    if not isinstance(step, ForwardPass):
         return hierarchy_words.encode_step(config, step)
     pixels = np.packbits(step.inputs.reshape(-1), bitorder="little").view("<u4")
     last = np.arange(len(pixels)) % config.beats == config.beats - 1

@@ -11,7 +11,7 @@ from ..layout import Layout, Words, is_last
 from .codes import WRITES, Op, Status
 from .config import PMConfig
 from .contents import PARTS, blank_contents, ranges
-from .hierarchy import Hierarchy
+from .model import PMModel
 from .network import Flags, Numbers
 
 
@@ -77,7 +77,7 @@ def apply_setting(config: PMConfig, values: dict[str, int], op: int, argument: i
     return False
 
 
-def answer(model: Hierarchy, words: Words) -> Words:
+def answer(model: PMModel, words: Words) -> Words:
     """Run commands on a model of one seed. Returns the words that a core must answer with."""
     config = model.config
     fields = config.command_layout.unpack(words[is_last(words)])
@@ -102,7 +102,7 @@ def answer(model: Hierarchy, words: Words) -> Words:
     return _encode(config, ops == Op.READ, status, fires, reads)
 
 
-def _change(model: Hierarchy, op: int, module: int, place: int, argument: int) -> bool:
+def _change(model: PMModel, op: int, module: int, place: int, argument: int) -> bool:
     """Clear, write or set. Returns False, with nothing changed, if the command is invalid."""
     config = model.config
     if op == Op.CLEAR:

@@ -13,6 +13,7 @@ from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.model import PMModel
 
 from ..index.read_back import dump_commands
 from ..pm.operations import checked_by_read
@@ -25,7 +26,7 @@ _FEWEST_QUERIES = 4
 
 def inspection(config: Config, contents: Contents) -> Vectors:
     if isinstance(config, PMConfig):
-        return checked_by_read(config, [], contents)
+        return checked_by_read(PMModel(config, contents), [])
     if isinstance(config, IndexConfig):
         return Vectors.joined(config, [_listing(config, contents), _queries(config, contents)])
     assert isinstance(config, LayeredConfig)

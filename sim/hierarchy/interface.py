@@ -11,7 +11,7 @@ from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig, LayeredConfig
 from neural_cortex.golden.hierarchy.contents import loading_steps
 from neural_cortex.golden.hierarchy.model import HierarchyModel
-from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
+from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nested, Step
 from neural_cortex.golden.hierarchy.words import decode_results, encode_step
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import ACCEPT_RULES
@@ -71,17 +71,17 @@ class Hierarchy(Interface):
     @exclusive
     def query(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Changes no level. A part that is not identified counts as a feature that matches nothing."""
-        return self._climb(Op.QUERY, patterns, progress)
+        return self._forward(Op.QUERY, patterns, progress)
 
     @exclusive
     def learn(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Every level stores what it does not identify at its `learn_threshold`."""
-        return self._climb(Op.LEARN, patterns, progress)
+        return self._forward(Op.LEARN, patterns, progress)
 
     @exclusive
     def store(self, patterns: Any, progress: Progress | None = None) -> Results:
         """The lower levels learn, and the top one stores."""
-        return self._climb(Op.STORE, patterns, progress)
+        return self._forward(Op.STORE, patterns, progress)
 
     def read(self, names: Any, level: int = -1) -> Results:
         """The patterns are in the result's `features`: above the bottom, names of the level below."""
@@ -138,8 +138,8 @@ class Hierarchy(Interface):
         if not isinstance(self._runner, HierarchyModel):
             self._runner.close()
 
-    def _climb(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
-        return self.run(Climb(op, Nested.of(patterns, len(self.config.levels))), progress)
+    def _forward(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
+        return self.run(ForwardPass(op, Nested.of(patterns, len(self.config.levels))), progress)
 
     def _encode(self, step: Step) -> Words:
         return encode_step(self.config, step)

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from neural_cortex.golden.config import Contents
-from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig
+from neural_cortex.golden.hierarchy.config import NESTED_OPS
 from neural_cortex.golden.hierarchy.model import HierarchyModel
-from neural_cortex.golden.hierarchy.steps import Clear, Climb, Direct, Nested, Step
+from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nested, Step
 from neural_cortex.golden.hierarchy.words import encode_results, encode_step
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Operations, is_one_of
@@ -49,7 +48,7 @@ def random_steps(model: HierarchyModel, count: int, seed: int, draw: Callable[[i
             level = int(rng.integers(len(direct)))
             yield Direct(level, direct[level][rng.integers(len(direct[level]), size=size)])
         else:
-            yield Climb(Op(rng.choice(NESTED_OPS, p=(0.45, 0.2, 0.35))), draw(size))
+            yield ForwardPass(Op(rng.choice(NESTED_OPS, p=(0.45, 0.2, 0.35))), draw(size))
         count -= size
 
 
@@ -68,10 +67,8 @@ def step_batches(
         yield Vectors.joined(config, waiting)
 
 
-def hierarchy_batches(
-    config: HierarchyConfig, count: int, seed: int, contents: Contents | None
-) -> Iterator[Vectors]:
-    rng = np.random.default_rng([seed, 1])
+def hierarchy_batches(model: HierarchyModel, count: int, seed: int) -> Iterator[Vectors]:
+    config, rng = model.config, np.random.default_rng([seed, 1])
     operations = mixed_operations(config.levels[0], 4 * _PARTS, rng)
     parts: list[Any] = operations[is_one_of(operations.op, NESTED_OPS)].patterns.tolist()[:_PARTS]
     for level in config.levels[1:]:
@@ -87,5 +84,4 @@ def hierarchy_batches(
     def draw(size: int) -> Nested:
         return Nested.of([parts[part] for part in rng.integers(len(parts), size=size)], len(config.levels))
 
-    model = HierarchyModel(config, contents)
     return step_batches(model, random_steps(model, count, seed, draw))

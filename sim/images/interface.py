@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.hierarchy.steps import Climb, Step
+from neural_cortex.golden.hierarchy.steps import ForwardPass, Step
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.images.model import ImageModel
 from neural_cortex.golden.images.words import encode_step
@@ -31,7 +31,7 @@ class Images(Hierarchy):
     _config_type = ImageConfig
     _model_type = ImageModel
 
-    def _climb(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
+    def _forward(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
         parts = [self.run(step, progress) for step in picture_steps(self.config, op, patterns)]
         return _joined(self.config, op, parts)
 
@@ -39,7 +39,7 @@ class Images(Hierarchy):
         return encode_step(self.config, step)
 
 
-def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[Climb]:
+def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[ForwardPass]:
     """Check a user's pictures, and split them into steps of bounded size."""
     side = config.side
     try:
@@ -54,7 +54,7 @@ def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[Climb]
         raise InputError("a pixel must be 1 or True for ink, and 0 or False for none")
     array, size = array.astype(bool, copy=False).reshape(-1, side, side), _PIXELS_PER_STEP // config.pixels
     for start in range(0, len(array), size):
-        yield Climb(op, array[start : start + size])
+        yield ForwardPass(op, array[start : start + size])
 
 
 def _joined(config: ImageConfig, op: Op, parts: list[Results]) -> Results:

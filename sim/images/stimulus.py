@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from neural_cortex.golden.config import Contents
-from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.images.model import ImageModel
 from neural_cortex.golden.images.window import Pictures
 from neural_cortex.golden.images.words import encode_step
@@ -31,9 +29,9 @@ def random_pictures(count: int, side: int = 128, seed: int = 0) -> Pictures:
     return pictures
 
 
-def image_batches(config: ImageConfig, count: int, seed: int, contents: Contents | None) -> Iterator[Vectors]:
+def image_batches(model: ImageModel, count: int, seed: int) -> Iterator[Vectors]:
     rng = np.random.default_rng([seed, 1])
-    originals = random_pictures(_ORIGINALS, config.side, seed)
+    originals = random_pictures(_ORIGINALS, model.config.side, seed)
     originals[0], originals[1] = False, True
 
     def draw_one() -> Pictures:
@@ -45,5 +43,4 @@ def image_batches(config: ImageConfig, count: int, seed: int, contents: Contents
     def draw(size: int) -> Pictures:
         return np.array([draw_one() for _ in range(size)])
 
-    model = ImageModel(config, contents)
     return step_batches(model, random_steps(model, count, seed, draw), encode_step)

@@ -12,7 +12,7 @@ from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.codes import Op
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import as_contents
-from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.network import Flags, Networks, Numbers
 
 from ..backends.contract import Answer, Progress
@@ -55,7 +55,7 @@ class Machine(Protocol):
     def close(self) -> None: ...
 
 
-class Golden(Hierarchy):
+class Golden(PMModel):
     name = "golden"
     cycles: int | None = None
 
@@ -91,7 +91,7 @@ class Hardware:
     ) -> None:
         self.config = config
         self._backend = launch(backend, config, waves=waves)
-        self._golden = Hierarchy(config) if check else None
+        self._golden = PMModel(config) if check else None
         self.name = self._backend.name
         self.settings = {setting.name: setting.initial for setting in config.settings}
         self.cycles: int | None = 0
@@ -177,7 +177,10 @@ def open_machine(
     if backend == "golden":
         if waves is not None or check:
             raise InputError("waveforms and comparison need an RTL back end, not golden")
-        return Golden(config, starts, rule)
+        golden = Golden(config, rule=rule)
+        if starts:
+            golden.load(starts)
+        return golden
     if rule is not Networks or len(starts) > 1:
         what = "several seeds at once" if rule is Networks else "the printed rule"
         raise InputError(f"only the golden back end runs {what}, not {backend}")

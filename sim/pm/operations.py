@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_cortex.golden.config import Contents
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.codes import WRITES, Op, Status
 from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.network import Flags, Numbers
 
 from ..vectors import Vectors
@@ -38,10 +37,10 @@ def pattern_commands(config: PMConfig, op: Op, patterns: ArrayLike) -> Words:
     return codec.commands(config, op, inputs=input_rows(config, patterns))
 
 
-def checked_by_read(config: PMConfig, commands: Sequence[Words], contents: Contents | None) -> Vectors:
+def checked_by_read(model: PMModel, commands: Sequence[Words]) -> Vectors:
     """With a read at the end, so that a comparison covers every weight."""
-    sent = np.concatenate([*commands, codec.commands(config, Op.READ)])
-    return Vectors(sent, codec.answer(Hierarchy(config, None if contents is None else [contents]), sent))
+    sent = np.concatenate([*commands, codec.commands(model.config, Op.READ)])
+    return Vectors(sent, codec.answer(model, sent))
 
 
 def parse_operation(config: PMConfig, record: Any) -> Operation:

@@ -5,12 +5,11 @@ from itertools import cycle, islice, product
 
 import numpy as np
 
-from neural_cortex.golden.config import Contents
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.codes import OP_BITS, WRITES, Op
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import ranges
-from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import answer, commands, write_commands
 
 from ..vectors import Vectors
@@ -146,9 +145,9 @@ def _random_commands(stimulus: _Stimulus) -> Iterator[Words]:
         waiting = waiting[_READ_INTERVAL - 1 :]
 
 
-def pm_batches(config: PMConfig, count: int, seed: int, contents: Contents | None) -> Iterator[Vectors]:
+def pm_batches(model: PMModel, count: int, seed: int) -> Iterator[Vectors]:
     """The first `count` operations of the seed's sequence."""
-    model = Hierarchy(config, None if contents is None else [contents])
+    config = model.config
     blocks = _random_commands(_Stimulus(config, seed))
     size = max(_INPUTS_PER_BATCH // (config.inputs + config.total_modules + 16) // _READ_INTERVAL, 1)
     for start in range(0, count, size * _READ_INTERVAL):

@@ -15,7 +15,7 @@ from boards.echo_core import EchoConfig, EchoCore, Op, echo_vectors
 from boards.lines import Borrowed, Doomed, Killed, Noisy
 
 from neural_cortex.cli.main import main
-from neural_cortex.golden.designs import CONFIGS
+from neural_cortex.golden.designs import DESIGNS, Design
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import IndexConfig
@@ -39,7 +39,7 @@ INDEX = IndexConfig(regions=4, columns=16, names=64, lanes=2, top_k=2)
 
 @pytest.fixture(autouse=True)
 def echo_is_a_design(monkeypatch):
-    monkeypatch.setitem(CONFIGS, "echo", EchoConfig)
+    monkeypatch.setitem(DESIGNS, "echo", Design(EchoConfig, None, None))
 
 
 @pytest.fixture

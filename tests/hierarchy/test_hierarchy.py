@@ -9,7 +9,7 @@ from neural_cortex.golden.designs import config_to_toml, load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
 from neural_cortex.golden.hierarchy.model import HierarchyModel
-from neural_cortex.golden.hierarchy.steps import Climb, Direct, Nested
+from neural_cortex.golden.hierarchy.steps import Direct, ForwardPass, Nested
 from neural_cortex.golden.hierarchy.words import encode_step
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.operations import Operations
@@ -133,7 +133,7 @@ def test_the_streams_survive_stalls_and_resets():
 @pytest.mark.needs_compiler
 def test_a_broken_off_operation_or_a_missing_level_is_invalid():
     layout = CONFIG.command_layout
-    store = encode_step(CONFIG, Climb(Op.STORE, Nested.of([FIRST], 3)))
+    store = encode_step(CONFIG, ForwardPass(Op.STORE, Nested.of([FIRST], 3)))
     broken_off = np.concatenate([store[:3], layout.pack(1, {"op": 31, "last": 1})])
     too_deep = layout.pack(1, {"op": Op.SET_THRESHOLD, "depth": 3, "last": 1, "empty": 1})
     with open_backend("rtl", make_core(CONFIG)) as rtl:
@@ -240,7 +240,7 @@ def test_a_lower_forget_that_is_broken_off_changes_nothing():
     forget = {"op": Op.FORGET, "depth": 1, "empty": 1}
     ones = layout.pack(1, {field.name: (1 << field.width) - 1 for field in layout.fields})
     commands = [
-        encode_step(CONFIG, Climb(Op.STORE, Nested.of([FIRST], 3))),
+        encode_step(CONFIG, ForwardPass(Op.STORE, Nested.of([FIRST], 3))),
         layout.pack(1, forget | {"depth": 0, "last": 1}),
         layout.pack(1, forget),
         ones,

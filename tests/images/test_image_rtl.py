@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 
-from neural_cortex.golden.hierarchy.steps import Climb
+from neural_cortex.golden.hierarchy.steps import ForwardPass
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.images.minima import Family, minima
 from neural_cortex.golden.images.window import window
@@ -43,7 +43,7 @@ def test_the_rtl_extracts_the_golden_models_features(config):
 @pytest.mark.needs_compiler
 @each_preset
 def test_a_misshapen_picture_is_invalid_and_the_next_one_works(config):
-    store = encode_step(config, Climb(Op.STORE, random_pictures(1, config.side)))
+    store = encode_step(config, ForwardPass(Op.STORE, random_pictures(1, config.side)))
     broken_off = config.command_layout.pack(1, {"op": 31, "last": 1})
     commands = [store[1:], store[-1:], store[:3], store, store[:-1], broken_off, store]
     with open_backend("rtl", make_core(config)) as rtl:

@@ -8,6 +8,7 @@ import pytest
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.pm.codes import Op
 from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import commands
 from neural_cortex.hdl.netlist import to_rtlil
 from neural_cortex.hdl.pm.core import PMCore
@@ -88,7 +89,7 @@ def test_beats_before_the_last_are_ignored():
     config = CORNERS["one of each"]
     words = np.concatenate([commands(config, Op.CLEAR), vectors(config, 60, 1).commands])
     words[::3, 0] &= ~np.uint32(1)
-    compare_words(config, [checked_by_read(config, [words], None)], backend="amaranth").assert_equal()
+    compare_words(config, [checked_by_read(PMModel(config), [words])], backend="amaranth").assert_equal()
 
 
 def test_check_catches_a_core_that_differs(monkeypatch):

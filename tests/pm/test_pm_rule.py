@@ -5,7 +5,7 @@ import pytest
 
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import PARTS, seeded_contents
-from neural_cortex.golden.pm.hierarchy import Hierarchy
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.sim import PM
 from neural_cortex.sim.pm.patterns import pairs
 
@@ -37,7 +37,8 @@ def test_each_seed_follows_the_plain_rule():
     config = PMConfig(modules=8, inputs=4)
     starts = [seeded_contents(config, seed) for seed in range(3)]
     inputs = pairs().reshape(6, 4)[np.random.default_rng(0).integers(6, size=(1200, 3))]
-    model = Hierarchy(config, starts)
+    model = PMModel(config)
+    model.load(starts)
     fires = model.learn(inputs > 0)
     assert fires.any()
     for seed, start in enumerate(starts):
@@ -76,7 +77,7 @@ def test_a_reclaimed_module_returns_only_for_a_new_pattern():
 
 
 def test_a_blank_network_learns_too():
-    model = Hierarchy(PMConfig(modules=8, inputs=4))
+    model = PMModel(PMConfig(modules=8, inputs=4))
     patterns = pairs().reshape(6, 1, 4) > 0
     model.learn(np.tile(patterns, (500, 1, 1)))
     fires = model.query(patterns)[:, 0]

@@ -5,7 +5,7 @@ import pytest
 
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
 from neural_cortex.golden.hierarchy.model import HierarchyModel
-from neural_cortex.golden.hierarchy.steps import Climb, Nested
+from neural_cortex.golden.hierarchy.steps import ForwardPass, Nested
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import IndexConfig
@@ -101,7 +101,7 @@ def test_every_stored_pattern_is_read_and_queried_before_anything_changes(config
 def test_a_changed_feature_in_any_level_of_a_loaded_hierarchy_shows_at_once():
     def results(nested):
         model = HierarchyModel(LEVELS)
-        model.run(Climb(Op.STORE, Nested.of(nested, 2)))
+        model.run(ForwardPass(Op.STORE, Nested.of(nested, 2)))
         return vectors(LEVELS, 5, 0, model.contents()).results
 
     a, b, c = [0, 1, 2], [3, 3, 3], [4, 0, 1]

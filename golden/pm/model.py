@@ -11,20 +11,21 @@ from .contents import PARTS, as_contents, blank_contents, check_contents
 from .network import Flags, Networks, Numbers
 
 
-class Hierarchy:
+class PMModel:
     """The golden model of a network or a hierarchy, as independent copies that run side by side.
 
-    There is one copy, called a seed, for each of `starts`; all take the first one's settings. Patterns are
-    shaped (patterns, seeds, inputs), True for +1, and answers (patterns, seeds, modules).
+    A copy is called a seed, and a new model has one. Patterns are shaped (patterns, seeds, inputs), True
+    for +1, and answers (patterns, seeds, modules). `rule` is the class that makes each level learn.
     """
 
     def __init__(
-        self, config: PMConfig, starts: Sequence[Contents] | None = None, rule: type[Networks] = Networks
+        self, config: PMConfig, contents: Contents | None = None, rule: type[Networks] = Networks
     ) -> None:
         self.config, self._rule = config, rule
-        self.load(starts or [blank_contents(config)])
+        self.load([contents or blank_contents(config)])
 
     def load(self, starts: Sequence[Contents]) -> None:
+        """Start again with one seed for each of `starts`. All take the first one's settings."""
         config = self.config
         for contents in starts:
             check_contents(config, contents)
