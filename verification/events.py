@@ -19,7 +19,7 @@ from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
 from neural_cortex.hdl.index.engines.lists.slots import PagedSlots
 from neural_cortex.hdl.index.name_writer import NameWriter
 from neural_cortex.hdl.index.selection import Selector
-from neural_cortex.hdl.lib.arithmetic import delay
+from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.pm.hierarchy import Hierarchy
 from neural_cortex.hdl.pm.module import PMModule

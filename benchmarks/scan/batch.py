@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.hdl.index.engine import match_layout, size_shape
-from neural_cortex.hdl.lib.arithmetic import hold
+from neural_cortex.hdl.lib.pipeline import hold
 
 
 class Batch(wiring.Component):

@@ -8,7 +8,8 @@ from neural_cortex.hdl.index.engine import Engine, Job, score_shape
 from neural_cortex.hdl.index.engines.bitmap.leader import Leader
 from neural_cortex.hdl.index.engines.lists.geometry import Geometry
 from neural_cortex.hdl.index.engines.lists.intake import Intake
-from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay, exceeds, hold, pulse
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, exceeds
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .batch import Batch
@@ -66,16 +67,16 @@ class SetScan(Engine):
         for copy, table in enumerate(tables):
             wanted = sets.read_data.word_select(copy, feature_bits)
             if copy == 0:
-                wanted = Mux(pulse(m, scanning, READ_LATENCY), wanted, queries.read_data[:-1])
+                wanted = Mux(delay_flag(m, scanning, READ_LATENCY), wanted, queries.read_data[:-1])
             m.d.comb += table.read_address.eq(delay(m, wanted, name="wanted"))
 
         # Marking is a read-modify-write through the first copy; unmarking writes 0.
         fetched = FETCH_CLOCKS + READ_LATENCY
-        changes = pulse(m, pulse(m, visits, READ_LATENCY) & queries.read_data[-1], FETCH_CLOCKS)
+        changes = delay_flag(m, delay_flag(m, visits, READ_LATENCY) & queries.read_data[-1], FETCH_CLOCKS)
         address = delay(m, Mux(wiping, wiped, delay(m, tables[0].read_address, READ_LATENCY)), name="address")
         marked = tables[0].read_data | delay(m, slot_bit, fetched, name="slot_bit")
-        marked = delay(m, Mux(pulse(m, marking, fetched), marked, 0), name="marked")
-        enable = pulse(m, changes | wiping, name="enable")
+        marked = delay(m, Mux(delay_flag(m, marking, fetched), marked, 0), name="marked")
+        enable = delay_flag(m, changes | wiping, name="enable")
         for table in tables:
             m.d.comb += [table.write_address.eq(address), table.write_data.eq(marked)]
             m.d.comb += table.write_enable.eq(enable)
@@ -98,11 +99,11 @@ class SetScan(Engine):
             place.eq(place + copying),
             copying.eq((self.start & (self.job != Job.WIPE)) | (copying & ~place.all())),
         ]
-        arrives, arrival = pulse(m, copying, READ_LATENCY), delay(m, place, READ_LATENCY, name="arrival")
+        arrives, arrival = delay_flag(m, copying, READ_LATENCY), delay(m, place, READ_LATENCY, name="arrival")
         copied = arrives & arrival.all()
         with m.If(self.start & (self.job != Job.WIPE)):
             m.d.sync += self.reading.eq(1)
-        with m.If(pulse(m, copied)):
+        with m.If(delay_flag(m, copied)):
             m.d.sync += self.reading.eq(0)
         m.d.comb += [
             intake.enable.eq(self.enable),
@@ -137,7 +138,7 @@ class SetScan(Engine):
         m.d.comb += queries.read_address.eq(Cat(place[: self._place_bits], query, ~side))
         last_word = delay(m, word == self._words - 2, name="last_word")
         oldest = delay(m, query == 0, name="oldest")
-        visited = pulse(
+        visited = delay_flag(
             m, place == Mux(marking | oldest, longest + MARK_GAP - 2, longest - 2), name="visited"
         )
         m.d.sync += batch.swap.eq(0)
@@ -193,4 +194,4 @@ class SetScan(Engine):
                 leader.standings[0].score.eq(score),
                 match.eq(leader.match),
             ]
-        m.d.comb += batch.finished.eq(pulse(m, batch.ends, leader.latency - 1, name="finished"))
+        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, leader.latency - 1, name="finished"))

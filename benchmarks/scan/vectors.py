@@ -7,7 +7,8 @@ from neural_cortex.hdl.index.engine import Engine, Job
 from neural_cortex.hdl.index.engines.bitmap.intake import Intake, pattern_layout
 from neural_cortex.hdl.index.engines.bitmap.lanes import choose_lanes
 from neural_cortex.hdl.index.engines.bitmap.leader import Leader
-from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay, hold, pulse
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .batch import Batch
@@ -45,16 +46,16 @@ class VectorScan(Engine):
         ]
 
         # A query joins a clock after it starts, which keeps the control away from the wide registers.
-        joins = pulse(m, self.start & (self.job == Job.SEARCH), name="joins")
-        writes = pulse(m, self.start & self.job.matches(Job.WRITE, Job.ERASE), name="writes")
+        joins = delay_flag(m, self.start & (self.job == Job.SEARCH), name="joins")
+        writes = delay_flag(m, self.start & self.job.matches(Job.WRITE, Job.ERASE), name="writes")
         m.d.comb += [
             intake.enable.eq(self.enable),
             self.idle.eq(~batch.waiting[-1] & ~joins & ~wiping),
             batch.joins.eq(joins),
             batch.pattern.eq(intake.pattern),
             batch.size.eq(self.request.payload.size),
-            batch.swap.eq(pulse(m, begins, FETCH_CLOCKS, name="swap")),
-            batch.ends.eq(pulse(m, scanning & last_row, name="ends")),
+            batch.swap.eq(delay_flag(m, begins, FETCH_CLOCKS, name="swap")),
+            batch.ends.eq(delay_flag(m, scanning & last_row, name="ends")),
             *batch.serve(self),
         ]
         stored = self._memory(m, intake.pattern, row, writes, wiping)
@@ -67,7 +68,7 @@ class VectorScan(Engine):
             m.d.comb += [leader.valid.eq(scanning), leader.row.eq(row), batch.matches[slot].eq(leader.match)]
             for lane, standing in enumerate(leader.standings):
                 m.d.comb += standing.eq(Cat(rooms[lane], (plane[lane] for plane in planes)))
-        m.d.comb += batch.finished.eq(pulse(m, batch.ends, leader.latency - 1, name="finished"))
+        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, leader.latency - 1, name="finished"))
         return m
 
     def _memory(self, m, pattern, row, writes, wiping):
@@ -75,7 +76,7 @@ class VectorScan(Engine):
         config = self.config
         layout = data.StructLayout({"pattern": pattern.shape(), "room": range(config.longest)})
         entry = Signal(layout, reset_less=True)
-        with m.If(pulse(m, self.start)):
+        with m.If(delay_flag(m, self.start)):
             m.d.sync += [entry.pattern.eq(pattern), entry.room.eq(config.longest - self.request.payload.size)]
             with m.If(self.job != Job.WRITE):
                 m.d.sync += entry.eq(0)

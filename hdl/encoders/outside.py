@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.encoders.outside import KEY_BITS, KEY_FACTOR, ZONES, Fence
 
-from ..lib.arithmetic import delay
+from ..lib.pipeline import delay
 from ..lib.ram import rom
 
 

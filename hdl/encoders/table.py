@@ -13,7 +13,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
-from ..lib.arithmetic import delay, pulse
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import rom
 from .outside import FarCheck
 
@@ -147,7 +147,7 @@ class SampleEncoder(wiring.Component):
             verdict.far.eq(far & late.present & ~late.passed_on.empty),
             verdict.key.eq(key),
         ]
-        return pulse(m, self.sample.valid, latency), late, verdict
+        return delay_flag(m, self.sample.valid, latency), late, verdict
 
     def _await_row(self, m: Module, valid: Any, known: Any, verdict: Any) -> tuple[Any, ...]:
         """Queue a row's fields until its last beat, and pass them on with whether and how it is far."""
@@ -186,7 +186,7 @@ class SampleEncoder(wiring.Component):
         leaving = fields.r_rdy & verdicts.r_rdy
         queued, judged = known.shape()(fields.r_data), verdict.shape()(verdicts.r_data)
         rotation = self._rotation(m, leaving, queued, judged.key)
-        return pulse(m, leaving), known.shape()(delay(m, fields.r_data)), delay(m, judged.far), rotation
+        return delay_flag(m, leaving), known.shape()(delay(m, fields.r_data)), delay(m, judged.far), rotation
 
     def _rotation(self, m: Module, leaving: Any, known: Any, key: Any) -> Any:
         """A clock later, how far a far row's region is rotated. The key steps with each region."""

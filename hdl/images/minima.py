@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.images.minima import NO_RANK, RANK_BITS, Family
 
-from ..lib.arithmetic import delay, pulse
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import READ_LATENCY, Ram
 
 MINIMA_LATENCY = 3 + READ_LATENCY
@@ -64,7 +64,7 @@ class Minima(wiring.Component):
         ]
         region = delay(m, least.read_address, READ_LATENCY)
         rank = delay(m, hashed[family.region_bits :], READ_LATENCY)
-        hashing, wiping = pulse(m, steady, 1 + READ_LATENCY), pulse(m, self.take, READ_LATENCY)
+        hashing, wiping = delay_flag(m, steady, 1 + READ_LATENCY), delay_flag(m, self.take, READ_LATENCY)
         wrote = Signal()
         forwarded = wrote & (least.write_address == region)
         writes = wiping | hashing & Mux(forwarded, rank < least.write_data, rank < least.read_data)

@@ -7,7 +7,7 @@ from amaranth.lib import data
 
 from neural_cortex.golden.images.rings import LONGEST_RUN, MAX_RUNS, POINTS, RING
 
-from ..lib.arithmetic import pulse
+from ..lib.pipeline import delay_flag
 from ..lib.queue import Queue
 from .extractor import Extractor
 from .window import WINDOW_LATENCY, Window
@@ -42,7 +42,7 @@ class RingCodes(Extractor):
         kept = window.valid & centre & ~ring.all()
         held = Signal()
         m.d.comb += [
-            queue.item.last.eq(pulse(m, window.last)),
+            queue.item.last.eq(delay_flag(m, window.last)),
             queue.item.empty.eq(~held),
             queue.push.eq(kept & held | queue.item.last),
         ]

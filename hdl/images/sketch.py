@@ -17,7 +17,7 @@ from neural_cortex.golden.images.sketch import (
     STRIP,
 )
 
-from ..lib.arithmetic import pulse
+from ..lib.pipeline import delay_flag
 from .extractor import Extractor
 from .minima import MINIMA_LATENCY, Minima
 from .window import Window
@@ -55,7 +55,7 @@ class Sketch(Extractor):
         ]
         for minima in (rings, strip):
             m.d.comb += [minima.valid.eq(codes.valid), minima.region.eq(cursor)]
-        scanned = pulse(m, codes.last, MINIMA_LATENCY)
+        scanned = delay_flag(m, codes.last, MINIMA_LATENCY)
 
         # Reading the sketch out wipes it. After reset the same sweep runs with nothing offered.
         place = self.places.payload

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.images.window import Tap, reach
 
-from ..lib.arithmetic import delay, pulse
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import READ_LATENCY, Ram
 
 WINDOW_LATENCY = READ_LATENCY + 2
@@ -57,7 +57,7 @@ class Window(wiring.Component):
 
         # One word per column holds that column's previous rows, newest first.
         m.submodules.lines = lines = Ram(2 * margin, side)
-        stepped = pulse(m, step, READ_LATENCY)
+        stepped = delay_flag(m, step, READ_LATENCY)
         above = Mux(delay(m, row == 0, READ_LATENCY), 0, lines.read_data)
         newest = Cat(delay(m, self.pixel & ~flushing, READ_LATENCY), above)
         m.d.comb += [
@@ -77,7 +77,7 @@ class Window(wiring.Component):
             nearer, further = sorted((margin, margin - right))
             m.d.sync += self.taps[bit].eq(recent[down][margin - right] & ~starts[nearer:further].any())
         m.d.comb += [
-            self.valid.eq(pulse(m, step & centred, WINDOW_LATENCY)),
-            self.last.eq(pulse(m, step & final, WINDOW_LATENCY)),
+            self.valid.eq(delay_flag(m, step & centred, WINDOW_LATENCY)),
+            self.last.eq(delay_flag(m, step & final, WINDOW_LATENCY)),
         ]
         return m

@@ -10,7 +10,8 @@ from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
-from ..lib.arithmetic import Late, delay, hold, multiply, pulse
+from ..lib.arithmetic import multiply
+from ..lib.pipeline import Pipelined, delay, delay_flag, hold
 from ..lib.ram import READ_LATENCY
 from .engine import full_factor, match_layout, size_shape
 
@@ -49,10 +50,10 @@ class Judge(wiring.Component):
         passes = self._passes(m, query_size, factor)
 
         # From here on, match i is seen i clocks after `first`.
-        first = pulse(m, self.ranked, passes.clocks, name="first")
-        name, score = (delay(m, field, passes.clocks) for field in (self.match.name, self.match.score))
-        present = delay(m, delay(m, self.match.score != 0), passes.clocks - 1, name="present")
-        label = delay(m, self.label, passes.clocks - READ_LATENCY)
+        first = delay_flag(m, self.ranked, passes.latency, name="first")
+        name, score = (delay(m, field, passes.latency) for field in (self.match.name, self.match.score))
+        present = delay(m, delay(m, self.match.score != 0), passes.latency - 1, name="present")
+        label = delay(m, self.label, passes.latency - READ_LATENCY)
         accepted = passes.value & present
         item = Cat(present, Mux(present, name, Const(0, len(beat.item)))[: len(beat.item)], score)
         item_fields = Cat(beat.present, beat.item, beat.score)
@@ -77,7 +78,7 @@ class Judge(wiring.Component):
         if config.margin:
             leads = self._leads(m, factor)
             winner_accepted &= leads.value
-            clocks = max(clocks, leads.clocks - passes.clocks)
+            clocks = max(clocks, leads.latency - passes.latency)
         if config.label_bits:
             disputed = Signal(reset_less=True)
             first_label = hold(m, label, first, name="first_label")
@@ -90,7 +91,7 @@ class Judge(wiring.Component):
 
         # The last beat waits for the verdict.
         last_item = hold(m, item, ticks[-1], name="last_item")
-        with m.If(pulse(m, first, clocks, name="decided")):
+        with m.If(delay_flag(m, first, clocks, name="decided")):
             m.d.comb += [
                 self.valid.eq(1),
                 beat.last.eq(1),
@@ -106,29 +107,29 @@ class Judge(wiring.Component):
             m.d.comb += [self.valid.eq(ticks[:-1].any()), item_fields.eq(item)]
         return m
 
-    def _passes(self, m: Module, query_size: Any, factor: Any) -> Late:
+    def _passes(self, m: Module, query_size: Any, factor: Any) -> Pipelined:
         """100 × score ≥ threshold × full size. Passing on both sides is passing on the larger."""
         stored_counts = delay(m, ~self.one_sided & (self.match.size > query_size), name="stored_counts")
         size = delay(m, Mux(stored_counts, delay(m, self.match.size), delay(m, query_size)), name="size")
         needed = multiply(m, size, multiply(m, factor, self.threshold).value)
-        reached = multiply(m, 100, delay(m, self.match.score, max(needed.clocks, 1)))
-        clocks = max(needed.clocks, 1)
-        return Late(delay(m, reached.value >= needed.at(m, clocks), name="passes"), clocks + 3)
+        reached = multiply(m, 100, delay(m, self.match.score, max(needed.latency, 1)))
+        clocks = max(needed.latency, 1)
+        return Pipelined(delay(m, reached.value >= needed.at(m, clocks), name="passes"), clocks + 3)
 
-    def _leads(self, m: Module, factor: Any) -> Late:
+    def _leads(self, m: Module, factor: Any) -> Pipelined:
         """Whether the first match is exact or ahead by the margin, so many clocks after `ranked`."""
         match = self.match
         measure = match.similarity if self._config.rank == "jaccard" else match.score
-        best, second = hold(m, measure, self.ranked), hold(m, measure, pulse(m, self.ranked))
+        best, second = hold(m, measure, self.ranked), hold(m, measure, delay_flag(m, self.ranked))
         allowed = multiply(m, delay(m, (100 - self.margin)[:7], name="allowance"), best)
         rival = multiply(m, 100, second)
         ahead = delay(m, rival.value <= allowed.value, name="ahead")
         full = multiply(m, factor, hold(m, match.size, self.ranked))
         same_size = hold(m, match.size == self.query_size, self.ranked)
         exact = delay(m, same_size & (hold(m, match.score, self.ranked) == full.value), name="exact")
-        return Late(ahead | exact, 3 + max(allowed.clocks, rival.clocks, full.clocks))
+        return Pipelined(ahead | exact, 3 + max(allowed.latency, rival.latency, full.latency))
 
-    def _vote(self, m: Module, ticks: Any, present: Any, score: Any, label: Any) -> Late:
+    def _vote(self, m: Module, ticks: Any, present: Any, score: Any, label: Any) -> Pipelined:
         """The heaviest label; it stands from its clock after the first match."""
         config = self._config
         k = config.top_k
@@ -138,7 +139,7 @@ class Judge(wiring.Component):
 
         # The matches wait k clocks for the lowest score, then pass along a row of tallies, each of
         # which gains the weight of every later match with its label.
-        voting = pulse(m, ticks.any() & present, k, name="voting")
+        voting = delay_flag(m, ticks.any() & present, k, name="voting")
         weight = Signal(range(config.max_score + 2), reset_less=True)
         m.d.sync += weight.eq(Mux(voting, delay(m, score, k) - lowest + 1, 0))
         voter = delay(m, Mux(voting, delay(m, label, k), 0), name="voter")
@@ -150,6 +151,6 @@ class Judge(wiring.Component):
 
         heaviest = Signal.like(tally, reset_less=True)
         vote = Signal.like(label, reset_less=True)
-        with m.If(pulse(m, ticks[0], 2 * k + 1) | (tally > heaviest)):
+        with m.If(delay_flag(m, ticks[0], 2 * k + 1) | (tally > heaviest)):
             m.d.sync += [heaviest.eq(tally), vote.eq(tallied)]
-        return Late(vote, 3 * k + 1)
+        return Pipelined(vote, 3 * k + 1)

@@ -11,7 +11,8 @@ from neural_cortex.golden.index.codes import DUMP_OP, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
-from ..lib.arithmetic import delay, divide, pulse
+from ..lib.arithmetic import divide
+from ..lib.pipeline import delay, delay_flag
 from ..lib.probes import Probed
 from ..lib.queue import Queue
 from ..lib.ram import READ_LATENCY
@@ -75,7 +76,10 @@ class Control(Probed, wiring.Component):
         self._queue_results(m, search_starts)
 
         searches = Signal(range(self._in_flight + 1))
-        search_started, search_ended = pulse(m, search_starts), pulse(m, judge.valid & judge.beat.last)
+        search_started, search_ended = (
+            delay_flag(m, search_starts),
+            delay_flag(m, judge.valid & judge.beat.last),
+        )
         m.d.sync += searches.eq(searches + search_started - search_ended)
         calm = Signal()
         m.d.sync += calm.eq((searches == 0) & ~search_started & ~engine.start & engine.idle & names.idle)
@@ -119,8 +123,8 @@ class Control(Probed, wiring.Component):
         # Counting a clock late keeps the adder off the path that starts a query, so `room` allows for
         # the two clocks' worth of claims that `promised` has not seen.
         promised = Signal(range(capacity + 1))
-        searched, reserved = pulse(m, search_starts), pulse(m, self._reserve)
-        left = pulse(m, self.result.valid & self.result.ready)
+        searched, reserved = delay_flag(m, search_starts), delay_flag(m, self._reserve)
+        left = delay_flag(m, self.result.valid & self.result.ready)
         m.d.sync += promised.eq(promised + Mux(searched, config.top_k, reserved) - left)
         fits = [promised <= capacity - claims * config.top_k for claims in (1, 2, 3)]
         claimed_before, claimed_now = searched | reserved, search_starts | self._reserve
@@ -138,7 +142,7 @@ class Control(Probed, wiring.Component):
         name = Cat(engine.name, Const(0, 1))
         row, lane = divide(m, name, config.lanes, len(engine.row))
         m.d.comb += [engine.row.eq(row.value), engine.lane.eq(lane.value)]
-        return row.clocks
+        return row.latency
 
     def _sequence(self, m: Module, calm: Any) -> None:
         config, engine, names, beat = self._config, self._engine, self._names, self._beat

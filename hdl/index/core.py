@@ -9,7 +9,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import Core
-from ..lib.arithmetic import delay
+from ..lib.pipeline import delay
 from ..lib.ram import Ram
 from .acceptance import Judge
 from .control import Control

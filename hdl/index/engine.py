@@ -11,7 +11,8 @@ from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Op
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
-from ..lib.arithmetic import at_least, hold
+from ..lib.arithmetic import at_least
+from ..lib.pipeline import hold
 
 NAMED_OPS = (Op.RESTORE, Op.FORGET, Op.READ)
 WRITING_OPS = (Op.STORE, Op.LEARN, Op.TEACH, Op.RESTORE)

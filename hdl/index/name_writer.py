@@ -8,7 +8,8 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..lib.arithmetic import at_least, delay, pulse
+from ..lib.arithmetic import at_least
+from ..lib.pipeline import delay, delay_flag
 from ..lib.probes import Probed
 from ..lib.ram import READ_LATENCY, Ram
 
@@ -79,9 +80,9 @@ class NameWriter(Probed, wiring.Component):
             taking = self.action == Action.TAKE
             m.d.sync += edited.eq(Mux(taking, in_use.read_data | mask, in_use.read_data & ~mask))
 
-        fetched = pulse(m, self.start, READ_LATENCY + 1, name="fetched")
+        fetched = delay_flag(m, self.start, READ_LATENCY + 1, name="fetched")
         scanning = Signal()
-        scanned = pulse(m, scanning, READ_LATENCY + 1, name="scanned")
+        scanned = delay_flag(m, scanning, READ_LATENCY + 1, name="scanned")
         scanned_group = delay(m, group, READ_LATENCY + 1, name="scanned_group")
         with m.FSM():
             with m.State("IDLE"):

@@ -11,7 +11,8 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..lib.arithmetic import Late, any_of, delay, divide, exceeds, multiply, pulse
+from ..lib.arithmetic import any_of, divide, exceeds, multiply
+from ..lib.pipeline import Pipelined, delay, delay_flag
 from ..lib.probes import Probed
 from ..lib.queue import Queue
 from .engine import full_factor, match_layout, score_shape, size_shape
@@ -45,7 +46,9 @@ def tournament_clocks(entries: int, budget: int) -> int:
     return min(max(budget, rounds), 2 * rounds)
 
 
-def tournament(m: Module, entries: Sequence[Any], *, clocks: int | None = None) -> tuple[Late, Late]:
+def tournament(
+    m: Module, entries: Sequence[Any], *, clocks: int | None = None
+) -> tuple[Pipelined, Pipelined]:
     """The largest entry and its position, the first of equals.
 
     Given `clocks`, it takes new entries on every clock. A round takes one, and the last rounds two as far
@@ -66,15 +69,15 @@ def tournament(m: Module, entries: Sequence[Any], *, clocks: int | None = None) 
             entry, position = (Mux(upset, second, first) for first, second in zip(*sides, strict=True))
             winners.append((delay(m, entry, name="winner"), delay(m, Cat(position, upset), name="position")))
         field, spent = winners, spent + 1 + slow
-    return Late(field[0][0], spent), Late(field[0][1], spent)
+    return Pipelined(field[0][0], spent), Pipelined(field[0][1], spent)
 
 
-def name_of(m: Module, config: IndexConfig, row: Any, lane: Any) -> Late:
+def name_of(m: Module, config: IndexConfig, row: Any, lane: Any) -> Pipelined:
     """row × lanes + lane."""
     if config.lanes.bit_count() == 1:
-        return Late(Cat(lane, row), 0)
+        return Pipelined(Cat(lane, row), 0)
     first = multiply(m, config.lanes, row)
-    return Late(delay(m, first.value + delay(m, lane, first.clocks), name="name"), first.clocks + 1)
+    return Pipelined(delay(m, first.value + delay(m, lane, first.latency), name="name"), first.latency + 1)
 
 
 class Selector(Probed, wiring.Component):
@@ -119,10 +122,10 @@ class Selector(Probed, wiring.Component):
         candidate, valid, last = self._one_by_one(m, self._contenders(m, floor))
         if config.rank == "jaccard":
             similarity = self._similarity(m, candidate)
-            plain = delay(m, candidate, similarity.clocks)
+            plain = delay(m, candidate, similarity.latency)
             candidate = Signal.like(plain)
             m.d.comb += [candidate.eq(plain), candidate.similarity.eq(similarity.value)]
-            valid, last = (pulse(m, flag, similarity.clocks) for flag in (valid, last))
+            valid, last = (delay_flag(m, flag, similarity.latency) for flag in (valid, last))
         self._insert(m, slots, candidate, valid, last)
         return m
 
@@ -132,7 +135,7 @@ class Selector(Probed, wiring.Component):
         beats = [delay(m, exceeds(entry, floor), name="beats") for entry in self.standings]
         contends = any_of(m, beats)
         first_name = multiply(m, config.lanes, self.row)
-        clocks = max(contends.clocks + 1, first_name.clocks)
+        clocks = max(contends.latency + 1, first_name.latency)
         layout = data.StructLayout(
             {"last": 1, "name": range(config.names), "standings": self.standings.shape()}
         )
@@ -143,7 +146,7 @@ class Selector(Probed, wiring.Component):
             rows.item.last.eq(delay(m, self.last, clocks)),
             rows.item.name.eq(first_name.at(m, clocks)),
             rows.item.standings.eq(delay(m, self.standings, clocks)),
-            rows.push.eq(pulse(m, self.valid, clocks) & (contends.at(m, clocks - 1) | rows.item.last)),
+            rows.push.eq(delay_flag(m, self.valid, clocks) & (contends.at(m, clocks - 1) | rows.item.last)),
         ]
         waiting = Signal(range(capacity + 1))
         m.d.sync += [
@@ -178,17 +181,17 @@ class Selector(Probed, wiring.Component):
             candidate.size.eq(~first.not_size),
             candidate.score.eq(first.score),
         ]
-        return candidate, pulse(m, busy & (first.score != 0)), pulse(m, busy & final & row.last)
+        return candidate, delay_flag(m, busy & (first.score != 0)), delay_flag(m, busy & final & row.last)
 
-    def _similarity(self, m: Module, candidate: Any) -> Late:
+    def _similarity(self, m: Module, candidate: Any) -> Pipelined:
         config = self._config
         sizes = delay(m, candidate.size + self.query_size, name="sizes")
         both = multiply(m, full_factor(m, config, self.radius), sizes)
-        score = delay(m, candidate.score, both.clocks + 1)
+        score = delay(m, candidate.score, both.latency + 1)
         union = delay(m, (both.value - score)[: config.similarity_bits // 2], name="union")
         dividend = delay(m, score).shift_left(config.similarity_bits)
         quotient, _ = divide(m, dividend, union, config.similarity_bits + 1)
-        return Late(quotient.value, quotient.clocks + both.clocks + 2)
+        return Pipelined(quotient.value, quotient.latency + both.latency + 2)
 
     def _insert(self, m: Module, slots: Sequence[Any], candidate: Any, valid: Any, last: Any) -> None:
         """Keep the slots sorted. Names arrive in rising order, so an equal key rightly stays below."""

@@ -10,58 +10,22 @@ from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from .pipeline import Pipelined, delay, unique_name
+
 GATES_PER_CLOCK = 2
 
 
-class Late(NamedTuple):
-    """A value that follows its operands by `clocks`."""
-
-    value: Any
-    clocks: int
-
-    def at(self, m: Module, clocks: int) -> Any:
-        return delay(m, self.value, clocks - self.clocks)
-
-
-def delay(m: Module, value: Any, clocks: int = 1, *, name: str = "delayed") -> Any:
-    """Data `clocks` later. It is not reset, which spares routing; a `pulse` says when it is valid."""
-    assert clocks >= 0
-    for _ in range(clocks):
-        later = Signal(value.shape(), name=name, reset_less=True)
-        m.d.sync += later.eq(value)
-        value = later
-    return value
-
-
-def pulse(m: Module, value: Any, clocks: int = 1, *, name: str = "pulse") -> Any:
-    """A control bit `clocks` later, cleared by reset."""
-    assert clocks >= 0
-    if clocks == 0:
-        return value
-    line = Signal(clocks, name=name)
-    m.d.sync += line.eq(Cat(value, line))
-    return line[-1]
-
-
-def hold(m: Module, value: Any, when: Any, *, name: str = "held") -> Any:
-    """What `value` was on the last clock with `when`."""
-    held = Signal(value.shape(), name=name, reset_less=True)
-    with m.If(when):
-        m.d.sync += held.eq(value)
-    return held
-
-
-def total(m: Module, terms: Sequence[Any]) -> Late:
+def total(m: Module, terms: Sequence[Any]) -> Pipelined:
     """The sum, by a tree of adders."""
     clocks = 0
     while len(terms) > 1:
         pairs = (terms[i : i + 2] for i in range(0, len(terms), 2))
         terms = [delay(m, sum(pair[1:], pair[0]), name="sum") for pair in pairs]
         clocks += 1
-    return Late(terms[0], clocks)
+    return Pipelined(terms[0], clocks)
 
 
-def any_of(m: Module, values: Sequence[Any]) -> Late:
+def any_of(m: Module, values: Sequence[Any]) -> Pipelined:
     """The bitwise OR, by a tree with one look-up table a stage."""
     clocks = 0
     while len(values) > 1 or clocks == 0:
@@ -72,20 +36,20 @@ def any_of(m: Module, values: Sequence[Any]) -> Late:
                 value |= other
             merged.append(delay(m, value, name="any"))
         values, clocks = merged, clocks + 1
-    return Late(values[0], clocks)
+    return Pipelined(values[0], clocks)
 
 
-def multiply(m: Module, multiplier: Any, multiplicand: Any) -> Late:
+def multiply(m: Module, multiplier: Any, multiplicand: Any) -> Pipelined:
     """The product. The multiplier should be the narrower operand, or a positive integer."""
     if isinstance(multiplier, int):
         shifts = [bit for bit in range(multiplier.bit_length()) if multiplier >> bit & 1]
         return total(m, [multiplicand.shift_left(bit) for bit in shifts])
     terms = [Mux(multiplier[bit], multiplicand, 0).shift_left(bit) for bit in range(len(multiplier))]
     product = total(m, terms)
-    return Late(product.value[: len(multiplier) + len(multiplicand)], product.clocks)
+    return Pipelined(product.value[: len(multiplier) + len(multiplicand)], product.latency)
 
 
-def divide(m: Module, dividend: Any, divisor: Any, quotient_bits: int) -> tuple[Late, Late]:
+def divide(m: Module, dividend: Any, divisor: Any, quotient_bits: int) -> tuple[Pipelined, Pipelined]:
     """Quotient and remainder by long division. The quotient must fit `quotient_bits`."""
     divisor = Value.cast(divisor)
     remainder, digits = dividend[quotient_bits:], dividend[:quotient_bits]
@@ -98,7 +62,7 @@ def divide(m: Module, dividend: Any, divisor: Any, quotient_bits: int) -> tuple[
         digits = delay(m, Cat(fits, digits[:-1]), name="digits")
         if not isinstance(divisor, Const):
             divisor = delay(m, divisor, name="divisor")
-    return Late(digits, quotient_bits), Late(remainder, quotient_bits)
+    return Pipelined(digits, quotient_bits), Pipelined(remainder, quotient_bits)
 
 
 def exceeds(value: Any, other: Any) -> Any:
@@ -192,10 +156,10 @@ def count_ones(m: Module, words: Sequence[Any]) -> list[Any]:
     They follow by `count_ones_clocks`. Working on whole words keeps simulation fast.
     """
     gates, count = _counter(len(words))
-    bits = [Late(word, 0) for word in words]
+    bits = [Pipelined(word, 0) for word in words]
     for function, operands, depth in gates:
         clock = (depth - 1) // GATES_PER_CLOCK
-        value = Signal(len(words[0]), name="tally")
+        value = Signal(len(words[0]), name=unique_name(m, "tally"))
         m.d.comb += value.eq(function(*(bits[operand].at(m, clock) for operand in operands)))
-        bits.append(Late(value, clock))
+        bits.append(Pipelined(value, clock))
     return [bits[bit].at(m, count_ones_clocks(len(words))) for bit in count]

@@ -11,7 +11,7 @@ from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import blank_contents, check_contents, ranges
 
 from ..core import Core
-from ..lib.arithmetic import delay
+from ..lib.pipeline import delay
 from .contents import ROW_LATENCY, copy_row
 from .hierarchy import Hierarchy
 from .schedule import Schedule

@@ -8,7 +8,8 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..lib.arithmetic import at_least, delay, pulse
+from ..lib.arithmetic import at_least
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import READ_LATENCY
 from .contents import Rows, copy_row
 from .module import PMModule
@@ -87,7 +88,10 @@ class Lane:
         """Share the rows between the sweeps and a `RowPort`. Returns what the port finds here."""
         m, module, schedule, numbers = self._m, self.module, self._schedule, self._numbers
         here = (port.module >= numbers.start) & (port.module < numbers.stop)
-        read, write = pulse(m, here & port.read, name="read"), pulse(m, here & port.write, name="write")
+        read, write = (
+            delay_flag(m, here & port.read, name="read"),
+            delay_flag(m, here & port.write, name="write"),
+        )
         slot = delay(m, (port.module - numbers.start)[: len(self._code.read_slot)], name="slot")
 
         fetch = schedule.update - schedule.read
@@ -107,4 +111,4 @@ class Lane:
                 rows.new.eq(Mux(write, loaded, new)),
                 rows.write.eq(write | adapting.active[written]),
             ]
-        return Mux(pulse(m, read, READ_LATENCY, name="read"), found, 0)
+        return Mux(delay_flag(m, read, READ_LATENCY, name="read"), found, 0)

@@ -8,7 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.pm.config import TOLERANCE_BITS, Level, PMConfig
 
-from ..lib.arithmetic import at_least, delay
+from ..lib.arithmetic import at_least
+from ..lib.pipeline import delay
 from ..lib.probes import Probed
 from .contents import row_of
 from .schedule import LAST_TERMS, Schedule

@@ -9,7 +9,8 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..lib.arithmetic import at_least, delay
+from ..lib.arithmetic import at_least
+from ..lib.pipeline import delay
 from ..lib.probes import Probed
 from .contents import RowPort
 from .lane import Lane

@@ -6,7 +6,7 @@ from amaranth import Const, Module, Signal
 
 from neural_cortex.golden.pm.config import Level, PMConfig
 
-from ..lib.arithmetic import delay, pulse
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import READ_LATENCY
 from .sums import sum_clocks
 
@@ -60,7 +60,7 @@ class Sweep:
         self.active, self.slot = [active], [slot]
         """Each is a list, by clocks since the turn."""
         for _ in range(clocks):
-            self.active.append(pulse(m, self.active[-1], name=name))
+            self.active.append(delay_flag(m, self.active[-1], name=name))
             self.slot.append(delay(m, self.slot[-1], name=f"{name}_slot") if slots > 1 else slot)
-        self.end = pulse(m, last, clocks, name=f"{name}_end") if slots > 1 else self.active[-1]
+        self.end = delay_flag(m, last, clocks, name=f"{name}_end") if slots > 1 else self.active[-1]
         """High when the last slot's turn is `clocks` old."""

@@ -16,7 +16,7 @@ from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.devices.catalog import BOARDS
 from neural_cortex.hdl.devices.ram_forms import DevicePlatform, rams_in
 from neural_cortex.hdl.devices.tiling import BLOCK_SHAPES, RamShape, place_rams, tile
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from neural_cortex.hdl.netlist import to_rtlil, to_verilog
 from neural_cortex.sim.backends import open_backend
@@ -68,7 +68,7 @@ class RamBench(Core):
             outputs.append(Mux(delay(m, command[f"checked{index}"], READ_LATENCY), ram.read_data, 0))
         m.d.comb += [
             self.command.ready.eq(1),
-            self.result.valid.eq(pulse(m, self.command.valid, READ_LATENCY)),
+            self.result.valid.eq(delay_flag(m, self.command.valid, READ_LATENCY)),
             self.result.payload.eq(Cat(1, outputs)),
         ]
         return m

@@ -8,7 +8,6 @@ from amaranth import Cat, Module, Signal
 from amaranth.sim import Simulator
 
 from neural_cortex.hdl.lib.arithmetic import (
-    Late,
     any_of,
     at_least,
     count_ones,
@@ -17,11 +16,12 @@ from neural_cortex.hdl.lib.arithmetic import (
     exceeds,
     multiply,
 )
+from neural_cortex.hdl.lib.pipeline import Pipelined
 
 
 def ones(m, a, b):
     bits = list(Cat(a, b))
-    return Late(Cat(count_ones(m, bits)), count_ones_clocks(len(bits)))
+    return Pipelined(Cat(count_ones(m, bits)), count_ones_clocks(len(bits)))
 
 
 CASES = {
@@ -30,9 +30,9 @@ CASES = {
     "quotient": (lambda m, a, b: divide(m, a, b, 5)[0], operator.floordiv),
     "remainder": (lambda m, a, b: divide(m, a, b, 5)[1], operator.mod),
     "constant quotient": (lambda m, a, b: divide(m, a, 3, 4)[0], lambda a, b: a // 3),
-    "exceeds": (lambda m, a, b: Late(exceeds(a, b), 0), operator.gt),
+    "exceeds": (lambda m, a, b: Pipelined(exceeds(a, b), 0), operator.gt),
     "at least": (
-        lambda m, a, b: Late(Cat(at_least(a, bound) for bound in range(34)), 0),
+        lambda m, a, b: Pipelined(Cat(at_least(a, bound) for bound in range(34)), 0),
         lambda a, b: sum((a >= bound) << bound for bound in range(34)),
     ),
     "any of": (lambda m, a, b: any_of(m, list(a)), lambda a, b: a != 0),
@@ -50,7 +50,7 @@ def test_every_operand_gives_the_right_value_after_the_stated_clocks(name):
     seen = []
 
     async def bench(context):
-        for x, y in operands + operands[: result.clocks]:
+        for x, y in operands + operands[: result.latency]:
             context.set(a, x)
             context.set(b, y)
             seen.append(context.get(result.value))
@@ -60,4 +60,4 @@ def test_every_operand_gives_the_right_value_after_the_stated_clocks(name):
     simulator.add_clock(1e-6)
     simulator.add_testbench(bench)
     simulator.run()
-    assert seen[result.clocks :] == [expected(x, y) for x, y in operands]
+    assert seen[result.latency :] == [expected(x, y) for x, y in operands]

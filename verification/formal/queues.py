@@ -8,7 +8,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.engines.lists.geometry import Geometry
 from neural_cortex.hdl.index.selection import Selector
-from neural_cortex.hdl.lib.arithmetic import pulse
+from neural_cortex.hdl.lib.pipeline import delay_flag
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.ram import READ_LATENCY
 
@@ -60,8 +60,8 @@ def _flight(config: IndexConfig) -> int:
 def probes_keep_pace(h: Harness, columns: Any, config: IndexConfig) -> Any:
     """What a column memory relies on. The list engine's own proof shows that it holds."""
     return (
-        implies(columns.launched, ~pulse(h.m, columns.crowded, 2))
-        & (columns.landed == pulse(h.m, columns.launched, _flight(config)))
+        implies(columns.launched, ~delay_flag(h.m, columns.crowded, 2))
+        & (columns.landed == delay_flag(h.m, columns.launched, _flight(config)))
         & implies(columns.access.probe, columns.landed)
     )
 
@@ -71,7 +71,7 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
     h = Harness(ColumnMemory(Geometry(config), None))
     columns, waiting = h.design, h.design["waiting"]
     h.assume(probes_keep_pace(h, columns.ports, config))
-    flying = sum(pulse(h.m, columns.ports.launched, clocks + 1) for clocks in range(_flight(config)))
+    flying = sum(delay_flag(h.m, columns.ports.launched, clocks + 1) for clocks in range(_flight(config)))
     leaving = columns.probes.has_chain + columns.probes.empty_column + columns.probes.started
     held, pending = backlog(waiting) + waiting.ports.out.valid, columns.probes.pending
     h.claim("pending_is_exact", pending == flying + leaving + held)
@@ -83,7 +83,7 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
 def rows_fit_their_queue(config: IndexConfig, lead_time: int) -> Harness:
     h = Harness(Selector(config, lead_time))
     selector, rows = h.design, h.design["rows"]
-    h.assume(pulse(h.m, selector.ports.room, lead_time), when=selector.ports.valid)
+    h.assume(delay_flag(h.m, selector.ports.room, lead_time), when=selector.ports.valid)
     waiting = selector.probes.waiting
     h.claim("waiting_is_exact", waiting == backlog(rows) + rows.ports.out.valid)
     h.claim("rows_never_overflow", (waiting <= selector.probes.capacity) & fits(rows))

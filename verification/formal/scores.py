@@ -8,7 +8,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.index.core import IndexCore
 from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from .harness import Harness
 from .streams import ends, moves
@@ -95,7 +95,7 @@ def counters_add_up(config: IndexConfig) -> Harness:
     m, counters, latency = h.m, h.design.ports, FrequencyCounters.LATENCY
     m.d.comb += h.reset.eq(0)
     slow_inputs = Cat(counters.epoch, counters.new_entry, counters.assign)
-    under_way = Cat(pulse(m, counters.valid, clocks) for clocks in range(1, latency + 1)).any()
+    under_way = Cat(delay_flag(m, counters.valid, clocks) for clocks in range(1, latency + 1)).any()
     h.assume(slow_inputs == h.past(slow_inputs), when=under_way)
 
     h.assume(counters.weight == 0, when=counters.assign)
@@ -110,14 +110,14 @@ def counters_add_up(config: IndexConfig) -> Harness:
             m.d.sync += [ideal.entry.eq(counters.new_entry), assigned.eq(1)]
 
     due = delay(m, ideal, latency - 1)
-    shown = pulse(m, ours, latency) & pulse(m, assigned, latency - 1)
+    shown = delay_flag(m, ours, latency) & delay_flag(m, assigned, latency - 1)
     h.claim(
         "the_outcome_is_the_sum", (counters.score == due.score) & (counters.entry == due.entry), when=shown
     )
     in_ram = h.design["counters"].word(row) == delay(m, due).as_value()
-    h.claim("the_ram_holds_the_sum", in_ram, when=pulse(m, assigned, latency))
+    h.claim("the_ram_holds_the_sum", in_ram, when=delay_flag(m, assigned, latency))
     for distance in range(1, latency + 2):
-        between = Cat(pulse(m, ours, clocks) for clocks in range(1, distance)).any()
+        between = Cat(delay_flag(m, ours, clocks) for clocks in range(1, distance)).any()
         adds = ours & ~counters.assign & (ideal.score != 0) & (ideal.epoch == counters.epoch)
-        h.cover(f"updates_{distance}_apart", adds & assigned & pulse(m, ours, distance) & ~between)
+        h.cover(f"updates_{distance}_apart", adds & assigned & delay_flag(m, ours, distance) & ~between)
     return h

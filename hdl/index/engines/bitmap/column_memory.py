@@ -10,7 +10,8 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, delay
+from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks
+from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 

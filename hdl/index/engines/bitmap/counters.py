@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import delay
+from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from ...engine import score_shape, size_shape

@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...engine import Job
 from .lanes import bit_of_lane, choose_lanes
@@ -63,7 +63,7 @@ class Curator(wiring.Component):
         writing = Signal(config.regions)
         m.d.sync += [
             reading.eq(Cat(rewrite, reading)),
-            writing.eq(Cat(pulse(m, rewrite, self._latency, name="fetched"), writing)),
+            writing.eq(Cat(delay_flag(m, rewrite, self._latency, name="fetched"), writing)),
         ]
         own_lane = choose_lanes(m, self.lane, config.lanes)
         word = (self.bits & ~own_lane) | (own_lane & storing.replicate(config.lanes))
@@ -72,8 +72,8 @@ class Curator(wiring.Component):
         region = Signal(config.regions)
         trying = Signal()
         holds = bit_of_lane(m, self.bits, self.lane)
-        answer_clocks = 1 + self._latency + holds.clocks
-        hit = pulse(m, trying, answer_clocks, name="tried") & holds.value
+        answer_clocks = 1 + self._latency + holds.latency
+        hit = delay_flag(m, trying, answer_clocks, name="tried") & holds.value
         hit_column = delay(m, self.column, answer_clocks, name="hit_column")
         with m.If(hit):
             m.d.sync += [found.payload.present.eq(1), found.payload.feature.eq(hit_column)]
@@ -81,8 +81,8 @@ class Curator(wiring.Component):
             m.d.sync += found.valid.eq(0)
 
         waits = Signal()
-        wiped = pulse(m, self.wiping, name="wiped")
-        waited = pulse(m, waits, answer_clocks, name="waited")
+        wiped = delay_flag(m, self.wiping, name="wiped")
+        waited = delay_flag(m, waits, answer_clocks, name="waited")
         last_column = self.column == config.columns - 1
         m.d.comb += [
             self.loaded.eq(Mux(self.wiping, -1, region)),

@@ -7,7 +7,8 @@ from amaranth.lib import wiring
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import at_least, delay, hold, pulse
+from neural_cortex.hdl.lib.arithmetic import at_least
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 
 from ...engine import Engine, Job
 from ...selection import Selector, needs_sweep
@@ -85,7 +86,7 @@ class BitmapEngine(Engine):
             freed = searching & (row == config.rows - 2) if self._back_to_back else row_ends & last_row
             m.d.sync += [searching.eq(searching & ~(row_ends & last_row)), idle.eq(freed | curator.done)]
 
-        assigns = pulse(m, self.start & (self.job == Job.WRITE), name="assigns")
+        assigns = delay_flag(m, self.start & (self.job == Job.WRITE), name="assigns")
         assigned = choose_lanes(m, self.lane, config.lanes, one=assigns, every=curator.wiping)
         m.d.comb += [
             self.idle.eq(idle),
@@ -102,7 +103,7 @@ class BitmapEngine(Engine):
             counters.widens.eq(widens & reads),
             counters.counts.eq(columns.counts),
             counters.assigned.eq(assigned),
-            curator.start.eq(pulse(m, self.start & ~searches, name="curate")),
+            curator.start.eq(delay_flag(m, self.start & ~searches, name="curate")),
             curator.job.eq(job),
             curator.name.eq(self.name),
             curator.lane.eq(self.lane),
@@ -145,7 +146,7 @@ class BitmapEngine(Engine):
             leader.valid.eq(row_ends),
             leader.row.eq(row),
             leader.standings.eq(counters.standings),
-            self.ranked.eq(pulse(m, ends, leader.latency, name="ranked")),
+            self.ranked.eq(delay_flag(m, ends, leader.latency, name="ranked")),
             self.query_size.eq(delay(m, size, leader.latency, name="query_size")),
             self.match.eq(leader.match),
         ]
@@ -155,10 +156,10 @@ class BitmapEngine(Engine):
         config, latency = self.config, counters.latency
         m.submodules.selector = selector = Selector(config, latency)
         m.d.comb += [
-            selector.begin.eq(pulse(m, self.start)),
+            selector.begin.eq(delay_flag(m, self.start)),
             selector.query_size.eq(hold(m, size, row_ends, name="query_size")),
             selector.radius.eq(self.radius),
-            selector.valid.eq(pulse(m, row_ends, latency)),
+            selector.valid.eq(delay_flag(m, row_ends, latency)),
             selector.last.eq(delay(m, row == config.rows - 1, latency)),
             selector.row.eq(delay(m, row, latency)),
             self.ranked.eq(selector.ranked),

@@ -8,7 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.core import struct_of
-from neural_cortex.hdl.lib.arithmetic import at_least, hold
+from neural_cortex.hdl.lib.arithmetic import at_least
+from neural_cortex.hdl.lib.pipeline import hold
 
 from ...engine import Screen, request_layout
 

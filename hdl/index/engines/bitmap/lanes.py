@@ -8,7 +8,8 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux
 
-from neural_cortex.hdl.lib.arithmetic import Late, any_of, delay
+from neural_cortex.hdl.lib.arithmetic import any_of
+from neural_cortex.hdl.lib.pipeline import Pipelined, delay
 
 
 def _halves(lane: Any, lanes: int) -> tuple[Any, Any]:
@@ -25,7 +26,7 @@ def choose_lanes(m: Module, lane: Any, lanes: int, *, one: Any = 1, every: Any =
     return Cat(delay(m, Mux(other, 0, places), name="chosen") for other in others)[:lanes]
 
 
-def bit_of_lane(m: Module, bits: Any, lane: Any) -> Late:
+def bit_of_lane(m: Module, bits: Any, lane: Any) -> Pipelined:
     """`bits[lane]`, for a `lane` that has stood still for a clock."""
     places, groups = _halves(lane, len(bits))
     places, others, width = (
@@ -35,4 +36,4 @@ def bit_of_lane(m: Module, bits: Any, lane: Any) -> Late:
     )
     gated = [delay(m, Mux(other, 0, bits[i * width : (i + 1) * width])) for i, other in enumerate(others)]
     group = any_of(m, gated)
-    return Late(delay(m, (group.value & places).any(), name="bit"), group.clocks + 2)
+    return Pipelined(delay(m, (group.value & places).any(), name="bit"), group.latency + 2)

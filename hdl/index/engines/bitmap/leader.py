@@ -7,7 +7,8 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import delay, exceeds, hold, multiply, pulse
+from neural_cortex.hdl.lib.arithmetic import exceeds, multiply
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 
 from ...engine import match_layout, score_shape
 from ...selection import tournament, tournament_clocks
@@ -48,7 +49,7 @@ class Leader(wiring.Component):
         # Rows come in rising order, so an equal standing rightly stays behind.
         best = Signal.like(self.standings[0], name="best", reset_less=True)
         first_row = delay(m, self.row == 0, clocks, name="first_row")
-        leads = pulse(m, self.valid, clocks, name="valid") & (first_row | exceeds(winner.value, best))
+        leads = delay_flag(m, self.valid, clocks, name="valid") & (first_row | exceeds(winner.value, best))
         with m.If(leads):
             m.d.sync += best.eq(winner.value)
         first_name = hold(m, multiply(m, config.lanes, self.row).at(m, clocks), leads, name="first_name")

@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
@@ -76,7 +76,7 @@ class ColumnMemory(Probed, wiring.Component):
         height = config.rows * config.longest // geometry.heads.words
         capacity = 5 if height >= 16 else 9 if height >= 4 else 17
         m.submodules.waiting = waiting = Queue(chain, capacity)
-        has_chain = pulse(m, access.probe & ~self.head.end, name="has_chain")
+        has_chain = delay_flag(m, access.probe & ~self.head.end, name="has_chain")
         m.d.comb += [
             waiting.push.eq(has_chain),
             waiting.item.base.eq(delay(m, access.base)),
@@ -102,9 +102,9 @@ class ColumnMemory(Probed, wiring.Component):
         m.submodules.links = links = Ram(
             geometry.link.size, geometry.links.words, init=image and image.links, single_port=True
         )
-        asked = pulse(m, following, name="asked")
-        answered = pulse(m, asked, name="answered")
-        writes = pulse(m, access.write_link & self.selected, name="writes")
+        asked = delay_flag(m, following, name="asked")
+        answered = delay_flag(m, asked, name="answered")
+        writes = delay_flag(m, access.write_link & self.selected, name="writes")
         m.d.comb += [
             waiting.out.ready.eq(~continues),
             links.read_address.eq(address),
@@ -119,20 +119,20 @@ class ColumnMemory(Probed, wiring.Component):
             continues.eq(answered & ~links.read_data[-1] & ~self.abort),
         ]
 
-        prepends = pulse(m, access.prepend & self.selected, name="prepends")
+        prepends = delay_flag(m, access.prepend & self.selected, name="prepends")
         m.d.comb += [
             self.new_head.target.eq(Mux(prepends, at.pointer, head.target)),
             self.new_head.end.eq(head.end & ~prepends),
             self.seen_head.eq(head),
             self.link.eq(link),
-            self.posting.eq(pulse(m, following, self.row_latency)),
+            self.posting.eq(delay_flag(m, following, self.row_latency)),
             self.weight.eq(delay(m, at.weight, self.row_latency)),
             self.row.eq(self._row_of(m, at.pointer[geometry.run_bits :], prepends)),
         ]
 
         pending = Signal(range(capacity + 1))
-        empty_column = pulse(m, self.landed & ~(access.probe & ~self.head.end), name="empty_column")
-        started = pulse(m, waiting.out.valid & ~continues, name="started")
+        empty_column = delay_flag(m, self.landed & ~(access.probe & ~self.head.end), name="empty_column")
+        started = delay_flag(m, waiting.out.valid & ~continues, name="started")
         m.d.sync += [
             pending.eq(pending + self.launched - empty_column - started),
             self.crowded.eq(pending >= capacity - CROWDING_LAG),

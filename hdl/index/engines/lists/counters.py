@@ -8,7 +8,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
@@ -60,7 +60,7 @@ class FrequencyCounters(Probed, wiring.Component):
         rows, valids = [self.row], [self.valid]
         for _ in range(self.LATENCY):
             rows.append(delay(m, rows[-1], name="row"))
-            valids.append(pulse(m, valids[-1], name="valid"))
+            valids.append(delay_flag(m, valids[-1], name="valid"))
         # The four updates ahead of a read have not reached the RAM, so their scores are forwarded.
         ahead = {
             distance: delay(m, valids[distance] & (rows[distance] == self.row), name=f"same_as_{distance}")

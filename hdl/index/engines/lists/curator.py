@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...engine import Job, size_shape
 from .geometry import Geometry
@@ -85,7 +85,7 @@ class Curator(wiring.Component):
         ends = delay(m, word.end | walked[-1], name="ends")
 
         asked = Signal()
-        answered = pulse(m, asked, self._round_trip + 1, name="answered")
+        answered = delay_flag(m, asked, self._round_trip + 1, name="answered")
         strobes = (
             asked,
             self.rewind,

@@ -8,7 +8,8 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.arithmetic import Late, any_of, delay, hold, pulse
+from neural_cortex.hdl.lib.arithmetic import any_of
+from neural_cortex.hdl.lib.pipeline import Pipelined, delay, delay_flag, hold
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
@@ -71,7 +72,7 @@ class ListEngine(Probed, Engine):
         with m.If(self.idle):
             m.d.sync += job.eq(self.job)
         begins = {
-            kind: pulse(m, self.start & (self.job == kind), name=f"{kind.name.lower()}_begins")
+            kind: delay_flag(m, self.start & (self.job == kind), name=f"{kind.name.lower()}_begins")
             for kind in Job
         }
         writing, wiping = (
@@ -111,8 +112,8 @@ class ListEngine(Probed, Engine):
         ]
         self._access_columns(m, lanes, prober, curator, slots, writing)
 
-        replayed = pulse(m, prober.active, name="was_active") & ~prober.active
-        written = pulse(m, replayed & writing, prober.latency + 2, name="written")
+        replayed = delay_flag(m, prober.active, name="was_active") & ~prober.active
+        written = delay_flag(m, replayed & writing, prober.latency + 2, name="written")
         walked = self._walk(m, lanes, prober, begins, replayed & ~writing)
         if needs_sweep(config):
             searched, swept = self.ranked, self._sweep(m, lanes, walked, begins, entry)
@@ -135,7 +136,7 @@ class ListEngine(Probed, Engine):
 
         self.probe(begins=begins)
         busy = Signal()
-        curated = pulse(m, curator.busy) & ~curator.busy
+        curated = delay_flag(m, curator.busy) & ~curator.busy
         m.d.sync += busy.eq(self.start | (busy & ~(written | searched | curated)))
         m.d.comb += self.idle.eq(~busy)
         replays = self.start & self.job.matches(Job.SEARCH, Job.WRITE)
@@ -145,7 +146,7 @@ class ListEngine(Probed, Engine):
     def _add_curator(self, m: Module, lanes: list[Lane], slots: Slots, job: Any, begins: Any) -> Curator:
         config, geometry = self.config, self._geometry
 
-        def gather(values: list[Any]) -> Late:
+        def gather(values: list[Any]) -> Pipelined:
             """The selected lane's value."""
             return any_of(
                 m, [Mux(lane.columns.selected, v, 0) for lane, v in zip(lanes, values, strict=True)]
@@ -163,7 +164,7 @@ class ListEngine(Probed, Engine):
         )
         owner = name_of(m, config, row, self.lane)
         # An access takes three clocks to reach the lanes, and four more to fetch a link.
-        curator = Curator(geometry, self.found.payload.shape(), 7 + word.clocks + max(owner.clocks - 1, 0))
+        curator = Curator(geometry, self.found.payload.shape(), 7 + word.latency + max(owner.latency - 1, 0))
         m.submodules.curator = curator
         wiring.connect(m, curator.found, wiring.flipped(self.found))
         m.d.comb += [
@@ -205,20 +206,20 @@ class ListEngine(Probed, Engine):
         arrived = Signal(geometry.access)
         m.d.comb += arrived.eq(delay(m, access, 1 + READ_LATENCY, name="access"))
         for strobe in ("probe", "write_link", "write_head"):
-            m.d.comb += arrived[strobe].eq(pulse(m, access[strobe], 1 + READ_LATENCY, name=strobe))
+            m.d.comb += arrived[strobe].eq(delay_flag(m, access[strobe], 1 + READ_LATENCY, name=strobe))
 
         layout = data.ArrayLayout(geometry.head, config.lanes)
         m.submodules.heads = heads = Ram(
             layout.size, geometry.heads.words, init=self._image and self._image.heads
         )
         column = delay(m, geometry.heads.address(slots.head_base, feature), name="column")
-        launched = pulse(m, prober.launched & ~writing, name="launched")
-        landed = pulse(m, prober.landed & ~writing, 1 + READ_LATENCY, name="landed")
+        launched = delay_flag(m, prober.launched & ~writing, name="launched")
+        landed = delay_flag(m, prober.landed & ~writing, 1 + READ_LATENCY, name="landed")
         m.d.comb += [
             heads.read_address.eq(column),
             heads.write_address.eq(delay(m, column, READ_LATENCY + 1, name="written_column")),
             heads.write_data.eq(Cat(lane.columns.new_head for lane in lanes)),
-            heads.write_enable.eq(pulse(m, arrived.write_head)),
+            heads.write_enable.eq(delay_flag(m, arrived.write_head)),
         ]
         for lane, head in zip(lanes, data.View(layout, heads.read_data), strict=True):
             columns = lane.columns
@@ -256,28 +257,28 @@ class ListEngine(Probed, Engine):
         walked = Signal()
         m.d.comb += walked.eq(draining & ~busy.value)
         m.d.sync += draining.eq(
-            pulse(m, replayed, busy.clocks + ceil_log2(config.lanes) + 1) | (draining & ~walked)
+            delay_flag(m, replayed, busy.latency + ceil_log2(config.lanes) + 1) | (draining & ~walked)
         )
-        return pulse(m, walked, lanes[0].columns.row_latency)
+        return delay_flag(m, walked, lanes[0].columns.row_latency)
 
     def _track(self, m: Module, lanes: list[Lane], walked: Any, entry: Any) -> None:
         """Each lane keeps its best name as it counts. The next search may start during their tournament."""
         config = self.config
         rounds = ceil_log2(config.lanes)
-        settled = pulse(m, walked, 2, name="settled")
-        clear = pulse(m, settled, rounds, name="clear")
+        settled = delay_flag(m, walked, 2, name="settled")
+        clear = delay_flag(m, settled, rounds, name="clear")
         winner, position = tournament(
             m, [lead(m, lane.standing, lane.counted, clear).as_value() for lane in lanes]
         )
         best = data.View(standing_layout(config, config.rows), winner.value)
         name = name_of(m, config, ~best.not_row, position.value[:rounds])
-        clocks = winner.clocks + name.clocks
+        clocks = winner.latency + name.latency
         m.d.comb += [
-            self.ranked.eq(pulse(m, settled, clocks, name="ranked")),
+            self.ranked.eq(delay_flag(m, settled, clocks, name="ranked")),
             self.query_size.eq(delay(m, entry.size, clocks + 2, name="query_size")),
             self.match.name.eq(name.value),
-            self.match.size.eq(delay(m, ~best.not_size, name.clocks)),
-            self.match.score.eq(delay(m, best.score, name.clocks)),
+            self.match.size.eq(delay(m, ~best.not_size, name.latency)),
+            self.match.score.eq(delay(m, best.score, name.latency)),
         ]
 
     def _sweep(self, m: Module, lanes: list[Lane], walked: Any, begins: Any, entry: Any) -> Any:
@@ -305,7 +306,7 @@ class ListEngine(Probed, Engine):
             selector.begin.eq(begins[Job.SEARCH]),
             selector.query_size.eq(entry.size),
             selector.radius.eq(self.radius),
-            selector.valid.eq(pulse(m, asks, latency)),
+            selector.valid.eq(delay_flag(m, asks, latency)),
             selector.last.eq(delay(m, last, latency)),
             selector.row.eq(~lanes[0].standing.not_row),
             self.ranked.eq(selector.ranked),
@@ -335,12 +336,16 @@ class ListEngine(Probed, Engine):
             m.d.sync += scrubbed_row.eq(Mux(scrubbed_row == config.rows - 1, 0, scrubbed_row + 1))
 
         self.probe(epoch=epoch)
-        assigns = pulse(m, begins[Job.WRITE]) | curator.wiping
+        assigns = delay_flag(m, begins[Job.WRITE]) | curator.wiping
         visits, row = in_turn | assigns, Mux(in_turn, scrubbed_row, self.row)
         if swept is not None:
             asks, swept_row = swept
             visits, row = visits | asks, Mux(asks, swept_row, row)
-        visit, visited_row, assign = pulse(m, visits, name="visit"), delay(m, row), pulse(m, assigns)
+        visit, visited_row, assign = (
+            delay_flag(m, visits, name="visit"),
+            delay(m, row),
+            delay_flag(m, assigns),
+        )
         for lane in lanes:
             m.d.comb += [
                 lane.counters.epoch.eq(epoch),

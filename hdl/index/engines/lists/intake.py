@@ -8,7 +8,8 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from neural_cortex.hdl.core import struct_of
-from neural_cortex.hdl.lib.arithmetic import at_least, delay, pulse
+from neural_cortex.hdl.lib.arithmetic import at_least
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
@@ -49,7 +50,7 @@ class Intake(Probed, wiring.Component):
         beat = Signal.like(command.payload, reset_less=True)
         with m.If(command.ready):
             m.d.sync += beat.eq(command.payload)
-        arrived = pulse(m, command.valid & command.ready, name="arrived")
+        arrived = delay_flag(m, command.valid & command.ready, name="arrived")
         screen = Screen(m, config, beat)
         is_place, present, ends = arrived & ~beat.empty, beat.present[0], arrived & beat.last
         feature = beat.feature[0][: len(self.feature)]
@@ -57,7 +58,10 @@ class Intake(Probed, wiring.Component):
 
         if config.ordered:
             clocks, clean = 1, Const(1)
-            entry, appends = delay(m, Cat(feature, present), name="entry"), pulse(m, is_place, name="appends")
+            entry, appends = (
+                delay(m, Cat(feature, present), name="entry"),
+                delay_flag(m, is_place, name="appends"),
+            )
             counts = appends & entry[-1]
         else:
             m.submodules.repeats = repeats = RepeatFilter(config.columns, config.longest)
@@ -98,13 +102,13 @@ class Intake(Probed, wiring.Component):
         too_long = appends & crammed
         if config.longest < self._geometry.places:
             too_long |= counts & (size == config.longest)
-        with m.If(pulse(m, is_place & bad, name="bad_place") | too_long):
+        with m.If(delay_flag(m, is_place & bad, name="bad_place") | too_long):
             m.d.sync += malformed.eq(1)
 
         gathered = Signal()
         handing_over = Signal()
         closed = Signal()
-        ended = pulse(m, ends, clocks, name="ended")
+        ended = delay_flag(m, ends, clocks, name="ended")
         m.d.sync += handing_over.eq((ended | gathered) & ~handing_over & ~request.valid & ~self.reading)
         with m.If(ended):
             m.d.sync += gathered.eq(1)

@@ -6,7 +6,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...selection import standing_layout
 from .column_memory import ColumnMemory
@@ -46,12 +46,12 @@ class Lane(wiring.Component):
         m.submodules.counters = counters = self.counters
         standing = Signal.like(self.standing, reset_less=True)
         m.d.comb += [
-            counters.valid.eq(pulse(m, columns.posting | self.visit, name="valid")),
+            counters.valid.eq(delay_flag(m, columns.posting | self.visit, name="valid")),
             counters.row.eq(delay(m, Mux(columns.posting, columns.row, self.visited_row), name="row")),
             counters.weight.eq(delay(m, Mux(columns.posting, columns.weight + 1, 0), name="weight")),
             counters.assign.eq(delay(m, self.assign & columns.selected, name="assign")),
             self.standing.eq(standing),
-            self.counted.eq(pulse(m, columns.posting, self.LATENCY, name="counted")),
+            self.counted.eq(delay_flag(m, columns.posting, self.LATENCY, name="counted")),
         ]
         m.d.sync += [
             standing.not_row.eq(~counters.counted_row),

@@ -6,7 +6,8 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.lib.arithmetic import at_least, delay, pulse
+from neural_cortex.hdl.lib.arithmetic import at_least
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.ram import READ_LATENCY
 
 from .geometry import Geometry
@@ -57,8 +58,10 @@ class Prober(wiring.Component):
                 m.d.sync += [self.place.eq(self.place + 1), self.active.eq(~pattern_ends)]
 
         m.d.comb += [
-            self.landed.eq(pulse(m, self.launched, self.latency, name="landed")),
-            self.step.eq(pulse(m, self.launched & place_ends & ~pattern_ends, self.latency, name="step")),
+            self.landed.eq(delay_flag(m, self.launched, self.latency, name="landed")),
+            self.step.eq(
+                delay_flag(m, self.launched & place_ends & ~pattern_ends, self.latency, name="step")
+            ),
         ]
         present, feature = self.present, self.feature
         if config.radius:

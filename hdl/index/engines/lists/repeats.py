@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
@@ -37,7 +37,7 @@ class RepeatFilter(Probed, wiring.Component):
         features, valids = [self.feature], [self.valid]
         for _ in range(self.LATENCY + 1):
             features.append(delay(m, features[-1], name="feature"))
-            valids.append(pulse(m, valids[-1], name="valid"))
+            valids.append(delay_flag(m, valids[-1], name="valid"))
         same = Cat(
             valid & (feature == self.feature) for feature, valid in zip(features[1:], valids[1:], strict=True)
         )
@@ -48,7 +48,7 @@ class RepeatFilter(Probed, wiring.Component):
         count = Signal(range(self._longest + 1))
         spare = Signal(init=1)
         unmarking = Signal()
-        unmark = pulse(m, unmarking, READ_LATENCY, name="unmark")
+        unmark = delay_flag(m, unmarking, READ_LATENCY, name="unmark")
         marks = self.fresh & spare
         m.d.comb += [
             trail.write_address.eq(count),
@@ -66,7 +66,7 @@ class RepeatFilter(Probed, wiring.Component):
             unmarking.eq(0),
         ]
 
-        ended = pulse(m, self.last, self.LATENCY, name="ended")
+        ended = delay_flag(m, self.last, self.LATENCY, name="ended")
         unmarked = Signal()
         m.d.sync += self.clean.eq(unmarked)
         with m.FSM():

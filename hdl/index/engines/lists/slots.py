@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.hdl.lib.arithmetic import delay, pulse
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
@@ -124,7 +124,7 @@ class PagedSlots(Probed, Slots):
                 ram.read_address.eq(page),
                 ram.write_address.eq(address),
                 ram.write_data.eq(follower),
-                ram.write_enable.eq(pulse(m, self.wiping | (frees & (self.lane == lane)))),
+                ram.write_enable.eq(delay_flag(m, self.wiping | (frees & (self.lane == lane)))),
             ]
         self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, *followers])
         with m.If(self.wiping):
