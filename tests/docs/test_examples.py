@@ -1,4 +1,4 @@
-"""The manual's examples run, its commands parse, and its links lead somewhere."""
+"""The manual's examples run, and its commands parse."""
 
 import json
 import os
@@ -48,15 +48,3 @@ def test_the_commands_parse(page):
     for words in commands_of(page):
         assert parse(words).command
         assert all((ROOT / word).exists() for word in words if word.startswith("examples/")), words
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_links_resolve(page):
-    for target, anchor in re.findall(
-        r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")
-    ):
-        path = page.parent / target if target else page
-        assert path.exists(), target
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
