@@ -95,6 +95,7 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
+        yield Round("long", *make_vectors(config, 3 * operations, seed + 11, burst=16), stall=0.96)
     if isinstance(config, PMConfig):
         commands = each_then_read(config, near_limits(config))
         yield Round("directed", commands, answer(PMModel(config, None), commands))

@@ -37,6 +37,7 @@ def directed_cases(config: IndexConfig, rng: np.random.Generator) -> Iterator[Op
             *cases.fill(),
             *(thresholds if number % 2 else cases.across_an_epoch_wrap(thresholds)),
             *(() if number % 2 else cases.refusals()),
+            *cases.only_free_name(number),
             *cases.drain(),
             *cases.margins(share),
             *cases.scores_left_by_clear(number % 4),
@@ -82,6 +83,11 @@ class _Cases:
         yield _Step(Op.CLEAR)
         yield from (_Step(Op.STORE, pattern) for pattern in (self.target, *self.fillers, self.unused[:1]))
         yield from (_Step(Op.QUERY, pattern) for pattern in self.fillers)
+
+    def only_free_name(self, first: int) -> _Steps:
+        """Over all the rounds, each name is freed alone and must be the next one taken."""
+        for name, pattern in list(enumerate((self.target, *self.fillers)))[first::_ROUNDS]:
+            yield from (_Step(Op.FORGET, argument=name), _Step(Op.STORE, pattern))
 
     def drain(self) -> _Steps:
         """Forget names from all along that column, search for them, take some again, and forget all."""
