@@ -5,11 +5,11 @@ import importlib
 import os
 import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from neural_cortex.golden.errors import InputError, RunError
+
+from .signals import handling
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -41,22 +41,6 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             command.add_arguments(subparser)
             subparser.set_defaults(command=command.run)
     return parser.parse_args(argv)
-
-
-@contextmanager
-def handling(number: int, handler: Callable[..., object]) -> Iterator[None]:
-    """Handle a signal for a while, unless it is being ignored. Only the main thread hears signals."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(number) == signal.SIG_IGN
-    ):
-        yield
-        return
-    before = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """What every design's configuration provides, so that back ends, buses and boards serve them all."""
 
+import contextlib
 import dataclasses
 import difflib
 from abc import ABC, abstractmethod
@@ -56,6 +57,11 @@ class Config(ABC):
         return [int(value) for value in contents["settings"]]
 
     @property
+    def parts(self) -> tuple["Config", ...]:
+        """The configurations that each have run-time settings of their own. The last one's are `settings`."""
+        return (self,)
+
+    @property
     @abstractmethod
     def command_layout(self) -> Layout: ...
 
@@ -86,6 +92,17 @@ class Config(ABC):
         if not self.keep_on_reset:
             del table["keep_on_reset"]
         return table
+
+    def changed(self, keys: Mapping[str, Any]) -> Self:
+        """A copy with `keys` changed. A key whose value was derived from the others is derived again."""
+        table = self.to_table()
+        for field in dataclasses.fields(self):
+            if field.default is None and field.name in table:
+                others = {key: value for key, value in table.items() if key != field.name}
+                with contextlib.suppress(InputError):
+                    if self.from_table(others) == self:
+                        table = others
+        return self.from_table({**table, **keys})
 
     def _whole(self, key: str, low: int, high: int, default: int | None = None) -> None:
         """Check that `key` is a whole number in range, after filling in a default that depends on others."""

@@ -1,4 +1,4 @@
-"""The kinds of design, and their configuration files."""
+"""One record for each kind of design, and configuration files."""
 
 import tomllib
 from collections.abc import Callable, Mapping
@@ -10,20 +10,23 @@ import tomli_w
 
 from .config import Config, Contents
 from .errors import InputError
-from .hierarchy import contents as hierarchy_contents
+from .files import File
+from .hierarchy import contents as hierarchy
 from .hierarchy.config import HierarchyConfig
 from .hierarchy.model import HierarchyModel
+from .images import contents as images
 from .images.config import ImageConfig
 from .images.model import ImageModel
-from .index import contents as index_contents
+from .index import contents as index
 from .index.config import IndexConfig
 from .index.model import IndexModel
-from .pm import contents as pm_contents
+from .pm import contents as pm
 from .pm.config import PMConfig
 from .pm.model import PMModel
 
 MAX_CONFIG_BYTES = 1 << 20
 Loaded = TypeVar("Loaded")
+Chosen = TypeVar("Chosen", bound=Config)
 
 ModelMaker = Callable[..., Any]
 """Takes a configuration, and the contents if there are any, and gives a golden model. A class will do."""
@@ -36,13 +39,15 @@ class Design(NamedTuple):
     model: ModelMaker
     check_contents: Callable[[Any, Contents], object]
     """Raises `InputError` unless a configuration can hold the given contents."""
+    meaning: Callable[[Any], dict[str, object]]
+    """The keys that give the stored numbers their meaning, which a saved state cannot change."""
 
 
 DESIGNS = {
-    "index": Design(IndexConfig, IndexModel, index_contents.check_contents),
-    "pm": Design(PMConfig, PMModel, pm_contents.check_contents),
-    "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy_contents.check_contents),
-    "images": Design(ImageConfig, ImageModel, hierarchy_contents.check_contents),
+    "index": Design(IndexConfig, IndexModel, index.check_contents, index.meaning),
+    "pm": Design(PMConfig, PMModel, pm.check_contents, pm.meaning),
+    "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy.check_contents, hierarchy.meaning),
+    "images": Design(ImageConfig, ImageModel, hierarchy.check_contents, images.meaning),
 }
 """By the name of the configuration's table."""
 
@@ -70,11 +75,23 @@ def config_from_tables(tables: Mapping[str, Any]) -> Config:
     return DESIGNS[table].config.from_table(values)
 
 
-def load_config(path: str | PathLike[str]) -> Config:
+def load_config(path: File) -> Config:
     return load_tables(path, config_from_tables)
 
 
-def load_tables(path: str | PathLike[str], interpret: Callable[[dict[str, Any]], Loaded]) -> Loaded:
+def configured(kind: type[Chosen], config: Config | File | None, keys: Mapping[str, Any]) -> Chosen:
+    """A configuration or its file, checked to be of this `kind`, with `keys` changed; or `keys` alone."""
+    if config is None:
+        return kind.from_table(keys)
+    if isinstance(config, str | PathLike):
+        config = load_config(config)
+    if not isinstance(config, kind):
+        found = f"[{config.table}]" if isinstance(config, Config) else repr(config)
+        raise InputError(f"this needs a configuration with the table [{kind.table}], not {found}")
+    return config.changed(keys) if keys else config
+
+
+def load_tables(path: File, interpret: Callable[[dict[str, Any]], Loaded]) -> Loaded:
     """What `interpret` makes of a TOML file. Every message names the file."""
     if Path(path).stat().st_size > MAX_CONFIG_BYTES:
         raise InputError(

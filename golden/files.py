@@ -7,10 +7,12 @@ from typing import BinaryIO
 
 from .errors import InputError
 
+File = str | os.PathLike[str]
+
 _OPEN_STREAMS = (Path("/dev"), Path("/dev/fd"))
 
 
-def refuse_other_kind(path: str | os.PathLike[str], kind: str, is_kind: Callable[[BinaryIO], bool]) -> None:
+def refuse_other_kind(path: File, kind: str, is_kind: Callable[[BinaryIO], bool]) -> None:
     """Raise `InputError` if `path` is a file with contents that `is_kind` does not recognise."""
     path = Path(path)
     # /dev/stdout is an ordinary file when the shell redirects it to one.

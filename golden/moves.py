@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 
 from .config import Config, Contents
+from .designs import DESIGNS
 from .errors import InputError
-from .hierarchy.config import LayeredConfig
 from .hierarchy.contents import level_prefixes
-from .images.config import ImageConfig
-from .index.config import IndexConfig
-from .pm.config import PMConfig
 
 
 def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool = False) -> Contents:
     """Unless `keep_settings`, a run-time setting in which the two differ takes the new one's value."""
     if new.table != old.table:
         raise InputError(f"the saved state is of [{old.table}], the configuration of [{new.table}]")
-    for (what, before), after in zip(_meaning(old).items(), _meaning(new).values(), strict=False):
+    meaning = DESIGNS[new.table].meaning
+    for (what, before), after in zip(meaning(old).items(), meaning(new).values(), strict=False):
         if before != after:
             raise InputError(
                 f"the saved state was learned with {what} {before}, not {after}, and would mean something "
@@ -33,45 +31,21 @@ def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool =
             for was, now in zip(before.settings, after.settings, strict=True)
             if was.initial != now.initial
         }
-        for before, after in zip(_parts(old), _parts(new), strict=True)
+        for before, after in zip(old.parts, new.parts, strict=True)
     ]
     return _with_initial_settings(contents, new, changed)
 
 
 def with_given_settings(contents: Contents, config: Config, keys: Mapping[str, Any]) -> Contents:
-    """The `keys` that made `config` were asked for by name, so they outrank the saved settings."""
-    parts = _parts(config)
+    """The `keys` that made `config` were given explicitly, so they override the saved settings."""
+    parts = config.parts
     tables = keys.get("levels", [*[{}] * (len(parts) - 1), keys])
     return _with_initial_settings(contents, config, [t if isinstance(t, Mapping) else {} for t in tables])
 
 
-def _meaning(config: Config) -> dict[str, object]:
-    """What gives the stored numbers their meaning. Mere sizes are left to the check of the contents."""
-    meaning: dict[str, object] = {}
-    if isinstance(config, IndexConfig):
-        meaning["patterns as"] = "vectors (regions above 1)" if config.ordered else "sets (regions = 1)"
-    if isinstance(config, ImageConfig):
-        meaning |= {"[images] preset =": config.preset, "[images] side =": config.side}
-    if isinstance(config, LayeredConfig):
-        meaning["a level count of"] = len(config.levels)
-        for number, level in enumerate(config.levels):
-            meaning |= {f"level {number}'s {what}": value for what, value in _meaning(level).items()}
-    if isinstance(config, PMConfig):
-        meaning |= {f"[pm] {key} =": list(config.each(key)) for key in ("modules", "networks")}
-        for key in ("inputs", "patch_width", "weight_limit", "signed", "predictor_bits"):
-            meaning[f"[pm] {key} ="] = getattr(config, key)
-        meaning["[pm] width ="] = config.patch_width and config.width
-    return meaning
-
-
-def _parts(config: Config) -> tuple[Config, ...]:
-    """The configurations that each have run-time settings of their own."""
-    return config.levels if isinstance(config, LayeredConfig) else (config,)
-
-
 def _with_initial_settings(contents: Contents, config: Config, keys: list[Any]) -> Contents:
     """For each part, the settings that `keys` names take the configuration's values."""
-    parts, renewed = _parts(config), dict(contents)
+    parts, renewed = config.parts, dict(contents)
     for prefix, part, named in zip(level_prefixes(len(parts)), parts, keys, strict=True):
         saved = contents.get(f"{prefix}settings")
         if saved is not None and np.shape(saved) == (len(part.settings),):

@@ -1,8 +1,9 @@
 """The largest design that can be turned into RTL."""
 
+from typing import cast
+
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.hierarchy.config import LayeredConfig
 from neural_cortex.golden.index.config import IndexConfig
 
 MAX_RTL_NAMES = 1 << 23
@@ -15,10 +16,9 @@ MAX_MEMORY_WORDS = 1 << 27
 _SURELY_SMALL = 1 << 21
 
 
-def check_rtl_size(config: Config) -> None:
-    """Refuse at once what would run out of memory later. PM's own limits already keep it far smaller."""
-    levels = config.levels if isinstance(config, LayeredConfig) else (config,)
-    indexes = [level for level in levels if isinstance(level, IndexConfig)]
+def check_index_sizes(config: Config) -> None:
+    """Refuse at once a design whose parts, which are indexes, would run a tool out of memory later."""
+    indexes = cast(tuple[IndexConfig, ...], config.parts)
     if sum(max(each.names, each.lanes) * each.regions * each.columns for each in indexes) < _SURELY_SMALL:
         return  # without the time that the import below takes
 

@@ -9,11 +9,11 @@ from neural_cortex.golden.config import Config, Contents
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.designs import make_core
 
+from .base.vectors import Vectors
 from .designs import vectors
 from .testbench import run_bench
 from .testbench.stress_plan import PLAN_VARIABLE, Plan
 from .toolchain.verilog_source import design_of
-from .vectors import Vectors
 
 
 def check_core(

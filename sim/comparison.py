@@ -4,37 +4,25 @@ import itertools
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, cast
-
-import numpy as np
+from typing import Any
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import ModelMaker, load_config, make_model
 from neural_cortex.golden.errors import InputError, RunError
-from neural_cortex.golden.files import refuse_other_kind
-from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.model import IndexModel
+from neural_cortex.golden.files import File, refuse_other_kind
 from neural_cortex.golden.index.operations import Operations
-from neural_cortex.golden.index.validation import patterns_for
-from neural_cortex.golden.index.words import decode_results, encode_operations, encode_results
-from neural_cortex.golden.layout import Layout, Words, is_last
-from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.layout import is_last
 
 from .backends.contract import Backend, Progress
-from .backends.serial import is_board
-from .backends.serial.backend import SerialBackend
-from .designs import vector_batches
-from .index.stimulus import batch_size, random_batches
-from .launch import CoreMaker, File, launch
-from .pm.operations import checked_by_read, pattern_commands
-from .vectors import Vectors
+from .base.design import Workload
+from .base.launch import CoreMaker, core_under_test
+from .base.vectors import Vectors, beats_at, first_difference
+from .designs import design_named
 
-_TRAILING_OPERATIONS = 32  # kept in a replay, since they may have been in flight with the faulty one
+_TRAILING_OPERATIONS = 32  # A replay keeps these, since they may have been in flight with the faulty one.
 
 
 @dataclass(frozen=True)
@@ -89,12 +77,6 @@ class Comparison:
             file.writelines(json.dumps(record) + "\n" for record in self.replay())
 
 
-class _Batch(NamedTuple):
-    vectors: Vectors
-    operations: Operations | None = None
-    """The index's operations, with which a mismatch is told in its terms rather than as beats."""
-
-
 def compare(
     config: Config | File,
     *,
@@ -119,57 +101,24 @@ def compare(
     The golden model is the design's own, or that of `model`, which is called as `core` is.
     Any design takes `random`, and PM also `learn` and `query`. Memory use does not grow with `random`.
     """
-    design = load_config(config) if isinstance(config, str | os.PathLike) else config
-    stages = {
-        op: each for op, each in (("STORE", store), ("LEARN", learn), ("QUERY", query)) if each is not None
-    }
-    options: dict[str, Any] = {"core": core, "verilog": verilog, "waves": waves}
-    if not isinstance(design, IndexConfig):
-        if isinstance(design, PMConfig) and stages and store is None and operations is None and not random:
-            commands = [pattern_commands(design, design.ops[op], each) for op, each in stages.items()]
-            words: Iterable[Vectors] = [checked_by_read(make_model(design, contents, kind=model), commands)]
-        elif random and not stages and operations is None:
-            words = vector_batches(design, random, seed, contents, model)
-        else:
-            other = ", or on `learn` and `query`" if isinstance(design, PMConfig) else ""
-            raise InputError(f"a [{design.table}] design is compared on `random` operations{other}")
-        return compare_words(design, words, contents=contents, backend=backend, progress=progress, **options)
-
-    given = [Operations.of(Op[op], patterns_for(design, each)) for op, each in stages.items()]
-    given += [] if operations is None else [operations]
-    if not random and not sum(map(len, given)):
+    config = load_config(config) if isinstance(config, str | os.PathLike) else config
+    design = design_named(config.table)
+    given = {"store": store, "learn": learn, "query": query, "operations": operations}
+    inputs = {key: value for key, value in given.items() if value is not None}
+    if not inputs.keys() <= set(design.inputs):
+        others = "".join(f" or `{key}`" for key in design.inputs)
+        raise InputError(f"a [{config.table}] design is compared on `random`{others} operations")
+    workload = Workload(inputs, random or 0, seed, burst, contents)
+    batches = design.vectors(make_model(config, contents, kind=model), workload)
+    if (first := next(batches, None)) is None:  # Unusable inputs are refused here, before any RTL is built.
         raise InputError("there is nothing to compare: give patterns, operations or a number of random ones")
-
-    def inputs() -> Iterator[Operations]:
-        if given:
-            yield from Operations.concatenate(given).batches(batch_size(design))
-        yield from random_batches(design, random or 0, seed, burst)
-
-    return _compare_index(
-        design, make_model(design, contents, kind=model), inputs, contents, backend, options, progress
+    options: dict[str, Any] = {"backend": backend, "core": core, "verilog": verilog, "waves": waves}
+    comparison = compare_words(
+        config, itertools.chain([first], batches), contents=contents, progress=progress, **options
     )
-
-
-def _compare_index(
-    design: IndexConfig,
-    model: IndexModel,
-    inputs: Callable[[], Iterator[Operations]],
-    contents: Contents | None,
-    backend: str,
-    options: dict[str, Any],
-    progress: Progress | None,
-) -> Comparison:
-    batches = (
-        _Batch(Vectors(encode_operations(design, batch), encode_results(design, model.run(batch))), batch)
-        for batch in inputs()
-    )
-    with _running(backend, design, contents, options) as rtl:
-        comparison = _check(design, rtl, batches, progress)
-    if comparison.mismatch:
+    if comparison.mismatch and (replay := design.replay):
         count = comparison.mismatch.position + 1 + _TRAILING_OPERATIONS
-        comparison.replay = lambda: itertools.islice(
-            (line for each in inputs() for line in each.records()), count
-        )
+        comparison.replay = lambda: itertools.islice(replay(config, workload), count)
     return comparison
 
 
@@ -182,30 +131,12 @@ def compare_words(
     progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
-    """Expect the golden model's words from any design's RTL. `options` are those of `launch`."""
-    with _running(backend, config, contents, options) as rtl:
-        return _check(config, rtl, map(_Batch, batches), progress)
+    """Expect the golden model's words from any design's RTL. `options` are `core`, `verilog` and `waves`."""
+    with core_under_test(design_named(config.table).runner, config, contents, backend, **options) as rtl:
+        return _check(config, rtl, batches, progress)
 
 
-@contextmanager
-def _running(
-    backend: str, config: Config, contents: Contents | None, options: dict[str, Any]
-) -> Iterator[Backend]:
-    """A core that holds `contents`. A real board gets back what it had learned afterwards."""
-    if backend == "golden":
-        raise InputError("compare checks RTL against the golden model, so its back end cannot be golden")
-    if not is_board(backend):
-        with closing(launch(backend, config, contents, **options)) as rtl:
-            yield rtl
-        return
-    from .board_backup import borrowed
-
-    with closing(launch(backend, config, **options)) as board:
-        with borrowed(cast(SerialBackend, board), config, contents):
-            yield board
-
-
-def _check(config: Config, rtl: Backend, batches: Iterable[_Batch], progress: Progress | None) -> Comparison:
+def _check(config: Config, rtl: Backend, batches: Iterable[Vectors], progress: Progress | None) -> Comparison:
     comparison = Comparison(rtl.name, config)
 
     def advance(finished: int) -> None:
@@ -214,54 +145,27 @@ def _check(config: Config, rtl: Backend, batches: Iterable[_Batch], progress: Pr
             progress(finished)
 
     for batch in batches:
-        before, start, expected = comparison.operations, time.perf_counter(), batch.vectors.results
+        before, start, expected = comparison.operations, time.perf_counter(), batch.results
         count = int(is_last(expected).sum())
         try:
-            answer = rtl.exchange(batch.vectors.commands, advance)
+            answer = rtl.exchange(batch.commands, advance)
         except RunError as error:
             position = min(comparison.operations - before, count - 1)
-            operation, golden = _describe(config, batch, position, expected)
+            operation, golden = batch.describe(config, position, expected)
             comparison.mismatch = Mismatch(before + position, operation, golden, f"no answer: {error}")
             break
         finally:
             comparison.seconds += time.perf_counter() - start
         comparison.operations = before + count
         comparison.cycles += int(answer.cycles.sum())
-        if not np.array_equal(answer.words, expected):
-            shared = min(len(answer.words), len(expected))
-            beat = (answer.words[:shared] != expected[:shared]).any(axis=1).argmax()
-            position = int(is_last(expected[:beat]).sum())
-            operation, golden = _describe(config, batch, position, expected)
-            _, actual = _describe(config, batch, position, answer.words)
-            if actual == golden:  # they differ only in bits that should carry nothing
+        if (differing := first_difference(expected, answer.words)) is not None:
+            position = differing
+            operation, golden = batch.describe(config, position, expected)
+            _, actual = batch.describe(config, position, answer.words)
+            if actual == golden:  # They differ only in bits that should be unused.
                 golden, actual = (
-                    _beats(config.result_layout, each, position) for each in (expected, answer.words)
+                    beats_at(config.result_layout, each, position) for each in (expected, answer.words)
                 )
             comparison.mismatch = Mismatch(before + position, operation, golden, actual)
             break
     return comparison
-
-
-def _describe(config: Config, batch: _Batch, position: int, results: Words) -> tuple[Any, Any]:
-    """One operation, and the answer to it in `results`."""
-    if batch.operations is None or not isinstance(config, IndexConfig):
-        commands = batch.vectors.commands
-        return _beats(config.command_layout, commands, position), _beats(
-            config.result_layout, results, position
-        )
-    operation = batch.operations[position : position + 1]
-    (answer,) = decode_results(config, operation, _words_of(results, position)).records()
-    return next(operation.records()), {
-        key: value for key, value in answer.items() if key not in ("op", "cycles")
-    }
-
-
-def _words_of(words: Words, position: int) -> Words:
-    bounds = np.concatenate([[0], is_last(words).nonzero()[0] + 1])
-    return words[bounds[position] : bounds[position + 1]]
-
-
-def _beats(layout: Layout, words: Words, position: int) -> list[dict[str, Any]]:
-    fields = layout.unpack(_words_of(words, position))
-    shown = {name: values.tolist() for name, values in fields.items() if layout[name].width}
-    return [dict(zip(shown, beat, strict=True)) for beat in zip(*shown.values(), strict=True)]

@@ -1,39 +1,27 @@
-"""Test vectors for any design: random operations, with the words that the golden model answers."""
+"""Each design's record, and test vectors for any design."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import importlib
+from collections.abc import Iterator
+from typing import cast
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import ModelMaker, make_model
-from neural_cortex.golden.index.model import IndexModel
-from neural_cortex.golden.index.words import encode_operations, encode_results
 
-from .hierarchy.stimulus import hierarchy_batches
-from .images.stimulus import image_batches
-from .index.stimulus import random_batches
-from .pm.stimulus import pm_batches
-from .vectors import Vectors
+from .base.design import Design, Workload
+from .base.vectors import Vectors
 
 
-def _index_batches(model: IndexModel, count: int, seed: int) -> Iterator[Vectors]:
-    config = model.config
-    for operations in random_batches(config, count, seed, contents=model.contents()):
-        yield Vectors(encode_operations(config, operations), encode_results(config, model.run(operations)))
-
-
-_MAKERS: dict[str, Callable[[Any, int, int], Iterator[Vectors]]] = {
-    "index": _index_batches,
-    "pm": pm_batches,
-    "hierarchy": hierarchy_batches,
-    "images": image_batches,
-}
+def design_named(table: str) -> Design:
+    """The record in the folder that is named after a configuration's table. Only that one is imported."""
+    return cast(Design, importlib.import_module(f"{__package__}.{table}.design").DESIGN)
 
 
 def vector_batches(
     config: Config, count: int, seed: int, contents: Contents | None = None, model: ModelMaker | None = None
 ) -> Iterator[Vectors]:
-    """`count` operations, in batches of bounded size, for a core that starts empty or with `contents`."""
-    return _MAKERS[config.table](make_model(config, contents, kind=model), count, seed)
+    """`count` random operations, in bounded batches, for a core that starts empty or with `contents`."""
+    workload = Workload({}, count, seed, contents=contents)
+    return design_named(config.table).vectors(make_model(config, contents, kind=model), workload)
 
 
 def vectors(

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from neural_cortex.sim.backends import SIMULATORS
+from neural_cortex.sim.backends.simulators import SIMULATORS
 from neural_cortex.sim.toolchain.tools import VERILATOR, find_compiler
 
 

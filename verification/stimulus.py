@@ -14,9 +14,9 @@ from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import GAP, Patterns
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import Words, is_last
+from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.designs import vectors
 from neural_cortex.sim.index.random_mix import mixed_operations
-from neural_cortex.sim.vectors import Vectors
 
 _DUMPS = 4
 _SPARSE_QUERIES = 12

@@ -10,8 +10,9 @@ from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.comparison import compare
 
 from .. import options
-from ..main import handling
-from ..runs import chosen_design, has_inputs, run_comparison
+from ..runs import chosen_design, has_inputs
+from ..runs.comparing import run_comparison
+from ..signals import handling
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not is_board(arguments.backend):
         return _compare(arguments)
-    # Leaving by an exception lets the comparison give the board back what it had learned.
+    # Leaving by an exception lets the comparison restore what the board had learned.
     with handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number)):
         return _compare(arguments)
 

@@ -10,8 +10,8 @@ from neural_cortex.golden.encoders import WordEncoder
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Results
-from neural_cortex.sim.backends import fastest_simulator
 from neural_cortex.sim.index.interface import Index
+from neural_cortex.sim.toolchain.choice import fastest_simulator
 
 from .. import options
 from ..output import notice, write_report

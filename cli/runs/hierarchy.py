@@ -19,7 +19,7 @@ from neural_cortex.sim.hierarchy.stimulus import step_batches
 
 from ..output import notice, progress, write_report, write_rows
 from ..readers.nested import read_nested, read_steps
-from . import run_comparison
+from .comparing import run_comparison
 
 
 def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | None) -> int:
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | N
     report = {
         "backend": hierarchy.backend,
         "operations": count,
-        "cycles": None if hierarchy.backend == "golden" else sum(row["cycles"] for row in rows),
+        "cycles": sum(row["cycles"] for row in rows) if hierarchy.is_clocked else None,
         "seconds": seconds,
         "statuses": dict(statuses),
     }

@@ -117,7 +117,7 @@ def identify(
         if arguments.save:
             State(config, images.contents(), album.to_json(arguments.save)).save(arguments.save)
 
-    timed = images.backend != "golden"
+    timed = images.is_clocked
     report = {
         "backend": images.backend,
         "operations": sum(len(folder.paths) for _, folder in stages),

@@ -23,7 +23,7 @@ from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_h
 
 from ..output import notice, progress, write_report, write_rows
 from ..plots import plot_path
-from . import run_comparison
+from .comparing import run_comparison
 from .index_inputs import Inputs, read_inputs
 from .index_plots import plot_usage
 

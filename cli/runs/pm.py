@@ -16,12 +16,12 @@ from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.state import State
 from neural_cortex.sim.comparison import compare_words
 from neural_cortex.sim.pm import operations
-from neural_cortex.sim.pm.machines import open_machine
+from neural_cortex.sim.pm.runner import open_pm
 
 from ..output import notice, progress, write_report, write_rows
 from ..readers.json_lines import read_json_lines
 from ..readers.signs import SignReader
-from . import run_comparison
+from .comparing import run_comparison
 
 _OPERATIONS_AT_ONCE = 1 << 14
 
@@ -32,21 +32,21 @@ def run(arguments: argparse.Namespace, config: PMConfig, state: State | None) ->
     reader = SignReader(arguments.drop, state.encoder if state else None)
     commands = _commands(arguments, config, reader)
     starts = [state.contents] if state else []
-    with closing(open_machine(config, arguments.backend, starts, waves=arguments.waves)) as machine:
+    with closing(open_pm(config, arguments.backend, starts, waves=arguments.waves)) as runner:
         started = time.perf_counter()
         with progress(len(commands), "running") as advance:
             batches = np.array_split(commands, 1 + len(commands) // _OPERATIONS_AT_ONCE)
-            words, clocks = zip(*(machine.exchange(batch, advance) for batch in batches), strict=True)
+            words, clocks = zip(*(runner.exchange(batch, advance) for batch in batches), strict=True)
         seconds = time.perf_counter() - started
         if arguments.save:
-            contents = {**(state.contents if state else {}), **machine.contents()}
+            contents = {**(state.contents if state else {}), **runner.contents()}
             State(config, contents, reader.to_json()).save(arguments.save)
 
-    results, cycles = np.concatenate(words), None if machine.cycles is None else np.concatenate(clocks)
+    results, cycles = np.concatenate(words), None if runner.cycles is None else np.concatenate(clocks)
     write_report(
         arguments.report,
         {
-            "backend": machine.name,
+            "backend": runner.name,
             "operations": len(commands),
             "cycles": None if cycles is None else int(cycles.sum()),
             "seconds": seconds,

@@ -15,7 +15,7 @@ from ..layout import Field, Layout
 MAX_LEVELS = 255
 
 NESTED_OPS = (Op.QUERY, Op.STORE, Op.LEARN)
-"""The operations whose pattern enters at the bottom and climbs."""
+"""The operations that make a forward pass: the pattern enters at the bottom and goes through every level."""
 
 
 class LayeredConfig(Config):
@@ -29,6 +29,10 @@ class LayeredConfig(Config):
     @property
     def top(self) -> IndexConfig:
         return self.levels[-1]
+
+    @property
+    def parts(self) -> tuple[IndexConfig, ...]:
+        return self.levels
 
     @property
     def settings(self) -> tuple[Setting, ...]:

@@ -26,6 +26,14 @@ def split_levels(contents: Contents) -> list[Contents]:
     return [*lower, top]
 
 
+def meaning(config: LayeredConfig) -> dict[str, object]:
+    return {"a level count of": len(config.levels)} | {
+        f"level {number}'s {what}": value
+        for number, level in enumerate(config.levels)
+        for what, value in index_contents.meaning(level).items()
+    }
+
+
 def check_contents(config: LayeredConfig, contents: Contents) -> None:
     """Raise `InputError` unless these levels can hold exactly these contents."""
     levels = split_levels(contents)

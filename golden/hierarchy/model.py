@@ -1,6 +1,7 @@
 """The golden model of a hierarchy. The RTL must give the same answers."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from .steps import Clear, Direct, Nested, Step
 
 
 class _LowerLevel(IndexModel):
-    """A level whose matches nobody sees. At 100% of both sizes it is a dictionary, and needs no search."""
+    """Its matches are never reported, so at 100% of both sizes a dictionary takes the place of a search."""
 
     def _query_batch(self, batch: Requests, results: Results) -> None:
         if not self._only_copies_pass(self.settings.threshold):
@@ -41,12 +42,19 @@ class HierarchyModel:
             for step in loading_steps(config, contents):
                 self.run(step)
 
-    def run(self, step: Step) -> Results:
+    def run(self, step: Step, progress: Callable[[int], object] | None = None) -> Results:
         if isinstance(step, Direct):
-            return self.levels[step.level].run(self._sparing_used_names(step))
-        if isinstance(step, Clear):
-            return [level.run(Operations.of(Op.CLEAR)) for level in self.levels][-1]
-        return self._climb(step.op, step.inputs)
+            results = self.levels[step.level].run(self._sparing_used_names(step))
+        elif isinstance(step, Clear):
+            results = [level.run(Operations.of(Op.CLEAR)) for level in self.levels][-1]
+        else:
+            results = self._forward(step.op, step.inputs)
+        if progress:
+            progress(len(results))
+        return results
+
+    def current_settings(self) -> list[dict[str, int]]:
+        return [settings for level in self.levels for settings in level.current_settings()]
 
     def contents(self) -> Contents:
         return join_levels([level.contents() for level in self.levels])
@@ -54,7 +62,7 @@ class HierarchyModel:
     def _sparing_used_names(self, step: Direct) -> Operations:
         """A `forget` is invalid while a pattern of the level above would score for that name.
 
-        Otherwise the name would go to a new pattern, which would then pass for the old one.
+        Otherwise the name would go to a new pattern, which would then be mistaken for the old one.
         """
         operations = step.operations
         forgets = operations.op == Op.FORGET
@@ -66,14 +74,14 @@ class HierarchyModel:
         refused = forgets & np.isin(operations.argument, used)
         return dataclasses.replace(operations, argument=np.where(refused, OUT_OF_RANGE, operations.argument))
 
-    def _climb(self, op: Op, nested: Nested) -> Results:
+    def _forward(self, op: Op, inputs: Nested) -> Results:
         lower_op = Op.QUERY if op == Op.QUERY else Op.LEARN
-        patterns = nested.bottom
-        starved = np.zeros(len(patterns), bool)
-        for below, above, groups in zip(self.levels, self.levels[1:], nested.groups, strict=False):
+        patterns = inputs.bottom
+        full_below = np.zeros(len(patterns), bool)
+        for below, above, groups in zip(self.levels, self.levels[1:], inputs.groups, strict=False):
             answers = below.run(Operations.of(lower_op, patterns))
             patterns = link(below.config, above.config, answers.code, answers.name, groups)
-            starved = patterns.count(starved | (answers.code == Status.FULL)) > 0
+            full_below = patterns.count(full_below | (answers.code == Status.FULL)) > 0
         results = self.levels[-1].run(Operations.of(op, patterns))
-        results.code[starved] = Status.FULL
+        results.code[full_below] = Status.FULL
         return results

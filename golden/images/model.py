@@ -1,8 +1,10 @@
 """The golden model of an image design: its preset's extractor, then its hierarchy."""
 
+from typing import Any
+
 from ..config import Contents
 from ..hierarchy.model import HierarchyModel
-from ..hierarchy.steps import ForwardPass, Step
+from ..index.codes import Op
 from ..index.operations import Results
 from .config import ImageConfig
 from .rings import ring_codes
@@ -18,7 +20,5 @@ class ImageModel(HierarchyModel):
         self._extract = EXTRACTORS[config.preset]
         super().__init__(config, contents)
 
-    def run(self, step: Step) -> Results:
-        if isinstance(step, ForwardPass):
-            step = ForwardPass(step.op, self._extract(step.inputs))
-        return super().run(step)
+    def _forward(self, op: Op, inputs: Any) -> Results:
+        return super()._forward(op, self._extract(inputs))

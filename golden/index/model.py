@@ -90,6 +90,11 @@ class IndexModel(Control):
         held = memory.columns.patterns(names), memory.labels[names], memory.contexts[names]
         return make_contents(self.config, names, *held, dataclasses.astuple(self.settings))
 
+    def current_settings(self) -> list[dict[str, int]]:
+        """The run-time settings of each of `config.parts`."""
+        values = zip(self.config.settings, dataclasses.astuple(self.settings), strict=True)
+        return [{setting.name: int(value) for setting, value in values}]
+
     def scores(self, queries: Any, context: Any = 0) -> Integers:
         """Every name's score for each query, shaped (queries, names)."""
         operations = Operations.of(Op.QUERY, queries, context=context)

@@ -1,5 +1,6 @@
 """Batches of operations and of their results: what the golden model and every back end exchange."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +38,13 @@ def _numbers(values: Any, what: str) -> int | NDArray[np.int32]:
     return numbers if numbers.ndim else int(numbers)
 
 
+def _has_booleans(given: Any) -> bool:
+    """A boolean mask would be read as the names 0 and 1, and nothing says what it is a mask of."""
+    values = given if isinstance(given, list | tuple) else np.asarray(given).ravel()
+    typed = isinstance(values, np.ndarray) and values.dtype != object
+    return not {bool, np.bool_}.isdisjoint(map(type, values[:1] if typed else values))
+
+
 def _filled(shape: int | tuple[int, int], value: int, dtype: type = np.int64) -> NDArray[Any]:
     """Like `np.full`, in a third of its time for a short batch."""
     array: NDArray[Any] = np.empty(shape, dtype)
@@ -71,7 +79,13 @@ class Operations:
                 found = f"{column.size:,}" if column.ndim == 1 else f"shape {column.shape}"
                 raise InputError(f"give one {what}, or one for each of the {len(batch):,}, not {found}")
             fields[field] = column
-        return cls(np.minimum(fields[0], len(OP_NAMES) - 1), batch, fields[1], fields[2], fields[3])
+        ops = np.minimum(fields[0], len(OP_NAMES) - 1)
+        if type(argument) is not int and _has_booleans(argument) and is_one_of(ops, NAMED_OPS).any():
+            raise InputError(
+                "names are whole numbers, not True and False; for a mask over results give "
+                "results.name[mask], and for a mask over names numpy.flatnonzero(mask)"
+            )
+        return cls(ops, batch, fields[1], fields[2], fields[3])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -129,6 +143,9 @@ class Results:
     - `cycles`: the clocks since the previous result, or None from the golden model.
     """
 
+    lock = threading.RLock()
+    """Held during a deferred search. Whoever shares the model between threads puts its own lock here."""
+
     def __init__(self, config: IndexConfig, op: NDArray[np.int32]) -> None:
         count = len(op)
         self.config = config
@@ -159,14 +176,16 @@ class Results:
         """Leave a search that fills in matches and labels until someone looks at them."""
         self._deferred.append(search)
 
-    def _settled(self) -> Self:
-        while self._deferred:
-            self._deferred[-1](self)
-            self._deferred.pop()
+    def _completed(self) -> Self:
+        if self._deferred:
+            with self.lock:
+                while self._deferred:  # A search leaves the list only when done, so other threads wait.
+                    self._deferred[-1](self)
+                    self._deferred.pop()
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self._settled())
+        return {key: value for key, value in vars(self._completed()).items() if key != "lock"}
 
     @cached_property
     def patterns(self) -> Patterns:
@@ -178,11 +197,11 @@ class Results:
 
     @property
     def match_names(self) -> Integers:
-        return self._settled()._match_names
+        return self._completed()._match_names
 
     @property
     def match_scores(self) -> Integers:
-        return self._settled()._match_scores
+        return self._completed()._match_scores
 
     @property
     def score(self) -> Integers:
@@ -190,7 +209,7 @@ class Results:
 
     @property
     def label(self) -> Integers:
-        return self._settled()._label
+        return self._completed()._label
 
     @property
     def searched(self) -> Flags:

@@ -51,6 +51,9 @@ class PMModel:
     def contents(self, seed: int = 0) -> dict[str, Any]:
         return as_contents(self.config, {part: self.rows(part)[seed] for part in PARTS}, self.settings)
 
+    def current_settings(self) -> list[dict[str, int]]:
+        return [self.settings]
+
     def write(self, part: str, module: int, place: int, value: int) -> None:
         """Set one value in every seed. `place` counts only for weights and predictors."""
         networks = next(each for each in self.levels if module < each.level.span.stop)

@@ -64,7 +64,7 @@ def decode_fires(config: PMConfig, words: Words) -> Flags:
 def setting_commands(config: PMConfig, words: Words) -> list[tuple[int, int]]:
     """The `op` and `argument` of each command that asks to change a setting."""
     fields = Layout(*config.command_layout.fields[1:3]).unpack(words[is_last(words)])
-    chosen = fields["op"] >= Op.SET_LEARNING
+    chosen = np.isin(fields["op"], [setting.op for setting in config.settings])
     return list(zip(fields["op"][chosen].tolist(), fields["argument"][chosen].tolist(), strict=True))
 
 

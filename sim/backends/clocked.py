@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words, is_last
 
-from ..locking import exclusive
 from .contract import Answer, Progress
+from .locking import exclusive
 
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core

@@ -25,6 +25,7 @@ from neural_cortex.golden.encoders.data import (
     without_gap_marks,
 )
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.fitting import bitmap_if_quicker
@@ -33,11 +34,10 @@ from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
 
 from ..backends.contract import Progress
+from ..backends.locking import exclusive
 from ..backends.serial import is_board
 from ..index.interface import Index, index_config
 from ..index.parallel import query_in_parallel
-from ..launch import File
-from ..locking import exclusive
 from .tuning import Choices, Examples, choose_design
 
 

@@ -13,9 +13,8 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.export import Deliverable
 from neural_cortex.hdl.export.names import DEFAULT_NAME, check_name
 
-from ..designs import vectors
-from ..vectors import Vectors
-from .inspection import inspection
+from ..base.vectors import Vectors
+from ..designs import design_named, vectors
 from .latency import measure_latency
 
 _FEWEST_OPERATIONS, _MOST_OPERATIONS = 8, 200
@@ -49,7 +48,7 @@ def write_verilog(
     bench = _bench_vectors(config, contents)
     latencies = measure_latency(config, bench.commands)
     if contents is not None:
-        bench = Vectors.joined(config, [inspection(config, contents), bench])
+        bench = Vectors.joined(config, [design_named(config.table).inspection(config, contents), bench])
     files = deliverable.files(*bench, latencies)
     _write({folder / file: text.encode() for file, text in files.items()}, folder / f"{name}.sha256", notice)
     return [folder / file for file in files]

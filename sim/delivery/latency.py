@@ -11,7 +11,8 @@ from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.export import Latency
 
-from ..backends import fastest_simulator, open_backend
+from ..backends import open_backend
+from ..toolchain.choice import fastest_simulator
 
 _SAMPLES = 3
 _SMALL_PATIENCE = 100_000

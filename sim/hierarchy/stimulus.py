@@ -13,8 +13,9 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.layout import Words
 
+from ..base.design import Workload
+from ..base.vectors import Vectors
 from ..index.random_mix import mixed_operations
-from ..vectors import Vectors
 
 _PARTS = 24
 """Parts that a level's patterns are drawn from: few enough to recur, and enough to fill a small level."""
@@ -67,8 +68,8 @@ def step_batches(
         yield Vectors.joined(config, waiting)
 
 
-def hierarchy_batches(model: HierarchyModel, count: int, seed: int) -> Iterator[Vectors]:
-    config, rng = model.config, np.random.default_rng([seed, 1])
+def hierarchy_vectors(model: HierarchyModel, workload: Workload) -> Iterator[Vectors]:
+    config, rng = model.config, np.random.default_rng([workload.seed, 1])
     operations = mixed_operations(config.levels[0], 4 * _PARTS, rng)
     parts: list[Any] = operations[is_one_of(operations.op, NESTED_OPS)].patterns.tolist()[:_PARTS]
     for level in config.levels[1:]:
@@ -84,4 +85,4 @@ def hierarchy_batches(model: HierarchyModel, count: int, seed: int) -> Iterator[
     def draw(size: int) -> Nested:
         return Nested.of([parts[part] for part in rng.integers(len(parts), size=size)], len(config.levels))
 
-    return step_batches(model, random_steps(model, count, seed, draw))
+    return step_batches(model, random_steps(model, workload.random, workload.seed, draw))

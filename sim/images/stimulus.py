@@ -8,8 +8,9 @@ from neural_cortex.golden.images.model import ImageModel
 from neural_cortex.golden.images.window import Pictures
 from neural_cortex.golden.images.words import encode_step
 
+from ..base.design import Workload
+from ..base.vectors import Vectors
 from ..hierarchy.stimulus import random_steps, step_batches
-from ..vectors import Vectors
 
 _ORIGINALS = 12
 _SHAPES = 5
@@ -29,7 +30,8 @@ def random_pictures(count: int, side: int = 128, seed: int = 0) -> Pictures:
     return pictures
 
 
-def image_batches(model: ImageModel, count: int, seed: int) -> Iterator[Vectors]:
+def image_vectors(model: ImageModel, workload: Workload) -> Iterator[Vectors]:
+    count, seed = workload.random, workload.seed
     rng = np.random.default_rng([seed, 1])
     originals = random_pictures(_ORIGINALS, model.config.side, seed)
     originals[0], originals[1] = False, True

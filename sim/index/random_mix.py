@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Op
+from neural_cortex.golden.index.codes import PATTERN_OPS, UNUSED_OPCODES, Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Flags, Integers, Patterns
 
 _ANCESTORS = 12
-_UNKNOWN_OP = len(Op)
+_UNKNOWN_OP = UNUSED_OPCODES[0]
 _SETTING = Op.SET_THRESHOLD
 
 _OPS = (Op.QUERY, Op.STORE, Op.LEARN, Op.TEACH, Op.RESTORE, Op.FORGET, Op.READ, _SETTING, _UNKNOWN_OP)
@@ -95,7 +95,7 @@ class RandomMix:
         op = np.array(_OPS)[(self.rng.random((count, 1)) >= bounds[phase]).sum(axis=1)]
         goes_on = self._chance(1 - 1 / max(self.burst, 1.25), count)
         op = op[np.maximum.accumulate(np.where(goes_on, 0, np.arange(count)))]
-        op = np.where(op == _UNKNOWN_OP, self.rng.integers(DUMP_OP + 1, 1 << OP_BITS, count), op)
+        op = np.where(op == _UNKNOWN_OP, self.rng.choice(UNUSED_OPCODES, count), op)
         op = np.where(op == _SETTING, self._settings(count), op)
         return np.where(self._chance(0.05 / self.phase_length, count), Op.CLEAR, op)
 

@@ -108,9 +108,9 @@ def _feedback(trainer: Trainer, rows: Flags, epochs: int, order: str) -> list[Ou
     ):
         lowered = np.maximum(np.subtract(thresholds, lowering), 0)
         trainer.set(feedback=passes, **{f"threshold_{level}": value for level, value in enumerate(lowered)})
-        fires = trainer.machine.query(noisy)[..., config.top.span]
+        fires = trainer.runner.query(noisy)[..., config.top.span]
         right = ((fires == own).all(axis=2) & (own.sum(axis=2) == 1)).mean(axis=0)
-        false = trainer.machine.query(random)[..., config.top.span].any(axis=2).mean(axis=0)
+        false = trainer.runner.query(random)[..., config.top.span].any(axis=2).mean(axis=0)
         for outcome, *shares in zip(outcomes, right.tolist(), false.tolist(), strict=True):
             outcome.figures.setdefault("recall", {})[name] = dict(
                 zip(("right", "false"), shares, strict=True)
@@ -145,7 +145,7 @@ def _components(trainer: Trainer, rows: Flags, epochs: int, order: str) -> list[
 
     histories = trainer.run(next_epochs, epochs, IMAGES_PER_EPOCH, rows)
     present = _chance(trainer, chance, TEST_IMAGES, len(rows))
-    fires = trainer.machine.query(draw(present))[..., trainer.config.top.span]
+    fires = trainer.runner.query(draw(present))[..., trainer.config.top.span]
     both = np.einsum("nsp,nsm->spm", present, fires, dtype=int)
     either = present.sum(axis=0)[:, :, None] + fires.sum(axis=0)[:, None] - both
     counts = (both > LEAST_OVERLAP * either).any(axis=2).sum(axis=1).tolist()
@@ -216,9 +216,9 @@ def run_experiment(
     epochs = experiment.epochs if epochs is None else whole("epochs", epochs, 1, MAX_HISTORY_VALUES)
 
     trainer = Trainer(config, seeds, backend, **options)
-    with closing(trainer.machine) as machine:
+    with closing(trainer.runner) as runner:
         outcomes = experiment.run(trainer, rows, epochs, order)
         if len(outcomes) == 1:
             outcomes[0].state = trainer.state() if trainer.rule is Networks else None
-            outcomes[0].backend, outcomes[0].cycles = machine.name, machine.cycles
+            outcomes[0].backend, outcomes[0].cycles = runner.name, runner.cycles
     return outcomes

@@ -7,15 +7,15 @@ from numpy.typing import ArrayLike
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.files import File
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
 
 from ..backends.contract import Progress
+from ..backends.locking import exclusive
 from ..backends.serial import is_board
-from ..interface import Interface
-from ..launch import File
-from ..locking import exclusive
+from ..base.interface import Interface
 from .checks import input_rows, numbers, whole
 from .history import History
 from .trainer import Trainer
@@ -24,7 +24,7 @@ _BATCH_VALUES = 1 << 22
 
 
 class PM(Interface):
-    """Takes a `PMConfig` or a TOML file, and keys. The seed gives the starting weights and the shuffles.
+    """Takes the arguments of `Interface` too. The seed gives the starting weights and the shuffles.
 
     Patterns are ±1 or boolean, shaped (patterns, inputs) or (patterns, height, width). `level` counts from
     0 at the inputs, and is by default the top. With `check`, an RTL back end's every answer is compared with
@@ -40,44 +40,31 @@ class PM(Interface):
         config: Config | File | None = None,
         *,
         seed: int | None = None,
-        backend: str = "rtl",
         rule: str = "integer",
-        contents: Contents | None = None,
-        waves: File | None = None,
         check: bool = False,
-        **keys: Any,
+        **keywords: Any,
     ) -> None:
-        super().__init__(config, keys, backend=backend, rule=rule, check=check)
-        if (contents := self._starting(contents, keys)) is not None:
-            contents = {name: array for name, array in contents.items() if name != "shuffle" or seed is None}
-        self._trainer = Trainer(
-            self.config,
-            [0 if seed is None else seed],
-            backend,
-            rule=rule,
-            contents=contents,
-            as_found=is_board(backend) and seed is None and contents is None and not check,
-            waves=waves,
-            check=check,
-        )
-        self._machine = self._trainer.machine
+        self._seed, self._rule, self._check = seed, rule, check
+        super().__init__(config, **keywords)
+        self._options |= {"rule": rule, "check": check}
+
+    def _open(self, contents: Contents | None, **options: Any) -> Any:
+        seed, check = self._seed, self._check
+        if contents is not None and seed is not None:
+            contents = {name: array for name, array in contents.items() if name != "shuffle"}
+        as_found = is_board(options["backend"]) and seed is None and contents is None and not check
+        options |= {"rule": self._rule, "check": check, "contents": contents, "as_found": as_found}
+        self._trainer = Trainer(self.config, [0 if seed is None else seed], **options)
+        return self._trainer.runner
 
     @exclusive
     def contents(self) -> Contents:
         return self._trainer.state().contents
 
     @property
-    def backend(self) -> str:
-        return self._machine.name
-
-    @property
     def cycles(self) -> int | None:
         """Clocks so far, reading and loading included; None on the golden model."""
-        return self._machine.cycles
-
-    @exclusive
-    def close(self) -> None:
-        self._machine.close()
+        return self._trainer.runner.cycles
 
     # Patterns
 
@@ -96,15 +83,15 @@ class PM(Interface):
         An epoch shows each pattern once, "shuffled" or as "given", or makes as many "random" draws.
         """
         self._trainer.progress = progress
-        return self._trainer.train(patterns, epochs, order=order, probe=probe)[0]
+        return self._timed(self._trainer.train, patterns, epochs, order=order, probe=probe)[0]
 
     def learn(self, patterns: ArrayLike, level: int = -1) -> Flags:
         """Learn from each pattern in turn, keeping no history. Returns what fired: (patterns, modules)."""
-        return self._present(self._machine.learn, patterns, level)
+        return self._present(self._runner.learn, patterns, level)
 
     def query(self, patterns: ArrayLike, level: int = -1) -> Flags:
         """What fires, with learning frozen: (patterns, modules)."""
-        return self._present(self._machine.query, patterns, level)
+        return self._present(self._runner.query, patterns, level)
 
     @exclusive
     def _present(self, run: Any, patterns: ArrayLike, level: int) -> Flags:
@@ -112,7 +99,9 @@ class PM(Interface):
         batch = max(1, _BATCH_VALUES // (self.config.inputs + self.config.total_modules))
         fires = np.empty((len(rows), chosen.size), bool)
         for start in range(0, len(rows), batch):
-            fires[start : start + batch] = run(rows[start : start + batch, None])[:, 0, chosen.span]
+            fires[start : start + batch] = self._timed(run, rows[start : start + batch, None])[
+                :, 0, chosen.span
+            ]
         return fires
 
     # Weights and settings
@@ -121,7 +110,7 @@ class PM(Interface):
     def read_weights(self, level: int = -1) -> Numbers:
         """(modules, inputs), in the hardware's units: whole numbers up to `weight_limit`."""
         chosen = self._level(level)
-        return self._machine.contents()["weights"][chosen.span, : chosen.inputs].astype(np.int64)  # type: ignore[no-any-return]
+        return self._runner.contents()["weights"][chosen.span, : chosen.inputs].astype(np.int64)  # type: ignore[no-any-return]
 
     @exclusive
     def write_weights(self, weights: ArrayLike, level: int = -1) -> None:
@@ -133,7 +122,7 @@ class PM(Interface):
                 f"weights must be whole numbers from {config.lowest_weight} to {config.weight_limit}"
             )
         module, place = np.indices(values.shape).reshape(2, -1)
-        self._machine.exchange(
+        self._runner.exchange(
             codec.write_commands(config, "weights", chosen.first + module, place, values.ravel())
         )
 
@@ -144,16 +133,11 @@ class PM(Interface):
         if isinstance(module, bool | np.bool_):
             raise InputError(f"module must be a module's number, not {module}")
         number = chosen.first + whole("module", module, 0, chosen.size - 1)
-        self._machine.exchange(codec.write_commands(self.config, "enabled", number, 0, bool(enabled)))
-
-    @property
-    def settings(self) -> dict[str, int]:
-        return dict(self._machine.settings)
+        self._runner.exchange(codec.write_commands(self.config, "enabled", number, 0, bool(enabled)))
 
     @exclusive
-    def set(self, **values: int) -> None:
-        """Change run-time settings, such as `learning=False` or `threshold_0=280`."""
-        self._trainer.set(**values)
+    def _send_settings(self, ops: Any, arguments: Any) -> None:
+        self._runner.exchange(codec.commands(self.config, ops, argument=arguments))
 
     def _level(self, level: int) -> Level:
         levels = self.config.levels

@@ -1,6 +1,7 @@
 """PM operations and their results as records, the way that operations files and `run` spell them."""
 
 import json
+import re
 import reprlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.network import Flags, Numbers
 
-from ..vectors import Vectors
+from ..base.vectors import Vectors
 from .checks import input_rows
 
 _OPS = {op.name.lower(): op for op in Op}
@@ -48,7 +49,7 @@ def parse_operation(config: PMConfig, record: Any) -> Operation:
     name = record.get("op") if isinstance(record, dict) else None
     op = _OPS.get(name.lower()) if isinstance(name, str) else None
     if op is None:
-        names = ", ".join(name for name, op in _OPS.items() if op <= Op.SET_THRESHOLD_0)
+        names = ", ".join(name for name in _OPS if not re.search(r"_[1-9]$", name))
         raise InputError(f'a line must be an object whose "op" is one of {names} and so on')
     keys = _keys(op)
     if record.keys() != {"op", *keys}:

@@ -12,7 +12,7 @@ from neural_cortex.golden.pm.contents import ranges
 from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import answer, commands, write_commands
 
-from ..vectors import Vectors
+from ..base.vectors import Vectors
 
 _INPUTS_PER_BATCH = 1 << 20
 _READ_INTERVAL = 50

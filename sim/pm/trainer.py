@@ -1,6 +1,7 @@
 """Epochs, their shuffles and their records, for one seed on any back end or many on the golden model."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,16 +10,16 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.golden.pm.contents import MAX_SEED, seeded_contents
+from neural_cortex.golden.pm.contents import MAX_SEED, check_contents, seeded_contents
 from neural_cortex.golden.pm.network import Flags, Networks
 from neural_cortex.golden.pm.printed import PrintedNetworks
 from neural_cortex.golden.state import State
 
 from ..backends.contract import Progress
-from ..launch import File
+from ..base.settings import encode_settings
 from .checks import input_rows, whole
 from .history import History
-from .machines import Trace, open_machine
+from .runner import Trace, open_pm
 
 RULES = {"integer": Networks, "printed": PrintedNetworks}
 ORDERS = ("shuffled", "random", "given")
@@ -32,6 +33,7 @@ class Trainer:
     """Independent copies of one design, trained in step. `rule` is a key of `RULES` or a class like them.
 
     Each starts from its seed, or from `contents`, or `as_found` with whatever a board holds.
+    `options` are those of `open_pm`.
     """
 
     def __init__(
@@ -43,9 +45,8 @@ class Trainer:
         rule: str | type[Networks] = "integer",
         contents: Contents | None = None,
         as_found: bool = False,
-        waves: File | None = None,
-        check: bool = False,
         progress: Progress | None = None,
+        **options: Any,
     ) -> None:
         if isinstance(rule, str) and rule not in RULES:
             raise InputError(f"the rule must be {' or '.join(map(repr, RULES))}, not {rule!r}")
@@ -58,12 +59,11 @@ class Trainer:
         self._drawn = 0
         starts = [seeded_contents(config, seed) if contents is None else contents for seed in self.seeds]
         if contents is not None and "shuffle" in contents:
+            check_contents(config, contents)
             seed, self._drawn = contents["shuffle"].tolist()
             self.seeds = [seed]
 
-        self.machine = open_machine(
-            config, backend, [] if as_found else starts, rule=self.rule, waves=waves, check=check
-        )
+        self.runner = open_pm(config, backend, [] if as_found else starts, rule=self.rule, **options)
         self._bits = [np.random.PCG64([seed, 1]).advance(self._drawn) for seed in self.seeds]
 
     def draw(self, *shape: int) -> NDArray[np.uint64]:
@@ -104,14 +104,14 @@ class Trainer:
         size = seeds * (
             length * (config.inputs + config.total_modules) + config.total_modules * config.most_inputs
         )
-        block = max(1, min(_BLOCK_VALUES // size, _BLOCK_INPUTS.get(self.machine.name, 5000) // length))
+        block = max(1, min(_BLOCK_VALUES // size, _BLOCK_INPUTS.get(self.runner.name, 5000) // length))
         narrow = np.min_scalar_type(-config.weight_limit - 1) if self.rule is not PrintedNetworks else float
 
         traces: list[list[Trace]] = [[] for _ in levels]
         for first, stop, asked in ((0, unprobed, probes[:0]), (unprobed, epochs, probes)):
             for start in range(first, stop, block):
                 count = min(block, stop - start)
-                weights, enabled, fires = self.machine.run_epochs(next_epochs(count), asked[:, None])
+                weights, enabled, fires = self.runner.run_epochs(next_epochs(count), asked[:, None])
                 for level, trace in zip(levels, traces, strict=True):
                     kept = weights[:, :, level.span, : level.inputs].astype(narrow)
                     trace.append(Trace(kept, enabled[..., level.span].copy(), fires[..., level.span].copy()))
@@ -131,17 +131,12 @@ class Trainer:
 
     def set(self, **values: int) -> None:
         """Change run-time settings, by the names in `config.settings`."""
-        settings = {setting.name: setting for setting in self.config.settings}
-        for name, value in values.items():
-            if name not in settings:
-                raise InputError(f"there is no setting {name!r}; the settings are {', '.join(settings)}")
-            whole(name, value, 0, settings[name].maximum)
-        ops = np.array([settings[name].op for name in values], int)
-        self.machine.exchange(codec.commands(self.config, ops, argument=np.array(list(values.values()), int)))
+        ops, arguments = encode_settings(self.config, values, {})
+        self.runner.exchange(codec.commands(self.config, ops, argument=arguments))
 
-    def state(self, index: int = 0) -> State:
-        """All that one of the seeds needs to go on as if it had never stopped."""
+    def state(self) -> State:
+        """All that the first seed needs to go on as if it had never stopped."""
         if self.rule is PrintedNetworks:
             raise InputError("the printed rule's floating-point weights cannot be saved")
-        shuffle = np.array([self.seeds[index], self._drawn], np.int64)
-        return State(self.config, self.machine.contents(index) | {"shuffle": shuffle})
+        shuffle = np.array([self.seeds[0], self._drawn], np.int64)
+        return State(self.config, {**self.runner.contents(), "shuffle": shuffle})

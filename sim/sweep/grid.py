@@ -8,17 +8,19 @@ from os import PathLike
 from typing import Any, NamedTuple, Self
 
 from neural_cortex.golden.config import Config
-from neural_cortex.golden.designs import config_from_tables, load_tables
+from neural_cortex.golden.designs import DESIGNS, config_from_tables, load_tables
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.hdl.devices.catalog import BOARDS
 
-from ..backends import SIMULATORS
+from ..backends.simulators import SIMULATORS
+from ..designs import design_named
 from .jobs import STEPS, Job
 
 MAX_POINTS = 100_000
 MAX_OPERATIONS = 10**8
-_DESIGNS = ("index", "pm")
+_DESIGNS = [table for table in DESIGNS if design_named(table).benchmark]
+_TABLES = " or ".join(f"[{table}]" for table in _DESIGNS)
 _BOARD_STEPS = ("estimate", "build")
 _KEYS = ("seeds", "boards", "steps", "operations", "backend")
 
@@ -48,7 +50,7 @@ class Grid:
 
     def __post_init__(self) -> None:
         if self.design not in _DESIGNS:
-            raise InputError(f"a sweep varies an [index] or a [pm] table, not [{self.design}]")
+            raise InputError(f"a sweep varies the table {_TABLES}, not [{self.design}]")
         for key, values in self.axes.items():
             if not isinstance(values, list) or not values:
                 raise InputError(f"[grid] {key} must be a list of values, not {values!r}")
@@ -73,11 +75,11 @@ class Grid:
     def _from_tables(cls, tables: dict[str, Any]) -> Self:
         for key, value in tables.items():
             if not isinstance(value, dict):
-                raise InputError(f"the key {key!r} must stand under [index], [pm], [grid] or [sweep]")
+                raise InputError(f"the key {key!r} must stand under [grid], [sweep], {_TABLES}")
         axes, options = tables.pop("grid", {}), tables.pop("sweep", {})
         if len(tables) != 1:
             raise InputError(
-                f"besides [grid] and [sweep] a sweep has one table, [index] or [pm], not {list(tables)}"
+                f"besides [grid] and [sweep] a sweep has one table, {_TABLES}, not {list(tables)}"
             )
         for key in options:
             if key not in _KEYS:
@@ -87,8 +89,8 @@ class Grid:
 
     def points(self, data: Operations | None = None) -> list[Point]:
         """A combination that makes no configuration fails alone, unless they all do."""
-        if data is not None and self.design != "index":
-            raise InputError("only a sweep of an [index] takes inputs")
+        if data is not None and "operations" not in design_named(self.design).inputs:
+            raise InputError(f"a sweep of [{self.design}] takes no inputs")
         points = list(self._points(data))
         if all(point.error for point in points):
             raise InputError(points[0].error)

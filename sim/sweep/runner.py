@@ -10,9 +10,10 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.operations import Operations
 
 from ..backends.contract import Progress
+from ..designs import design_named
 from ..index.parallel import processors
 from .grid import Grid, Point
-from .jobs import Figures, run_apart
+from .jobs import Figures, run_in_subprocess
 from .journal import Journal
 from .tradeoffs import mark_best
 
@@ -38,7 +39,7 @@ def run_sweep(
     outcomes = {key: figures for key in jobs if (figures := journal.read(key)) is not None}
     unfinished = [key for key in jobs if key not in outcomes]
     with _executor(processes, scheduler) as executor, progress(len(unfinished)) as advance:
-        futures = {executor.submit(run_apart, jobs[key]): key for key in unfinished}
+        futures = {executor.submit(run_in_subprocess, jobs[key]): key for key in unfinished}
         try:
             for future in as_completed(futures):
                 key = futures[future]
@@ -61,7 +62,8 @@ def _row(point: Point, outcomes: list[Figures]) -> Figures:
     row = {**point.values, "seed": point.seed, "board": point.board, "status": "failed" if error else "ok"}
     if point.jobs:
         config = point.jobs[0].config
-        row["capacity"] = getattr(config, "names" if config.table == "index" else "total_modules")
+        if benchmark := design_named(config.table).benchmark:
+            row["capacity"] = benchmark.capacity(config)
     if "mhz" in figures and "cycles" in figures:
         figures["per_second"] = round(1e6 * figures["mhz"] / figures["cycles"])
     return row | figures | {"error": error}

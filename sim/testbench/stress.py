@@ -10,9 +10,8 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
-from neural_cortex.golden.hierarchy.config import LayeredConfig
-
-from . import Driver, Scoreboard
+from .driver import Driver
+from .scoreboard import Scoreboard
 from .stress_plan import PLAN_VARIABLE, Plan, Round
 
 RESETS_PER_ROUND = 2
@@ -32,8 +31,8 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
         scoreboard.expect(round.results)
         await driver.exchange(round.commands)
 
-    async def cut_short(round: Round) -> Round:
-        """Reset the core in the thick of a round, and again while it recovers. Gives what is left to run."""
+    async def interrupt(round: Round) -> Round:
+        """Reset the core in the middle of a round, and again while it recovers. Gives what is left to run."""
         accepted_before = scoreboard.accepted
         task, goal = cocotb.start_soon(run(round)), scoreboard.checked + chance.randrange(5)
         while scoreboard.checked < goal and not task.done():
@@ -41,7 +40,7 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
         await ClockCycles(core.clk, chance.randrange(2, 40))
         await FallingEdge(core.clk)
         # Lower levels keep the parts that they learned from half a nested pattern, which the plan can't know.
-        while plan.retains and isinstance(plan.config, LayeredConfig) and scoreboard.half_sent:
+        while plan.retains and len(plan.config.parts) > 1 and scoreboard.half_sent:
             await FallingEdge(core.clk)
         task.cancel()
         await driver.reset()
@@ -55,6 +54,6 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
         await driver.reset()
         if round is not plan.rounds[0]:
             for _ in range(RESETS_PER_ROUND):
-                round = await cut_short(round)
+                round = await interrupt(round)
         await run(round)
         await scoreboard.finish()

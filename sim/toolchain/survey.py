@@ -10,8 +10,8 @@ import find_libpython
 
 from neural_cortex.hdl.boards.tools import find_tool
 
-from ..backends import fastest_simulator
 from .cache import cache_folder
+from .choice import fastest_simulator
 from .tools import ICARUS, VERILATOR, Tool, find_compiler
 
 _INSTALL = "run `neural-cortex doctor --install`"

@@ -72,7 +72,7 @@ def test_freezing_thresholds_and_enabling():
         (lambda pm: pm.train(pairs(), epochs=10**12), "epochs"),
         (lambda pm: pm.train(pairs(), order="sorted"), "order"),
         (lambda pm: pm.set(threshold_0=321), "0 to 320"),
-        (lambda pm: pm.set(speed=1), "no setting 'speed'"),
+        (lambda pm: pm.set(speed=1), "'speed' is no run-time setting"),
         (lambda pm: pm.enable(8), "module"),
         (lambda pm: pm.query(pairs(), level=1), "level"),
         (lambda pm: pm.write_weights(np.full((8, 4), 81)), "-80 to 80"),

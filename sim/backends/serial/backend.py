@@ -1,7 +1,7 @@
 """A core on the far side of a link, as a `Backend`."""
 
 import dataclasses
-from typing import Self
+from typing import Any, Self
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError, RunError
@@ -30,6 +30,8 @@ class SerialBackend:
         try:
             self.connection = Connection(line)
             self.config = self.connection.description.config
+            self.settings = list(self.connection.description.settings)
+            """The run-time settings that the board was last given here, or else was built with."""
             self._finish_old_work()
             if config is not None:
                 self._configure(config)
@@ -56,7 +58,7 @@ class SerialBackend:
                 raise RunError(f"the core hung on {self.name} {where}: {hang}") from None
             if progress and results.operations > finished:
                 progress(results.operations - finished)
-        # The last results can overtake the news that their commands arrived.
+        # The last results can arrive before the acknowledgement of their commands.
         while not self.connection.delivered and operations:
             next(replies)
         self._interrupted = False
@@ -103,12 +105,12 @@ class SerialBackend:
                 f"the board on {self.name} was built with {', '.join(differences)}; "
                 "leave the configuration out to use the board's, or build again"
             )
-        values = [setting.initial for setting in config.settings]
-        if config == self.config:
-            values = self.connection.description.settings
+        if config != self.config:
+            self.settings = [setting.initial for setting in config.settings]
         ops = [setting.op for setting in config.settings]
         if ops:
-            self.exchange(config.command_layout.pack(len(ops), {"last": 1, "op": ops, "argument": values}))
+            fields: dict[str, Any] = {"last": 1, "op": ops, "argument": self.settings}
+            self.exchange(config.command_layout.pack(len(ops), fields))
 
 
 def _differences(built: Config, wanted: Config) -> list[str]:

@@ -14,7 +14,7 @@ from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.link import Link
 from neural_cortex.hdl.link.uart import MIN_CLOCKS_PER_BIT, UartReceiver
 
-from .. import open_backend
+from ..simulators import open_simulator
 
 BUFFER_BYTES = 512
 STEP_BYTES = 32
@@ -77,7 +77,7 @@ class SimulatedBoard:
     ) -> None:
         """`verilog` is a file of the design's `Bridge`, to run in place of its RTL."""
         link = design if isinstance(design, Link) else quick_link(design)
-        self._pins = open_backend("rtl", Bridge(link), waves=waves, verilog=verilog)
+        self._pins = open_simulator("rtl", Bridge(link), waves=waves, verilog=verilog)
         self._unsent = bytearray()
         self._byte_times = 0
 

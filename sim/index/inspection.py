@@ -1,41 +1,25 @@
-"""Operations that show everything that a trained core starts with, and change none of it."""
+"""Operations that show everything that a trained index core starts with, and change none of it."""
 
 import numpy as np
 
-from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.hierarchy.config import LayeredConfig
-from neural_cortex.golden.hierarchy.contents import split_levels
-from neural_cortex.golden.hierarchy.words import addressed, repacked
+from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
-from neural_cortex.golden.pm.config import PMConfig
-from neural_cortex.golden.pm.model import PMModel
 
-from ..index.read_back import dump_commands
-from ..pm.operations import checked_by_read
-from ..vectors import Vectors
+from ..base.vectors import Vectors
+from .read_back import dump_commands
 
 _QUERY_CLOCKS = 400_000
 """Stored patterns are also queried, as many as take about this long at worst."""
 _FEWEST_QUERIES = 4
 
 
-def inspection(config: Config, contents: Contents) -> Vectors:
-    if isinstance(config, PMConfig):
-        return checked_by_read(PMModel(config, contents), [])
-    if isinstance(config, IndexConfig):
-        return Vectors.joined(config, [_listing(config, contents), _queries(config, contents)])
-    assert isinstance(config, LayeredConfig)
-    parts = []
-    for number, (level, held) in enumerate(zip(config.levels, split_levels(contents), strict=True)):
-        commands, results = _listing(level, held)
-        results = repacked(results, level.result_layout, config.result_layout)
-        parts.append(Vectors(addressed(config, number, commands), results))
-    return Vectors.joined(config, parts)
+def inspection(config: IndexConfig, contents: Contents) -> Vectors:
+    return Vectors.joined(config, [listing(config, contents), _queries(config, contents)])
 
 
 def _answered(config: IndexConfig, contents: Contents, operations: Operations) -> Vectors:
@@ -51,7 +35,7 @@ def _queries(config: IndexConfig, contents: Contents) -> Vectors:
     return _answered(config, contents, queries)
 
 
-def _listing(config: IndexConfig, contents: Contents) -> Vectors:
+def listing(config: IndexConfig, contents: Contents) -> Vectors:
     """Each stored pattern, with its label and context, by the operations that `read_back` uses."""
     if not config.engine_kind.has_dump:
         return _answered(config, contents, Operations.of(Op.READ, argument=contents["names"]))
