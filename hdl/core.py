@@ -25,14 +25,18 @@ class Core(wiring.Component):
 
     `patience` is the most clocks that a working core goes without moving a beat, from reset too, while
     it has work and its results are being taken. Back ends call anything longer a hang.
+
+    `extra_ports` are further members of the signature, such as a port to external memory.
     """
 
-    def __init__(self, config: Config, *, patience: int) -> None:
+    def __init__(self, config: Config, *, patience: int, **extra_ports: wiring.Member) -> None:
         self.config = config
         self.patience = patience
+        self.extra_ports = extra_ports
         super().__init__(
             {
                 "command": In(stream.Signature(struct_of(config.command_layout))),
                 "result": Out(stream.Signature(struct_of(config.result_layout))),
+                **extra_ports,
             }
         )

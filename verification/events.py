@@ -10,18 +10,17 @@ from amaranth import Cat, Module, Mux
 
 from neural_cortex.golden.index.codes import Status
 from neural_cortex.hdl.index.control import Control
-from neural_cortex.hdl.index.engine import Job
 from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
-from neural_cortex.hdl.index.engines.lists.curator import Curator
-from neural_cortex.hdl.index.engines.lists.engine import FREE_SCRUBS, ListEngine, scrubs_per_search
+from neural_cortex.hdl.index.engines.lists.maintenance import Maintenance
 from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
+from neural_cortex.hdl.index.engines.lists.scrubber import Scrubber
 from neural_cortex.hdl.index.engines.lists.slots import PagedSlots
 from neural_cortex.hdl.index.name_writer import NameWriter
 from neural_cortex.hdl.index.selection import Selector
 from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.queue import Queue
-from neural_cortex.hdl.pm.hierarchy import Hierarchy
+from neural_cortex.hdl.pm.levels import LevelPipeline
 from neural_cortex.hdl.pm.module import PMModule
 from neural_cortex.hdl.pm.network import Networks
 
@@ -54,7 +53,7 @@ def _queue(m: Module, queue: Part) -> _Named:
 
 
 def _control(m: Module, control: Part) -> _Named:
-    config, engine, names = control.probes.config, control.probes.engine, control.probes.names
+    config, engine, names = control.probes.config, control.ports.engine, control.ports.name_writer
     result, results = control.ports.result, control["results"]
     for status in Status:
         if status != Status.UNCERTAIN or config.label_bits:
@@ -64,7 +63,7 @@ def _control(m: Module, control: Part) -> _Named:
     yield f"{RESET}: during a search", control.probes.searches != 0
     yield f"{RESET}: with a result on offer", result.valid
     yield "full: no name is free", control.states["STORE"] & names.full
-    yield "full: the result queue", backlog(results) + result.valid == control.probes.capacity
+    yield "full: the result queue", backlog(results["queue"]) + result.valid == results.probes.capacity
     if config.pooled:
         refused = control.states["STORE"] & (control.probes.countdown == 0) & ~names.full & ~engine.fits
         yield "full: no room for the postings", refused
@@ -93,31 +92,31 @@ def _counters(m: Module, counters: Part) -> _Named:
         )
     yield "hazards: a counter is raised five clocks running", adds[1] & Cat(ahead.values()).all()
 
-    from_ram = valids[2] & ~delay(m, Cat(ahead.values()).any()) & ~counters.probes.assigning
+    from_ram = valids[2] & ~delay(m, Cat(ahead.values()).any()) & ~counters.probes.allocating
     holds_a_score = from_ram & (stored.score != 0)
     yield "hazards: a counter is raised from RAM", holds_a_score & adds[2] & (stored.epoch == ports.epoch)
     yield "epochs: a posting meets an old score", holds_a_score & adds[2] & (stored.epoch != ports.epoch)
     last_chance = stored.epoch == (ports.epoch + 1)[: len(ports.epoch)]
     yield "epochs: a score is scrubbed just before its epoch returns", holds_a_score & ~adds[2] & last_chance
 
-    total = Mux(counters.probes.follows, ports.score, counters.probes.before) + delay(m, ports.weight, 3)
+    total = Mux(counters.probes.follows, ports.score, counters.probes.old_score) + delay(m, ports.weight, 3)
     yield f"{NEVER}: a score overflows", adds[3] & (total > ports._config.max_score)
 
 
 def _column_memory(m: Module, columns: Part) -> _Named:
-    yield "full: a lane's queue of chains holds up the prober", columns.ports.crowded
+    yield "full: a lane's queue of chains holds up the prober", columns.ports.almost_full
     yield f"{NEVER}: a sound search runs out of time", columns.ports.abort & columns.probes.following
 
 
-def _list_engine(m: Module, engine: Part) -> _Named:
-    yield "epochs: the epoch wraps", engine.probes.begins[Job.SEARCH] & engine.probes.epoch.all()
-    if scrubs_per_search(engine.ports.config) > FREE_SCRUBS:
-        yield "epochs: scrubbing holds up a search", engine.probes.scrub_countdown != 0
+def _scrubber(m: Module, scrubber: Part) -> _Named:
+    yield "epochs: the epoch wraps", scrubber.ports.started & scrubber.ports.epoch.all()
+    if scrubber.probes.wait:
+        yield "epochs: scrubbing holds up a search", scrubber.probes.countdown != 0
 
 
-def _curator(m: Module, curator: Part) -> _Named:
-    ports, states = curator.ports, curator.states
-    unlinks = states["VACATE"] & ports.access.replace
+def _maintenance(m: Module, maintenance: Part) -> _Named:
+    ports, states = maintenance.ports, maintenance.states
+    unlinks = states["FREE_SLOT"] & ports.access.replace
     yield "forget: the newest posting of a column", unlinks & ports.at_head & ~ports.access.word.end
     yield "forget: a posting in the middle", unlinks & ~ports.at_head & ~ports.access.word.end
     yield "forget: the oldest posting", unlinks & ~ports.at_head & ports.access.word.end
@@ -130,22 +129,22 @@ def _repeats(m: Module, repeats: Part) -> _Named:
         yield f"repeats: after {distance}", repeats.ports.valid & (same[:distance] == 1 << distance - 1)
     marked = repeats.probes.valids[2] & ~repeats.probes.recent & repeats.probes.seen
     yield "repeats: found in RAM", marked
-    yield "repeats: in a set that is already at max_features", marked & ~repeats.probes.spare
-    yield "repeats: a feature too many", repeats.ports.fresh & ~repeats.probes.spare
+    yield "repeats: in a set that is already at max_features", marked & ~repeats.probes.has_space
+    yield "repeats: a feature too many", repeats.ports.distinct & ~repeats.probes.has_space
 
 
 def _pool(m: Module, slots: Part) -> _Named:
     ports, most = slots.ports, slots.ports._geometry.config.lane_postings
     yield (
         "full: a store takes the last posting",
-        ports.close & ports.fresh & (slots.probes.lane_taken + ports.size == most),
+        ports.close & ports.is_new & (slots.probes.lane_taken + ports.size == most),
     )
     yield "full: a name runs on to another page", ports.step & slots.probes.offset.all()
     yield f"{NEVER}: a pool is overdrawn", Cat(taken > most for taken in slots.probes.taken).any()
 
 
 def _selector(m: Module, selector: Part) -> _Named:
-    yield "full: the selector holds up the sweep", ~selector.ports.room & (selector.probes.waiting != 0)
+    yield "full: the selector holds up the sweep", ~selector.ports.has_space & (selector.probes.waiting != 0)
     above, slots = selector.probes.above, selector.probes.slots
     yield "ties: a new first pushes the last match out", above[0] & (slots[-1].score != 0)
 
@@ -156,7 +155,7 @@ def _module(m: Module, module: Part) -> _Named:
     yield "pm: a weight is clipped at the top", stores & (moved > config.weight_limit)
     yield "pm: a weight is clipped at the bottom", stores & (moved < config.lowest_weight)
     yield "pm: a weight decays", module.ports.move & module.probes.decays & (module.probes.step != 0)
-    yield "pm: a step is damped", module.ports.move & (module.ports.recalled.halvings != 0)
+    yield "pm: a step is damped", module.ports.move & (module.ports.stored_verdict.halvings != 0)
     yield "pm: a prediction passes 1", module.ports.move & (module.probes.prediction > config.one)
     yield f"{NEVER}: a weight leaves its range", stores & (abs(weight) > config.weight_limit)
     if config.attention:
@@ -171,9 +170,9 @@ def _networks(m: Module, networks: Part) -> _Named:
     yield f"{RESET}: while weights adapt", networks.probes.adapting.active[-1]
 
 
-def _hierarchy(m: Module, hierarchy: Part) -> _Named:
-    if hierarchy.ports._config.feedback:
-        levels = hierarchy.all(Networks)
+def _levels(m: Module, pipeline: Part) -> _Named:
+    if pipeline.ports._config.feedback:
+        levels = pipeline.all(Networks)
         bottom, top = levels[0].ports, levels[-1].ports
         guided = bottom.pattern.valid & bottom.pattern.ready & bottom.pattern.payload.guided
         yield "pm: feedback primes the level below", delay(m, guided) & bottom.expected.any()
@@ -186,12 +185,12 @@ _WATCHERS: dict[type, Any] = {
     NameWriter: _name_writer,
     FrequencyCounters: _counters,
     ColumnMemory: _column_memory,
-    ListEngine: _list_engine,
-    Curator: _curator,
+    Scrubber: _scrubber,
+    Maintenance: _maintenance,
     RepeatFilter: _repeats,
     PagedSlots: _pool,
     Selector: _selector,
     PMModule: _module,
     Networks: _networks,
-    Hierarchy: _hierarchy,
+    LevelPipeline: _levels,
 }

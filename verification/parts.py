@@ -53,7 +53,7 @@ class Part:
     @property
     def states(self) -> dict[str, Any]:
         """For each state of this module's state machine, whether it is in it."""
-        machine = self.fragment.generated.get("fsm")
+        machine = next(iter(self.fragment.generated.values()), None)
         return {name: machine.ongoing(name) for name in machine.encoding} if machine else {}
 
     @property

@@ -1,7 +1,7 @@
 """An exhaustive scan, as a baseline: the index's answers from comparing a query with every stored pattern.
 
-Only the engine differs. The intake, control, name writer, judge, bit counter, tournament and RAM forms are
-the index's own. It ranks the top 1 by frequency with no radius, and spends no logic on `read`.
+Only the engine differs. The intake, control, name writer, acceptance, bit counter, tournament and RAM forms
+are the index's own. It ranks the top 1 by frequency with no radius, and spends no logic on `read`.
 """
 
 from neural_cortex.hdl.index.core import IndexCore

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.utils import ceil_log2, exact_log2
 
 from neural_cortex.hdl.index.engine import Engine, Job, score_shape
-from neural_cortex.hdl.index.engines.bitmap.leader import Leader
+from neural_cortex.hdl.index.engines.bitmap.selection import BestTracker
 from neural_cortex.hdl.index.engines.lists.geometry import Geometry
 from neural_cortex.hdl.index.engines.lists.intake import Intake
 from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks, exceeds
@@ -33,7 +33,7 @@ class SetScan(Engine):
         self._place_bits, self._lookup_bits = exact_log2(config.longest), exact_log2(lookups)
         self._words = config.names * config.longest // lookups
         patience = 2 * (self._words + batch * (2 * config.longest + 16)) + config.columns + 128
-        super().__init__(config, in_flight=2 * batch + 1, settle=0, patience=patience)
+        super().__init__(config, in_flight=2 * batch + 1, setup_clocks=0, patience=patience)
 
     def elaborate(self, platform):
         m = Module()
@@ -182,16 +182,16 @@ class SetScan(Engine):
         planes = count_ones(m, hits)
         counted = FETCH_CLOCKS + READ_LATENCY + 1 + count_ones_clocks(len(hits))
         opens = delay(m, step == 0, counted, name="opens")
-        room = delay(m, config.longest - size, counted + 1 - FETCH_CLOCKS, name="room")
+        inverted_size = delay(m, config.longest - size, counted + 1 - FETCH_CLOCKS, name="inverted_size")
         for slot, match in enumerate(batch.matches):
             score = Signal(score_shape(config), reset_less=True)
             m.d.sync += score.eq(Mux(opens, 0, score) + Cat(plane[slot] for plane in planes))
-            m.submodules[f"leader{slot}"] = leader = Leader(config, counted + 1)
+            m.submodules[f"tracker{slot}"] = tracker = BestTracker(config, counted + 1)
             m.d.comb += [
-                leader.valid.eq(scanning & step.all()),
-                leader.row.eq(name),
-                leader.standings[0].room.eq(room),
-                leader.standings[0].score.eq(score),
-                match.eq(leader.match),
+                tracker.valid.eq(scanning & step.all()),
+                tracker.row.eq(name),
+                tracker.sort_keys[0].inverted_size.eq(inverted_size),
+                tracker.sort_keys[0].score.eq(score),
+                match.eq(tracker.match),
             ]
-        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, leader.latency - 1, name="finished"))
+        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, tracker.latency - 1, name="finished"))

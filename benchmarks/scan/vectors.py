@@ -6,7 +6,7 @@ from amaranth.lib import data, wiring
 from neural_cortex.hdl.index.engine import Engine, Job
 from neural_cortex.hdl.index.engines.bitmap.intake import Intake, pattern_layout
 from neural_cortex.hdl.index.engines.bitmap.lanes import choose_lanes
-from neural_cortex.hdl.index.engines.bitmap.leader import Leader
+from neural_cortex.hdl.index.engines.bitmap.selection import BestTracker
 from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
@@ -24,7 +24,7 @@ class VectorScan(Engine):
         if config.engine != "bitmap" or config.rows < max(FEWEST_ROWS, batch):
             raise ValueError(f"the vector scan needs the bitmap's beats, and at least {FEWEST_ROWS} rows")
         self._slots = batch
-        super().__init__(config, in_flight=2 * batch + 1, settle=0, patience=2 * config.rows + 128)
+        super().__init__(config, in_flight=2 * batch + 1, setup_clocks=0, patience=2 * config.rows + 128)
 
     def elaborate(self, platform):
         m = Module()
@@ -61,23 +61,30 @@ class VectorScan(Engine):
         stored = self._memory(m, intake.pattern, row, writes, wiping)
 
         counting = 2 + count_ones_clocks(config.regions)
-        rooms = [delay(m, entry.room, counting, name="room") for entry in stored]
+        inverted_sizes = [delay(m, entry.inverted_size, counting, name="inverted_size") for entry in stored]
         for slot, query in enumerate(batch.active):
             planes = count_ones(m, [self._hits(m, stored, query, i) for i in range(config.regions)])
-            m.submodules[f"leader{slot}"] = leader = Leader(config, FETCH_CLOCKS + counting)
-            m.d.comb += [leader.valid.eq(scanning), leader.row.eq(row), batch.matches[slot].eq(leader.match)]
-            for lane, standing in enumerate(leader.standings):
-                m.d.comb += standing.eq(Cat(rooms[lane], (plane[lane] for plane in planes)))
-        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, leader.latency - 1, name="finished"))
+            m.submodules[f"tracker{slot}"] = tracker = BestTracker(config, FETCH_CLOCKS + counting)
+            m.d.comb += [
+                tracker.valid.eq(scanning),
+                tracker.row.eq(row),
+                batch.matches[slot].eq(tracker.match),
+            ]
+            for lane, sort_key in enumerate(tracker.sort_keys):
+                m.d.comb += sort_key.eq(Cat(inverted_sizes[lane], (plane[lane] for plane in planes)))
+        m.d.comb += batch.finished.eq(delay_flag(m, batch.ends, tracker.latency - 1, name="finished"))
         return m
 
     def _memory(self, m, pattern, row, writes, wiping):
         """Each lane's entry, `FETCH_CLOCKS` after `row`. A name that is not in use has only gaps."""
         config = self.config
-        layout = data.StructLayout({"pattern": pattern.shape(), "room": range(config.longest)})
+        layout = data.StructLayout({"pattern": pattern.shape(), "inverted_size": range(config.longest)})
         entry = Signal(layout, reset_less=True)
         with m.If(delay_flag(m, self.start)):
-            m.d.sync += [entry.pattern.eq(pattern), entry.room.eq(config.longest - self.request.payload.size)]
+            m.d.sync += [
+                entry.pattern.eq(pattern),
+                entry.inverted_size.eq(config.longest - self.request.payload.size),
+            ]
             with m.If(self.job != Job.WRITE):
                 m.d.sync += entry.eq(0)
         address = delay(m, Mux(wiping, row, hold(m, self.row, self.start)), 2, name="address")

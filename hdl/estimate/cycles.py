@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Patterns
 
-from ..index.engines.lists.engine import FREE_SCRUBS, scrubs_per_search
 from ..index.engines.lists.geometry import CHAINS
+from ..index.engines.lists.scrubber import FREE_SCRUBS, scrubs_per_search
 from ..index.selection import needs_sweep
 
 SEARCH_CLOCKS = 11
 """From one search's last posting to the next one's first, without the rounds that depend on the lanes."""
 SWEEP_CLOCKS = 40
-"""Filling and emptying the selector and the judge, which a search with a sweep does not overlap."""
+"""The latency of the selector and the acceptance stage, which searches with a sweep do not overlap."""
 _STALE_ROWS = 8
 """Rows that are judged before the first ones have raised the ranking's floor."""
 _PROBES_AT_ONCE = 1 << 22

@@ -14,12 +14,13 @@ from ..core import struct_of
 IN_FLIGHT = 4
 
 
-class Link(wiring.Component):
-    """One `command` beat for the level above, a clock after each `answer` of the level below.
+class LevelLink(wiring.Component):
+    """Turns each answer of one level into a feature for the level above.
 
-    `sent` takes, with each pattern that enters the level below, how many levels' patterns end with it
-    from the level above upward. `ends` gives that count back with the pattern's command beat. Beats of
-    `check`, which come only while no pattern climbs, are passed on to the level above.
+    A `command` beat follows each `answer` by a clock, and no answer is taken while that beat waits. `sent`
+    takes, with each pattern that enters the level below, how many levels' patterns end with it from the level
+    above upward. `ends` gives that count back with the pattern's command beat. Beats of `check`, which come
+    only while no nested pattern is in flight, are passed on to the level above.
     """
 
     def __init__(self, below: IndexConfig, above: IndexConfig, levels: int) -> None:
@@ -31,7 +32,7 @@ class Link(wiring.Component):
                 "check": In(stream.Signature(struct_of(above.command_layout))),
                 "command": Out(stream.Signature(struct_of(above.command_layout))),
                 "ends": Out(range(levels)),
-                "starved": Out(1),
+                "below_full": Out(1),
             }
         )
 
@@ -41,7 +42,7 @@ class Link(wiring.Component):
         wiring.connect(m, wiring.flipped(self.sent), waiting.w_stream)
 
         answer, beat = self.answer.payload, self.command.payload
-        spare = Signal(range(self._columns), init=self._names)
+        unknown_feature = Signal(range(self._columns), init=self._names)
         m.d.comb += [self.answer.ready.eq(~self.command.valid), self.check.ready.eq(~self.command.valid)]
         with m.If(self.command.ready):
             m.d.sync += self.command.valid.eq(0)
@@ -52,7 +53,7 @@ class Link(wiring.Component):
                 self.ends.eq(self.check.payload.last),
             ]
         with m.If(self.answer.valid & self.answer.ready & answer.last):
-            m.d.comb += [waiting.r_en.eq(1), self.starved.eq(answer.status == Status.FULL)]
+            m.d.comb += [waiting.r_en.eq(1), self.below_full.eq(answer.status == Status.FULL)]
             m.d.sync += [
                 self.command.valid.eq(1),
                 self.ends.eq(waiting.r_data),
@@ -63,10 +64,10 @@ class Link(wiring.Component):
                 with m.Case(Status.IDENTIFIED, Status.STORED):
                     m.d.sync += beat.feature[0].eq(answer.name)
                 with m.Case(Status.UNKNOWN):
-                    m.d.sync += [beat.feature[0].eq(spare), spare.eq(spare + 1)]
+                    m.d.sync += [beat.feature[0].eq(unknown_feature), unknown_feature.eq(unknown_feature + 1)]
                 with m.Default():
                     m.d.sync += beat.feature[0].eq(-1)
-            wraps = (answer.status == Status.UNKNOWN) & (spare == self._columns - 1)
+            wraps = (answer.status == Status.UNKNOWN) & (unknown_feature == self._columns - 1)
             with m.If(wraps | waiting.r_data.any()):
-                m.d.sync += spare.eq(spare.init)
+                m.d.sync += unknown_feature.eq(unknown_feature.init)
         return m

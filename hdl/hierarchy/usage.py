@@ -12,10 +12,11 @@ from ..core import struct_of
 
 
 class UsageCheck(wiring.Component):
-    """Queries the level `above` with `name` in every place. Any match shows that a pattern uses it.
+    """Finds out whether any pattern of the level `above` uses a name of the level below.
 
-    `name` is read on the clock of `start`. `busy` is high from the next clock until `used` is valid. One
-    query does it, unless `max_features` allows a vector fewer features than it has places.
+    It queries that level with `name` in every place, so any match is a use. `name` is read on the clock of
+    `start`. `busy` is high from the next clock until `used` is valid. One query is enough, unless
+    `max_features` allows a vector fewer features than it has places.
     """
 
     def __init__(self, above: IndexConfig) -> None:

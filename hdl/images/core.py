@@ -13,7 +13,7 @@ from neural_cortex.golden.images.window import reach
 
 from ..core import Core
 from ..hierarchy.core import HierarchyCore
-from ..lib.stream_register import staged
+from ..lib.stream_register import stream_register
 from .extractor import Extractor
 from .rings import RingCodes
 from .sketch import Sketch
@@ -22,19 +22,20 @@ EXTRACTORS = {"compact": Sketch, "paper": RingCodes}
 
 
 class ImageCore(Core):
-    """`query`, `store` and `learn` carry a picture, which the extractor takes at a pixel a clock while the
-    hierarchy may still be answering the one before. Other operations pass to the hierarchy as they are.
+    """Identifies pictures with a feature extractor in front of a hierarchy of indexes.
 
-    A picture with too few or too many beats, or whose last beat has another `op`, is `invalid`.
+    `query`, `store` and `learn` carry a picture, which the extractor takes at a pixel a clock while the
+    hierarchy may still be answering the one before. Other operations pass to the hierarchy as they are. A
+    picture with too few or too many beats, or whose last beat has another `op`, is `invalid`.
     """
 
     config: ImageConfig
 
     def __init__(self, config: ImageConfig, contents: Contents | None = None) -> None:
         self._hierarchy = HierarchyCore(config.hierarchy, contents)
-        # The paper's last rings all climb between a picture's last beat and its result.
-        climbs = (reach(RING) + 2) * config.side if config.preset == "paper" else 1
-        super().__init__(config, patience=2 * config.pixels + 4096 + (climbs + 1) * self._hierarchy.patience)
+        # The paper's last rings all pass through the hierarchy between a picture's last beat and its result.
+        passes = (reach(RING) + 2) * config.side if config.preset == "paper" else 1
+        super().__init__(config, patience=2 * config.pixels + 4096 + (passes + 1) * self._hierarchy.patience)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -42,10 +43,10 @@ class ImageCore(Core):
         m.submodules.hierarchy = hierarchy = self._hierarchy
         wiring.connect(m, hierarchy.result, wiring.flipped(self.result))
 
-        awake = Signal()
+        initialised = Signal()
         with m.If(hierarchy.command.ready & extractor.pixels.ready):
-            m.d.sync += awake.eq(1)
-        command = staged(m, self.command, awake)
+            m.d.sync += initialised.eq(1)
+        command = stream_register(m, self.command, initialised)
 
         # A register in front of the hierarchy keeps its `ready` off the paths of both sources.
         beat, onward, place = command.payload, hierarchy.command, extractor.places.payload
@@ -54,46 +55,46 @@ class ImageCore(Core):
 
         op = Signal.like(beat.op)
         words = Signal(range(self.config.beats + 1))
-        closed = Signal()
-        misshapen = Signal()
+        seen_last = Signal()
+        malformed = Signal()
         load = Signal()
-        word = Mux(closed, 0, beat.pixels)
+        word = Mux(seen_last, 0, beat.pixels)
         wanted = self._add_shifter(m, extractor, load, word)
-        with m.FSM():
-            with m.State("idle"):
-                m.d.sync += [op.eq(beat.op), words.eq(self.config.beats), closed.eq(0), misshapen.eq(0)]
+        with m.FSM(name="operation"):
+            with m.State("IDLE"):
+                m.d.sync += [op.eq(beat.op), words.eq(self.config.beats), seen_last.eq(0), malformed.eq(0)]
                 with m.If(command.valid & beat.op.matches(*NESTED_OPS)):
-                    m.next = "picture"
+                    m.next = "PICTURE"
                 with m.Elif(command.valid):
-                    m.next = "pass"
-            with m.State("pass"):
+                    m.next = "PASS"
+            with m.State("PASS"):
                 m.d.comb += command.ready.eq(~onward.valid)
                 with m.If(command.valid & command.ready):
                     shared = (name for name, _ in onward.payload.shape() if name != "ends")
                     m.d.sync += [onward.valid.eq(1), *(onward.payload[key].eq(beat[key]) for key in shared)]
                     m.d.sync += onward.payload.ends.eq(0)
                     with m.If(beat.last):
-                        m.next = "idle"
-            with m.State("picture"):
+                        m.next = "IDLE"
+            with m.State("PICTURE"):
                 # A short picture is padded with blanks, and a long one's excess is dropped.
                 m.d.comb += [
-                    load.eq(wanted & words.any() & (closed | command.valid)),
-                    command.ready.eq(wanted & ~closed),
+                    load.eq(wanted & words.any() & (seen_last | command.valid)),
+                    command.ready.eq(wanted & ~seen_last),
                 ]
                 with m.If(load):
                     m.d.sync += words.eq(words - 1)
                 with m.If(command.valid & command.ready & beat.last):
-                    m.d.sync += [closed.eq(1), misshapen.eq((words != 1) | (beat.op != op))]
+                    m.d.sync += [seen_last.eq(1), malformed.eq((words != 1) | (beat.op != op))]
 
-                m.d.comb += extractor.places.ready.eq(~onward.valid & (closed | ~place.last))
+                m.d.comb += extractor.places.ready.eq(~onward.valid & (seen_last | ~place.last))
                 with m.If(extractor.places.valid & extractor.places.ready):
                     m.d.sync += [onward.valid.eq(1), onward.payload.op.eq(op)]
                     m.d.sync += [onward.payload[name].eq(place[name]) for name, _ in place.shape()]
                     with m.If(place.last):
-                        m.next = "idle"
-                    with m.If(place.last & misshapen):
-                        spoiled = onward.payload
-                        m.d.sync += [spoiled.empty.eq(0), spoiled.present.eq(1), spoiled.feature.eq(-1)]
+                        m.next = "IDLE"
+                    with m.If(place.last & malformed):
+                        bad_place = onward.payload
+                        m.d.sync += [bad_place.empty.eq(0), bad_place.present.eq(1), bad_place.feature.eq(-1)]
         return m
 
     def _add_shifter(self, m: Module, extractor: Extractor, load: Any, word: Any) -> Any:

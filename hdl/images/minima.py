@@ -15,9 +15,10 @@ MINIMA_LATENCY = 3 + READ_LATENCY
 
 
 class Minima(wiring.Component):
-    """Takes a `code` on each clock with `valid`, and has counted it `MINIMA_LATENCY` clocks later.
+    """Keeps the least hash rank that a picture's codes give to each region.
 
-    Between pictures, `take` a `region`: its `rank` follows by `READ_LATENCY` clocks, and it is wiped.
+    It takes a `code` on each clock with `valid`, and has counted it `MINIMA_LATENCY` clocks later. It never
+    stalls. Between pictures, `take` a `region`: its `rank` follows by `READ_LATENCY` clocks, and it is wiped.
     Every region must be taken after reset.
     """
 
@@ -38,16 +39,16 @@ class Minima(wiring.Component):
         family = self._family
 
         # Only a code's first repeat is hashed. Later ones change nothing, and hashes stay two clocks apart.
-        code = Signal.like(self.code)
+        code = Signal.like(self.code, name="previous_code")
         repeated = Signal()
-        steady = Signal()
-        m.d.sync += steady.eq(0)
+        first_repeat = Signal()
+        m.d.sync += first_repeat.eq(0)
         with m.If(self.valid):
             repeats = self.code == code
             m.d.sync += [
                 code.eq(self.code),
                 repeated.eq(repeats),
-                steady.eq(repeats & ~repeated & code.any()),
+                first_repeat.eq(repeats & ~repeated & code.any()),
             ]
         with m.If(self.take):
             m.d.sync += code.eq(0)
@@ -62,9 +63,12 @@ class Minima(wiring.Component):
             least.read_address.eq(Mux(self.take, self.region, hashed)),
             self.rank.eq(least.read_data),
         ]
-        region = delay(m, least.read_address, READ_LATENCY)
-        rank = delay(m, hashed[family.region_bits :], READ_LATENCY)
-        hashing, wiping = delay_flag(m, steady, 1 + READ_LATENCY), delay_flag(m, self.take, READ_LATENCY)
+        region = delay(m, least.read_address, READ_LATENCY, name="region")
+        rank = delay(m, hashed[family.region_bits :], READ_LATENCY, name="rank")
+        hashing, wiping = (
+            delay_flag(m, first_repeat, 1 + READ_LATENCY),
+            delay_flag(m, self.take, READ_LATENCY),
+        )
         wrote = Signal()
         forwarded = wrote & (least.write_address == region)
         writes = wiping | hashing & Mux(forwarded, rank < least.write_data, rank < least.read_data)

@@ -17,7 +17,11 @@ _RING = data.StructLayout({"edges": POINTS, "empty": 1, "last": 1})
 
 
 class RingCodes(Extractor):
-    """Takes a pixel a clock and gives a run length a clock. Pixels wait when the rings outpace their runs."""
+    """Extracts the run lengths of a ring around each pixel of ink.
+
+    It takes a pixel a clock and gives a run length a clock. `pixels` stalls while its queue of rings is
+    almost full.
+    """
 
     def __init__(self, side: int) -> None:
         super().__init__(side, LONGEST_RUN.bit_length())
@@ -37,19 +41,19 @@ class RingCodes(Extractor):
             window.pixel.eq(self.pixels.payload),
         ]
 
-        # A ring is held until the next one, or the frame's end, shows whether it is the last.
+        # A ring is kept until the next one, or the frame's end, shows whether it is the last.
         ring, centre = window.taps[:POINTS], window.taps[POINTS]
         kept = window.valid & centre & ~ring.all()
-        held = Signal()
+        pending = Signal()
         m.d.comb += [
             queue.item.last.eq(delay_flag(m, window.last)),
-            queue.item.empty.eq(~held),
-            queue.push.eq(kept & held | queue.item.last),
+            queue.item.empty.eq(~pending),
+            queue.push.eq(kept & pending | queue.item.last),
         ]
         with m.If(kept):
-            m.d.sync += [held.eq(1), queue.item.edges.eq(ring ^ Cat(1, ring[:-1]))]
+            m.d.sync += [pending.eq(1), queue.item.edges.eq(ring ^ Cat(1, ring[:-1]))]
         with m.If(queue.item.last):
-            m.d.sync += [held.eq(0), queue.item.edges.eq(0)]
+            m.d.sync += [pending.eq(0), queue.item.edges.eq(0)]
         self._add_runs(m, queue.out)
         return m
 
@@ -58,7 +62,7 @@ class RingCodes(Extractor):
         ring = Signal(_RING)
         busy = Signal()
         runs = Signal(range(MAX_RUNS))
-        edge = Signal(_RING)
+        lowest = Signal(_RING)
         found = Signal()
         ends = Signal()
         start = Signal(range(POINTS + 1))
@@ -67,17 +71,17 @@ class RingCodes(Extractor):
         code_ends = ~ring.edges.any() | (runs == MAX_RUNS - 1)
         bits = range(LONGEST_RUN.bit_length())
         position = (
-            Cat(edge.edges[point] for point in range(POINTS) if point >> bit & 1).any() for bit in bits
+            Cat(lowest.edges[point] for point in range(POINTS) if point >> bit & 1).any() for bit in bits
         )
-        stop = Cat(*position, ~edge.edges.any())
+        stop = Cat(*position, ~lowest.edges.any())
         with m.If(self.places.ready | ~self.places.valid):
             others = ring.edges & (ring.edges - 1)
             m.d.sync += [ring.edges.eq(others), runs.eq(runs + 1)]
             m.d.sync += [
                 found.eq(busy),
                 ends.eq(code_ends),
-                edge.eq(ring),
-                edge.edges.eq(ring.edges ^ others),
+                lowest.eq(ring),
+                lowest.edges.eq(ring.edges ^ others),
             ]
             with m.If(~busy | code_ends):
                 m.d.comb += rings.ready.eq(1)
@@ -89,8 +93,8 @@ class RingCodes(Extractor):
                 m.d.sync += [
                     start.eq(Mux(ends, 0, stop)),
                     place.feature.eq(Mux(run > LONGEST_RUN, LONGEST_RUN, run)),
-                    place.present.eq(~edge.empty),
-                    place.empty.eq(edge.empty),
+                    place.present.eq(~lowest.empty),
+                    place.empty.eq(lowest.empty),
                     place.ends.eq(ends),
-                    place.last.eq(ends & edge.last),
+                    place.last.eq(ends & lowest.last),
                 ]

@@ -24,7 +24,10 @@ from .window import Window
 
 
 class Sketch(Extractor):
-    """Never stalls a frame's pixels. About 17 rows after the last one it gives a place every four clocks."""
+    """Extracts a min-hash sketch of the local codes in a picture.
+
+    It never stalls a frame's pixels. About 17 rows after the last one it gives a place every four clocks.
+    """
 
     def __init__(self, side: int) -> None:
         super().__init__(side, COLUMN_BITS)
@@ -38,14 +41,14 @@ class Sketch(Extractor):
         m.submodules.checksum = checksum = crc.catalog.CRC32_ISO_HDLC(data_width=1).create()
 
         push = self.pixels.valid & self.pixels.ready
-        inked = Signal()
+        has_ink = Signal()
         cursor = Signal(range(REGIONS))
         m.d.sync += [
             codes.push.eq(neighbours.valid),
             codes.pixel.eq(sum(neighbours.taps) >= INK_VOTES),
             checksum.valid.eq(push),
             checksum.data.eq(self.pixels.payload),
-            inked.eq(inked | push & self.pixels.payload),
+            has_ink.eq(has_ink | push & self.pixels.payload),
         ]
         m.d.comb += [
             neighbours.push.eq(push),
@@ -63,30 +66,30 @@ class Sketch(Extractor):
         rank = Mux(cursor < STRIP.regions, strip.rank, rings.rank)
         checks = cursor >= REGIONS - CHECK_REGIONS
         check = checksum.crc.word_select(cursor[: exact_log2(CHECK_REGIONS)], COLUMN_BITS)
-        with m.FSM():
-            with m.State("take"):
+        with m.FSM(name="frame"):
+            with m.State("TAKE"):
                 m.d.comb += [rings.take.eq(1), strip.take.eq(1)]
-                m.next = "wait"
-            with m.State("wait"):
-                m.next = "read"
-            with m.State("read"):
+                m.next = "WAIT"
+            with m.State("WAIT"):
+                m.next = "READ"
+            with m.State("READ"):
                 m.d.sync += [
                     self.places.valid.eq(wiped),
                     place.last.eq(cursor == REGIONS - 1),
-                    place.present.eq(Mux(checks, inked, ~rank[RANK_BITS])),
+                    place.present.eq(Mux(checks, has_ink, ~rank[RANK_BITS])),
                     place.feature.eq(Mux(checks, check, rank)),
                 ]
-                m.next = "offer"
-            with m.State("offer"):
+                m.next = "OFFER"
+            with m.State("OFFER"):
                 with m.If(self.places.ready | ~wiped):
                     m.d.sync += [self.places.valid.eq(0), cursor.eq(cursor + 1)]
-                    m.next = "take"
+                    m.next = "TAKE"
                     with m.If(place.last):
                         m.d.comb += checksum.start.eq(1)
-                        m.d.sync += [wiped.eq(1), inked.eq(0)]
-                        m.next = "scan"
-            with m.State("scan"):
+                        m.d.sync += [wiped.eq(1), has_ink.eq(0)]
+                        m.next = "SCAN"
+            with m.State("SCAN"):
                 m.d.comb += self.pixels.ready.eq(1)
                 with m.If(scanned):
-                    m.next = "take"
+                    m.next = "TAKE"
         return m

@@ -16,10 +16,11 @@ WINDOW_LATENCY = READ_LATENCY + 2
 
 
 class Window(wiring.Component):
-    """Takes a `pixel` on each clock with `push`, and gives `taps` with `valid` for every pixel of the frame.
+    """Line buffers that give the pixels around each pixel of a frame.
 
-    A pixel's taps follow the last pixel within its reach by `WINDOW_LATENCY` clocks. After a frame's last
-    pixel the window pushes blanks for itself, except while `hold` is high. The next frame waits for `last`.
+    It takes a `pixel` on each clock with `push`, and gives `taps` with `valid`. A pixel's taps follow the
+    last pixel within its reach by `WINDOW_LATENCY` clocks. After a frame's last pixel the window pushes
+    blanks for itself, except while `hold` is high. The next frame must wait for `last`.
     """
 
     def __init__(self, side: int, taps: Sequence[Tap]) -> None:
@@ -45,21 +46,21 @@ class Window(wiring.Component):
         flushing = Signal()
         centred = Signal()
         step = Mux(flushing, ~self.hold, self.push)
-        final = (row == side + margin) & (column == margin - 1)
+        frame_ends = (row == side + margin) & (column == margin - 1)
         with m.If(step):
             m.d.sync += column.eq(column + 1)
             with m.If(column == side - 1):
                 m.d.sync += [column.eq(0), row.eq(row + 1), flushing.eq(row >= side - 1)]
             with m.If((row == margin) & (column == margin - 1)):
                 m.d.sync += centred.eq(1)
-            with m.If(final):
+            with m.If(frame_ends):
                 m.d.sync += [row.eq(0), column.eq(0), flushing.eq(0), centred.eq(0)]
 
         # One word per column holds that column's previous rows, newest first.
         m.submodules.lines = lines = Ram(2 * margin, side)
-        stepped = delay_flag(m, step, READ_LATENCY)
-        above = Mux(delay(m, row == 0, READ_LATENCY), 0, lines.read_data)
-        newest = Cat(delay(m, self.pixel & ~flushing, READ_LATENCY), above)
+        stepped = delay_flag(m, step, READ_LATENCY, name="step")
+        above = Mux(delay(m, row == 0, READ_LATENCY, name="first_row"), 0, lines.read_data)
+        newest = Cat(delay(m, self.pixel & ~flushing, READ_LATENCY, name="pixel"), above)
         m.d.comb += [
             lines.read_address.eq(column),
             lines.write_address.eq(delay(m, column, READ_LATENCY)),
@@ -77,7 +78,7 @@ class Window(wiring.Component):
             nearer, further = sorted((margin, margin - right))
             m.d.sync += self.taps[bit].eq(recent[down][margin - right] & ~starts[nearer:further].any())
         m.d.comb += [
-            self.valid.eq(delay_flag(m, step & centred, WINDOW_LATENCY)),
-            self.last.eq(delay_flag(m, step & final, WINDOW_LATENCY)),
+            self.valid.eq(delay_flag(m, step & centred, WINDOW_LATENCY, name="valid")),
+            self.last.eq(delay_flag(m, step & frame_ends, WINDOW_LATENCY, name="last")),
         ]
         return m

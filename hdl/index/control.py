@@ -7,54 +7,50 @@ from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.golden.index.codes import DUMP_OP, Op, Status
+from neural_cortex.golden.index.codes import NAMED_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
 from ..lib.arithmetic import divide
 from ..lib.pipeline import delay, delay_flag
 from ..lib.probes import Probed
-from ..lib.queue import Queue
 from ..lib.ram import READ_LATENCY
-from .acceptance import Judge
-from .engine import NAMED_OPS, Engine, Job
-from .name_writer import Action, NameWriter
+from .acceptance import verdict_ports
+from .engine import Job, job_ports
+from .name_writer import Action, name_writer_ports
+from .results import ResultQueue
 
 
 class Control(Probed, wiring.Component):
-    """Drives the parts that it is given.
+    """Takes each request through the engine and the name writer, and queues its result.
 
-    A query starts as soon as the result queue has room for its answer, so nothing behind the engine ever
+    A query starts as soon as the result queue has space for its answer, so nothing behind the engine ever
     stalls. Any other operation goes through the state machine, once the searches before it have ended.
-    `preloaded_settings` marks a core that starts with contents, and so does not wipe them. `storing` pulses
-    when a name is written, and `tag` is the label and context of the name that the engine found.
+    `in_flight` and `setup_clocks` are the engine's. `preloaded_settings` marks a core that starts with
+    contents, and so does not wipe them. `storing` is high for one clock when a name is written, and `tag` is
+    the label and context of the name that the engine found.
     """
 
     def __init__(
-        self,
-        config: IndexConfig,
-        engine: Engine,
-        name_writer: NameWriter,
-        judge: Judge,
-        preloaded_settings: Sequence[int] | None,
+        self, config: IndexConfig, in_flight: int, setup_clocks: int, preloaded_settings: Sequence[int] | None
     ) -> None:
-        self._config, self._engine, self._names, self._judge = config, engine, name_writer, judge
+        self._config, self._setup_clocks = config, setup_clocks
         self._preloaded = preloaded_settings is not None
         values = preloaded_settings or [setting.initial for setting in config.settings]
         self._settings = {
             setting.name: Signal(range(setting.maximum + 1), init=value, name=setting.name)
             for setting, value in zip(config.settings, values, strict=True)
         }
-        self._in_flight = engine.in_flight if config.ranks == 1 else 1
+        self._in_flight = in_flight if config.ranks == 1 else 1
         self._beat = Signal(struct_of(config.result_layout), name="beat", reset_less=True)
-        self._push = Signal(name="push")
-        self._reserve = Signal(name="reserve")  # a beat of the state machine's own is on its way
-        self._room = Signal(name="room")
-        self._launch = Signal(name="launch")
-        self._deciding = Signal(name="deciding")  # the search belongs to a learn or a teach
+        self._start_job = Signal(name="start_job")
+        self._deciding = Signal(name="deciding")  # The search belongs to a learn or a teach.
         self._decided = Signal(name="decided")
         super().__init__(
             {
+                "engine": In(wiring.Signature(job_ports(config))),
+                "name_writer": In(wiring.Signature(name_writer_ports(config.names))),
+                "acceptance": In(wiring.Signature(verdict_ports(config))),
                 "storing": Out(1),
                 "tag": In(config.label_bits + config.context_bits),
                 "result": Out(stream.Signature(struct_of(config.result_layout))),
@@ -63,79 +59,61 @@ class Control(Probed, wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        engine, names, judge, settings = self._engine, self._names, self._judge, self._settings
+        engine, names, acceptance, settings = self.engine, self.name_writer, self.acceptance, self._settings
         request = engine.request
+        m.submodules.results = results = ResultQueue(self._config, self._in_flight)
+        wiring.connect(m, results.out, wiring.flipped(self.result))
+        self._collect_beats(m, results)
 
         query_starts = Signal()
+        search_starts = query_starts | (self._start_job & (engine.job == Job.SEARCH))
         m.d.comb += [
-            query_starts.eq(request.valid & request.payload.query & self._room & engine.idle),
-            engine.start.eq(query_starts | self._launch),
+            query_starts.eq(request.valid & request.payload.query & results.has_space & engine.idle),
+            engine.start.eq(query_starts | self._start_job),
             request.ready.eq(query_starts),
+            results.reserve_search.eq(search_starts),
         ]
-        search_starts = query_starts | (self._launch & (engine.job == Job.SEARCH))
-        self._queue_results(m, search_starts)
 
         searches = Signal(range(self._in_flight + 1))
-        search_started, search_ended = (
-            delay_flag(m, search_starts),
-            delay_flag(m, judge.valid & judge.beat.last),
-        )
+        search_started = delay_flag(m, search_starts, name="search_starts")
+        search_ended = delay_flag(m, acceptance.valid & acceptance.beat.last, name="search_ends")
         m.d.sync += searches.eq(searches + search_started - search_ended)
-        calm = Signal()
-        m.d.sync += calm.eq((searches == 0) & ~search_started & ~engine.start & engine.idle & names.idle)
+        pipeline_empty = Signal()
+        m.d.sync += pipeline_empty.eq(
+            (searches == 0) & ~search_started & ~engine.start & engine.idle & names.idle
+        )
 
-        learning = self._deciding & self._op(m, Op.LEARN)
+        learning = self._deciding & delay(m, request.payload.op.matches(Op.LEARN), name="is_learn")
         m.d.sync += [
-            judge.threshold.eq(Mux(learning, settings["learn_threshold"], settings["threshold"])),
-            judge.margin.eq(Mux(learning, 0, settings["margin"])),
+            acceptance.threshold.eq(Mux(learning, settings["learn_threshold"], settings["threshold"])),
+            acceptance.margin.eq(Mux(learning, 0, settings["margin"])),
         ]
         m.d.comb += [
-            judge.one_sided.eq(settings["accept"]),
-            judge.radius.eq(settings["radius"]),
+            acceptance.one_sided.eq(settings["accept"]),
+            acceptance.radius.eq(settings["radius"]),
             engine.radius.eq(settings["radius"]),
             names.name.eq(engine.name),
         ]
-        self.probe(config=self._config, engine=engine, names=names, settings=settings, beat=self._beat)
+        self.probe(config=self._config, settings=settings, beat=self._beat)
         self.probe(searches=searches, search_started=search_started, search_ended=search_ended)
-        self._sequence(m, calm)
+        self._sequence(m, results, pipeline_empty)
         return m
 
-    def _op(self, m: Module, *ops: int) -> Any:
-        """Whether the request, from its second clock, is one of `ops`."""
-        return delay(m, self._engine.request.payload.op.matches(*ops), name="is_op")
-
-    def _queue_results(self, m: Module, search_starts: Any) -> None:
-        config, judge, beat = self._config, self._judge, self._beat
-        capacity = self._in_flight * config.top_k
-        m.submodules.results = results = Queue(beat.shape(), capacity)
-        wiring.connect(m, results.out, wiring.flipped(self.result))
-        m.d.comb += [results.item.eq(beat), results.push.eq(self._push)]
-
-        # The last beat of a learn or a teach stays in `beat`, for the state machine to finish.
-        kept = judge.valid & judge.beat.last & self._deciding
-        m.d.sync += [self._push.eq(judge.valid & ~kept), self._decided.eq(kept)]
-        with m.If(judge.valid):
-            m.d.sync += beat.eq(judge.beat)
-            if config.label_bits:
-                with m.If((judge.beat.status == Status.UNCERTAIN) & ~self._deciding):
+    def _collect_beats(self, m: Module, results: ResultQueue) -> None:
+        """Queue a search's beats. The last of a learn or a teach is kept for the state machine to finish."""
+        acceptance, beat = self.acceptance, self._beat
+        kept = acceptance.valid & acceptance.beat.last & self._deciding
+        m.d.comb += results.item.eq(beat)
+        m.d.sync += [results.push.eq(acceptance.valid & ~kept), self._decided.eq(kept)]
+        with m.If(acceptance.valid):
+            m.d.sync += beat.eq(acceptance.beat)
+            if self._config.label_bits:
+                with m.If((acceptance.beat.status == Status.UNCERTAIN) & ~self._deciding):
                     m.d.sync += beat.name.eq(0)
 
-        # Counting a clock late keeps the adder off the path that starts a query, so `room` allows for
-        # the two clocks' worth of claims that `promised` has not seen.
-        promised = Signal(range(capacity + 1))
-        searched, reserved = delay_flag(m, search_starts), delay_flag(m, self._reserve)
-        left = delay_flag(m, self.result.valid & self.result.ready)
-        m.d.sync += promised.eq(promised + Mux(searched, config.top_k, reserved) - left)
-        fits = [promised <= capacity - claims * config.top_k for claims in (1, 2, 3)]
-        claimed_before, claimed_now = searched | reserved, search_starts | self._reserve
-        m.d.sync += self._room.eq(
-            Mux(claimed_now, Mux(claimed_before, fits[2], fits[1]), Mux(claimed_before, fits[1], fits[0]))
-        )
-        self.probe(capacity=capacity, promised=promised, searched=searched, reserved=reserved, left=left)
-
-    def _place(self, m: Module) -> int:
+    def _split_name(self, m: Module) -> int:
         """Split the name into its lane and row, and return the clocks that this takes."""
-        config, engine = self._config, self._engine
+        config, engine = self._config, self.engine
         if config.lanes.bit_count() == 1:
             m.d.comb += Cat(engine.lane, engine.row).eq(engine.name)
             return 0
@@ -144,30 +122,33 @@ class Control(Probed, wiring.Component):
         m.d.comb += [engine.row.eq(row.value), engine.lane.eq(lane.value)]
         return row.latency
 
-    def _sequence(self, m: Module, calm: Any) -> None:
-        config, engine, names, beat = self._config, self._engine, self._names, self._beat
+    def _sequence(self, m: Module, results: ResultQueue, pipeline_empty: Any) -> None:
+        config, engine, names, beat = self._config, self.engine, self.name_writer, self._beat
         request, found = engine.request.payload, engine.found
-        settle = self._place(m) + engine.settle
+        setup_clocks = self._split_name(m) + self._setup_clocks
         tag_latency = READ_LATENCY + 1 if len(self.tag) else 0
-        countdown = Signal(range(max(settle, tag_latency) + 1))
+        countdown = Signal(range(max(setup_clocks, tag_latency) + 1))
         with m.If(countdown != 0):
             m.d.sync += countdown.eq(countdown - 1)
-        m.d.sync += [self._launch.eq(0), names.start.eq(0)]
+        m.d.sync += [self._start_job.eq(0), names.start.eq(0)]
         m.d.sync += [self.storing.eq(0), found.ready.eq(0)]
         self.probe(countdown=countdown, deciding=self._deciding)
 
-        def is_op(*ops: int) -> Any:
-            return self._op(m, *ops)
+        def is_op(name: str, *ops: int) -> Any:
+            """Whether the request, from its second clock, is one of `ops`."""
+            return delay(m, request.op.matches(*ops), name=f"is_{name}")
 
-        named, decides, dumps = is_op(*NAMED_OPS, DUMP_OP), is_op(Op.LEARN, Op.TEACH), is_op(DUMP_OP)
-        stores, restores, forgets = is_op(Op.STORE), is_op(Op.RESTORE), is_op(Op.FORGET)
-        clears, teaches = is_op(Op.CLEAR), is_op(Op.TEACH)
-        sets = {setting.name: is_op(setting.op) for setting in config.settings}
+        named, decides = is_op("named", *NAMED_OPS, Op.DUMP), is_op("learn_or_teach", Op.LEARN, Op.TEACH)
+        stores, restores, forgets, clears, teaches = (
+            is_op(op.name.lower(), op) for op in (Op.STORE, Op.RESTORE, Op.FORGET, Op.CLEAR, Op.TEACH)
+        )
+        dumps = is_op("dump", Op.DUMP)
+        sets = {setting.name: is_op(f"set_{setting.name}", setting.op) for setting in config.settings}
         full = delay(m, names.full, name="full")
-        finished = ~self._launch & engine.idle & ~names.start & names.idle
+        finished = ~self._start_job & engine.idle & ~names.start & names.idle
 
-        def launch(job: Job, action: Action | None = None) -> None:
-            m.d.sync += [self._launch.eq(1), engine.job.eq(job)]
+        def start_job(job: Job, action: Action | None = None) -> None:
+            m.d.sync += [self._start_job.eq(1), engine.job.eq(job)]
             if action is not None:
                 ask_name_writer(action)
 
@@ -182,25 +163,25 @@ class Control(Probed, wiring.Component):
             m.d.sync += [self._deciding.eq(0), engine.job.eq(Job.SEARCH)]
             m.next = "IDLE"
 
-        with m.FSM():
+        with m.FSM(name="operation"):
             with m.State("BOOT"):
                 if not self._preloaded:
-                    launch(Job.WIPE, Action.WIPE)
-                m.next = "BOOTING"
-            with m.State("BOOTING"):
+                    start_job(Job.WIPE, Action.WIPE)
+                m.next = "AWAIT_BOOT"
+            with m.State("AWAIT_BOOT"):
                 with m.If(finished):
                     m.d.sync += engine.enable.eq(1)
                     resume()
 
             with m.State("IDLE"):
-                with m.If(engine.request.valid & ~request.query & calm & self._room):
+                with m.If(engine.request.valid & ~request.query & pipeline_empty & results.has_space):
                     m.next = "DECODE"
             with m.State("DECODE"):
                 m.d.sync += [
                     beat.eq(0),
                     beat.last.eq(1),
                     engine.name.eq(Mux(named, request.argument, names.free)),
-                    countdown.eq(settle),
+                    countdown.eq(setup_clocks),
                 ]
                 with m.If(request.invalid):
                     reply(Status.INVALID)
@@ -208,13 +189,13 @@ class Control(Probed, wiring.Component):
                     m.next = "STORE"
                 with m.Elif(decides):
                     m.d.sync += self._deciding.eq(1)
-                    launch(Job.SEARCH)
+                    start_job(Job.SEARCH)
                     m.next = "DECIDE"
                 with m.Elif(named):
                     ask_name_writer(Action.CHECK)
                     m.next = "CHECK"
                 with m.Elif(clears):
-                    launch(Job.WIPE, Action.WIPE)
+                    start_job(Job.WIPE, Action.WIPE)
                     m.next = "FINISH"
                 with m.Else():
                     m.next = "SET"
@@ -238,12 +219,12 @@ class Control(Probed, wiring.Component):
                     with m.If(full | ~engine.fits):
                         reply(Status.FULL)
                     with m.Else():
-                        launch(Job.WRITE, Action.TAKE)
+                        start_job(Job.WRITE, Action.TAKE)
                         m.d.sync += self.storing.eq(1)
                         m.next = "WRITE"
             with m.State("WRITE"):
                 m.d.sync += beat.name.eq(engine.name)
-                with m.If(~self._launch & ~engine.reading):
+                with m.If(~self._start_job & ~engine.reading):
                     reply(Status.STORED)
 
             with m.State("CHECK"):
@@ -255,12 +236,12 @@ class Control(Probed, wiring.Component):
                 with m.Elif(restores):
                     m.next = "STORE"
                 with m.Elif(forgets):
-                    launch(Job.ERASE, Action.RELEASE)
+                    start_job(Job.ERASE, Action.RELEASE)
                     m.next = "FINISH"
                 with m.Else():
-                    launch(Job.READ)
+                    start_job(Job.READ)
                     with m.If(dumps):
-                        launch(Job.DUMP)
+                        start_job(Job.DUMP)
                     m.next = "AWAIT_FOUND"
             with m.State("FINISH"):
                 with m.If(finished):
@@ -280,17 +261,17 @@ class Control(Probed, wiring.Component):
                     beat.name.eq(Mux(listed, item.name, 0)),
                     Cat(beat.label, beat.context).eq(Mux(Mux(dumps, listed, item.last), self.tag, 0)),
                 ]
-                with m.If((countdown == 0) & self._room):
+                with m.If((countdown == 0) & results.has_space):
                     m.d.sync += found.ready.eq(1)
                     with m.If(item.last):
                         reply(Status.DONE)
                     with m.Else():
-                        m.d.comb += self._reserve.eq(1)
-                        m.d.sync += self._push.eq(1)
+                        m.d.comb += results.reserve_beat.eq(1)
+                        m.d.sync += results.push.eq(1)
                         m.next = "AWAIT_FOUND"
 
-            # There was room on entering, and a search claimed its own.
+            # IDLE waited for space in the result queue, and a search has reserved its own.
             with m.State("REPLY"):
-                m.d.comb += [engine.request.ready.eq(1), self._reserve.eq(~self._deciding)]
-                m.d.sync += self._push.eq(1)
+                m.d.comb += [engine.request.ready.eq(1), results.reserve_beat.eq(~self._deciding)]
+                m.d.sync += results.push.eq(1)
                 resume()

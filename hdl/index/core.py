@@ -1,4 +1,4 @@
-"""The indexing module: an engine, the name writer and the judge, under the learn-on-miss control."""
+"""The index: an engine, the name writer and the acceptance rules, joined by the control."""
 
 from typing import Any
 
@@ -10,10 +10,11 @@ from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import Core
 from ..lib.pipeline import delay
+from ..lib.ports import forward, subset
 from ..lib.ram import Ram
-from .acceptance import Judge
+from .acceptance import Acceptance
 from .control import Control
-from .engine import Engine
+from .engine import Engine, ranking_ports
 from .engines import engine_record
 from .name_writer import NameWriter
 
@@ -34,7 +35,16 @@ class IndexCore(Core):
         self._name_writer = NameWriter(config.names, None if contents is None else contents["names"].tolist())
         # A learn is a search and then a write, and may wait behind either.
         patience = 3 * self._engine.patience + self._name_writer.patience + 4 * config.ranks + 256
-        super().__init__(config, patience=patience)
+        self._engine.scoring = self.score
+        super().__init__(config, patience=patience, **self._engine.extra_ports)
+
+    def score(self, count: Any) -> Any:
+        """Combinational logic from a name's count to its score. Override it to change the rule.
+
+        The score must be 0 for a count of 0, never fall as the count rises, and stay within
+        `config.max_score`.
+        """
+        return count
 
     def make_engine(self, config: IndexConfig, contents: Contents | None) -> Engine:
         return engine_record(config).rtl(config, contents)
@@ -43,24 +53,26 @@ class IndexCore(Core):
         m = Module()
         config = self.config
         m.submodules.engine = engine = self._engine
-        m.submodules.name_writer = self._name_writer
-        m.submodules.judge = judge = Judge(config)
+        m.submodules.name_writer = name_writer = self._name_writer
+        m.submodules.acceptance = acceptance = Acceptance(config)
         settings = None if self._contents is None else self._contents["settings"].tolist()
-        m.submodules.control = control = Control(config, engine, self._name_writer, judge, settings)
+        m.submodules.control = control = Control(config, engine.in_flight, engine.setup_clocks, settings)
 
-        wiring.connect(m, wiring.flipped(self.command), engine.command)
-        wiring.connect(m, control.result, wiring.flipped(self.result))
-        m.d.comb += [
-            judge.ranked.eq(engine.ranked),
-            judge.query_size.eq(engine.query_size),
-            judge.match.eq(engine.match),
-        ]
+        forward(m, self, engine, ("command", *self.extra_ports))
+        forward(m, self, control, ("result",))
+        for port, part in (
+            (control.engine, engine),
+            (control.name_writer, name_writer),
+            (control.acceptance, acceptance),
+        ):
+            wiring.connect(m, port, subset(part, port.signature.members))
+        wiring.connect(m, subset(engine, ranking_ports(config)), subset(acceptance, ranking_ports(config)))
         if config.label_bits or config.context_bits:
-            self._add_tags(m, engine, judge, control)
+            self._add_tags(m, engine, acceptance, control)
         return m
 
-    def _add_tags(self, m: Module, engine: Engine, judge: Judge, control: Control) -> None:
-        """Each name's label and context, looked up for matches and for reads."""
+    def _add_tags(self, m: Module, engine: Engine, acceptance: Acceptance, control: Control) -> None:
+        """A RAM of each name's label and context, which is read for matches and for `read`."""
         config, contents = self.config, self._contents
         init = None
         if contents is not None:
@@ -76,9 +88,13 @@ class IndexCore(Core):
             ram.write_address.eq(engine.name),
             ram.write_data.eq(Cat(request.label, request.context)),
             ram.read_address.eq(
-                Mux(delay(m, engine.found.valid), engine.found.payload.name, engine.match.name)
+                Mux(
+                    delay(m, engine.found.valid, name="found_valid"),
+                    engine.found.payload.name,
+                    engine.match.name,
+                )
             ),
             tag.eq(ram.read_data),
-            judge.label.eq(tag),
+            acceptance.label.eq(tag),
             control.tag.eq(tag),
         ]

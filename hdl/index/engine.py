@@ -1,21 +1,20 @@
 """What the control asks of an engine, whichever way it keeps its columns."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Const, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Op
+from neural_cortex.golden.index.codes import OP_BITS
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..core import struct_of
-from ..lib.arithmetic import at_least
-from ..lib.pipeline import hold
 
-NAMED_OPS = (Op.RESTORE, Op.FORGET, Op.READ)
-WRITING_OPS = (Op.STORE, Op.LEARN, Op.TEACH, Op.RESTORE)
+Scoring = Callable[[Any], Any]
+"""Logic that turns a name's count into its score: see `IndexCore.score`."""
 
 
 class Job(IntEnum):
@@ -62,84 +61,63 @@ def match_layout(config: IndexConfig) -> data.StructLayout:
     )
 
 
-class Screen:
-    """Checks the last beat of a command, in two pipeline stages, for all that makes it `invalid`."""
+def job_ports(config: IndexConfig) -> dict[str, wiring.Member]:
+    """The ports of an engine that face the control."""
+    found = data.StructLayout(
+        {"last": 1, "present": 1, "feature": range(config.columns), "name": range(config.names)}
+    )
+    return {
+        "enable": In(1),
+        "request": Out(stream.Signature(request_layout(config))),
+        "start": In(1),
+        "job": In(Job),
+        "idle": Out(1),
+        "reading": Out(1),
+        "name": In(range(config.names)),
+        "lane": In(range(config.lanes)),
+        "row": In(range(config.rows)),
+        "radius": In(range(config.radius + 1)),
+        "fits": Out(1, init=1),
+        "found": Out(stream.Signature(found)),
+    }
 
-    def __init__(self, m: Module, config: IndexConfig, beat: Any, when: Any = 1) -> None:
-        named = NAMED_OPS + ((DUMP_OP,) if config.engine_kind.has_dump else ())
-        known = [op for op in Op if op != Op.TEACH or config.label_bits]
 
-        def flag(ops: Any) -> Any:
-            return hold(m, beat.op.matches(*ops), when, name="op_flag")
-
-        def beyond(value: Any, bound: int) -> Any:
-            return hold(m, at_least(value, bound), when, name="beyond")
-
-        self._has_pattern, self._writes, self._query = flag(PATTERN_OPS), flag(WRITING_OPS), flag([Op.QUERY])
-        self._faults = [
-            ~flag([*known, *named]),
-            flag(named) & beyond(beat.argument, config.names),
-            self._writes & beyond(beat.label, 1 << config.label_bits),
-            *(flag([s.op]) & beyond(beat.argument, s.maximum + 1) for s in config.settings),
-        ]
-        self._bad_context = beyond(beat.context, 1 << config.context_bits)
-
-    def fill(self, request: Any, beat: Any, size: Any, featureless: Any, malformed: Any) -> list[Any]:
-        """Assignments to `request`, for the beat that was seen on the last clock with `when`."""
-        bad_pattern = malformed | self._bad_context
-        faults = Cat(*self._faults, self._has_pattern & bad_pattern, self._writes & featureless)
-        return [
-            request.op.eq(beat.op),
-            request.invalid.eq(faults.any()),
-            request.query.eq(self._query & ~bad_pattern),
-            request.argument.eq(beat.argument),
-            request.label.eq(beat.label),
-            request.context.eq(beat.context),
-            request.size.eq(size),
-        ]
+def ranking_ports(config: IndexConfig) -> dict[str, wiring.Member]:
+    """`ranked` is high for one clock, with `query_size`. From then, `match` gives one rank a clock."""
+    return {"ranked": Out(1), "query_size": Out(size_shape(config)), "match": Out(match_layout(config))}
 
 
 class Engine(wiring.Component):
-    """Column memories and frequency counters.
+    """The column memories and frequency counters of an index.
 
-    While `enable` is high it gathers `command` beats into a `request`, and holds that request's pattern.
-    A pulse on `start` begins `job`, and is allowed while `idle`. A search may take its request on the clock
+    While `enable` is high it gathers `command` beats into a `request`, and holds that request's pattern. A
+    pulse on `start` begins `job`, and is allowed while `idle`. A search may take its request on the clock
     that starts it; a write keeps it until `reading` falls.
 
-    `name`, with its `lane` and `row`, stands still from `settle` clocks before a job until it ends, and by
-    then `fits` says whether there is room to write the pattern. A search ends, without back-pressure, in
-    a pulse on `ranked` with `query_size`, and `config.ranks` matches on `match` from that clock on. At most
-    `in_flight` searches are between `start` and their result. A read or a dump answers on `found`.
+    `name`, `lane` and `row` must be stable from `setup_clocks` before a job until it ends. By the start of
+    the job, `fits` says whether there is space to write the pattern. A search ends with `config.ranks`
+    matches on the `ranking_ports`, which have no back-pressure. At most `in_flight` searches may be between
+    `start` and their result. A read or a dump answers on the stream `found`. The core exposes any
+    `extra_ports` as its own.
     """
 
-    def __init__(self, config: IndexConfig, *, in_flight: int, settle: int, patience: int) -> None:
+    def __init__(
+        self,
+        config: IndexConfig,
+        *,
+        in_flight: int,
+        setup_clocks: int,
+        patience: int,
+        **extra_ports: wiring.Member,
+    ) -> None:
         self.config = config
         self.in_flight = in_flight
-        self.settle = settle
+        self.setup_clocks = setup_clocks
         self.patience = patience
-        found = data.StructLayout(
-            {"last": 1, "present": 1, "feature": range(config.columns), "name": range(config.names)}
-        )
-        super().__init__(
-            {
-                "enable": In(1),
-                "command": In(stream.Signature(struct_of(config.command_layout))),
-                "request": Out(stream.Signature(request_layout(config))),
-                "start": In(1),
-                "job": In(Job),
-                "idle": Out(1),
-                "reading": Out(1),
-                "name": In(range(config.names)),
-                "lane": In(range(config.lanes)),
-                "row": In(range(config.rows)),
-                "radius": In(range(config.radius + 1)),
-                "fits": Out(1, init=1),
-                "ranked": Out(1),
-                "query_size": Out(size_shape(config)),
-                "match": Out(match_layout(config)),
-                "found": Out(stream.Signature(found)),
-            }
-        )
+        self.extra_ports = extra_ports
+        self.scoring: Scoring = lambda count: count
+        command = In(stream.Signature(struct_of(config.command_layout)))
+        super().__init__({"command": command, **job_ports(config), **ranking_ports(config), **extra_ports})
 
 
 def full_factor(m: Module, config: IndexConfig, radius: Any) -> Any:

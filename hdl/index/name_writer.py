@@ -24,12 +24,24 @@ class Action(IntEnum):
     WIPE = 3
 
 
-class NameWriter(Probed, wiring.Component):
-    """A bit for each name, in RAM, sixteen to a word.
+def name_writer_ports(names: int) -> dict[str, wiring.Member]:
+    return {
+        "start": In(1),
+        "action": In(Action),
+        "name": In(range(names)),
+        "idle": Out(1, init=1),
+        "used": Out(1),
+        "free": Out(range(names)),
+        "full": Out(1),
+    }
 
-    A pulse on `start`, while `idle`, begins `action` on `name`; both stand still until it ends. Then `used`
-    says whether the name was in use, and `free` is the lowest free name unless `full`. Finding it takes
-    10 clocks, and one more for each sixteen names in use that it has to pass.
+
+class NameWriter(Probed, wiring.Component):
+    """Records which names are in use, in a RAM of sixteen bits to a word, and finds the lowest free name.
+
+    A pulse on `start`, while `idle`, begins `action` on `name`; both must be stable until it ends. Then
+    `used` says whether the name was in use, and `free` is the lowest free name unless `full`. Finding it
+    takes 10 clocks, and one more for each sixteen names in use that it has to pass.
     """
 
     def __init__(self, names: int, preloaded: Iterable[int] | None = None) -> None:
@@ -43,23 +55,13 @@ class NameWriter(Probed, wiring.Component):
                 self._init[name // GROUP] |= 1 << name % GROUP
         self._first_free = next(name for name in range(names + 1) if name not in in_use)
         self.patience = 2 * self._groups + 32
-        super().__init__(
-            {
-                "start": In(1),
-                "action": In(Action),
-                "name": In(range(names)),
-                "idle": Out(1, init=1),
-                "used": Out(1),
-                "free": Out(range(names)),
-                "full": Out(1),
-            }
-        )
+        super().__init__(name_writer_ports(names))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.in_use = in_use = Ram(GROUP, self._groups, init=self._init)
         group = Signal(range(self._groups + 1), reset_less=True)
-        free = Signal(GROUP_BITS + len(group), init=self._first_free)
+        free = Signal(GROUP_BITS + len(group), name="lowest_free", init=self._first_free)
         edited = Signal(GROUP, reset_less=True)
         # A search ends at the group past the last, whatever is read there: then every name is in use.
         past_end = delay(m, at_least(group, self._groups), READ_LATENCY, name="past_end")
@@ -84,7 +86,7 @@ class NameWriter(Probed, wiring.Component):
         scanning = Signal()
         scanned = delay_flag(m, scanning, READ_LATENCY + 1, name="scanned")
         scanned_group = delay(m, group, READ_LATENCY + 1, name="scanned_group")
-        with m.FSM():
+        with m.FSM(name="action"):
             with m.State("IDLE"):
                 m.d.sync += group.eq(self.name[GROUP_BITS:])
                 with m.If(self.start):

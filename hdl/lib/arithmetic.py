@@ -5,7 +5,7 @@ These add statements to the module, so call them outside any `If` or `State`, wh
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from operator import and_, xor
+from operator import add, and_, or_, xor
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
@@ -15,37 +15,33 @@ from .pipeline import Pipelined, delay, unique_name
 GATES_PER_CLOCK = 2
 
 
-def total(m: Module, terms: Sequence[Any]) -> Pipelined:
+def _tree(m: Module, values: Sequence[Any], combine: Callable[..., Any], fan_in: int, name: str) -> Pipelined:
+    """Combines `fan_in` values in each register, until one is left."""
+    latency = 0
+    while len(values) > 1:
+        groups = (values[start : start + fan_in] for start in range(0, len(values), fan_in))
+        latency += 1
+        values = [delay(m, reduce(combine, group), name=f"{name}_d{latency - 1}") for group in groups]
+    return Pipelined(values[0], latency)
+
+
+def total(m: Module, terms: Sequence[Any], name: str = "sum") -> Pipelined:
     """The sum, by a tree of adders."""
-    clocks = 0
-    while len(terms) > 1:
-        pairs = (terms[i : i + 2] for i in range(0, len(terms), 2))
-        terms = [delay(m, sum(pair[1:], pair[0]), name="sum") for pair in pairs]
-        clocks += 1
-    return Pipelined(terms[0], clocks)
+    return _tree(m, terms, add, 2, name)
 
 
-def any_of(m: Module, values: Sequence[Any]) -> Pipelined:
-    """The bitwise OR, by a tree with one look-up table a stage."""
-    clocks = 0
-    while len(values) > 1 or clocks == 0:
-        merged = []
-        for start in range(0, len(values), 4):
-            value = values[start]
-            for other in values[start + 1 : start + 4]:
-                value |= other
-            merged.append(delay(m, value, name="any"))
-        values, clocks = merged, clocks + 1
-    return Pipelined(values[0], clocks)
+def any_of(m: Module, values: Sequence[Any], name: str = "any") -> Pipelined:
+    """The bitwise OR, by a tree with one look-up table a stage. It takes at least one clock."""
+    return _tree(m, values, or_, 4, name) if len(values) > 1 else Pipelined(delay(m, values[0], name=name), 1)
 
 
-def multiply(m: Module, multiplier: Any, multiplicand: Any) -> Pipelined:
+def multiply(m: Module, multiplier: Any, multiplicand: Any, name: str = "product") -> Pipelined:
     """The product. The multiplier should be the narrower operand, or a positive integer."""
     if isinstance(multiplier, int):
         shifts = [bit for bit in range(multiplier.bit_length()) if multiplier >> bit & 1]
-        return total(m, [multiplicand.shift_left(bit) for bit in shifts])
+        return total(m, [multiplicand.shift_left(bit) for bit in shifts], name)
     terms = [Mux(multiplier[bit], multiplicand, 0).shift_left(bit) for bit in range(len(multiplier))]
-    product = total(m, terms)
+    product = total(m, terms, name)
     return Pipelined(product.value[: len(multiplier) + len(multiplicand)], product.latency)
 
 
@@ -53,15 +49,17 @@ def divide(m: Module, dividend: Any, divisor: Any, quotient_bits: int) -> tuple[
     """Quotient and remainder by long division. The quotient must fit `quotient_bits`."""
     divisor = Value.cast(divisor)
     remainder, digits = dividend[quotient_bits:], dividend[:quotient_bits]
-    for _ in range(quotient_bits):
+    for stage in range(quotient_bits):
         # Each stage moves one dividend bit out of the top of `digits` and one quotient bit in below.
         partial = Cat(digits[-1], remainder)
         difference = partial - divisor
         fits = ~difference[-1]
-        remainder = delay(m, Mux(fits, difference.as_unsigned(), partial)[: len(divisor)], name="remainder")
-        digits = delay(m, Cat(fits, digits[:-1]), name="digits")
+        remainder = delay(
+            m, Mux(fits, difference.as_unsigned(), partial)[: len(divisor)], name=f"remainder_d{stage}"
+        )
+        digits = delay(m, Cat(fits, digits[:-1]), name=f"digits_d{stage}")
         if not isinstance(divisor, Const):
-            divisor = delay(m, divisor, name="divisor")
+            divisor = delay(m, divisor, name=f"divisor_d{stage}")
     return Pipelined(digits, quotient_bits), Pipelined(remainder, quotient_bits)
 
 
@@ -159,7 +157,7 @@ def count_ones(m: Module, words: Sequence[Any]) -> list[Any]:
     bits = [Pipelined(word, 0) for word in words]
     for function, operands, depth in gates:
         clock = (depth - 1) // GATES_PER_CLOCK
-        value = Signal(len(words[0]), name=unique_name(m, "tally"))
+        value = Signal(len(words[0]), name=unique_name(m, "partial_count"))
         m.d.comb += value.eq(function(*(bits[operand].at(m, clock) for operand in operands)))
         bits.append(Pipelined(value, clock))
     return [bits[bit].at(m, count_ones_clocks(len(words))) for bit in count]

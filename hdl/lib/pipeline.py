@@ -33,6 +33,11 @@ def unique_name(m: Module, name: str) -> str:
     return name if uses[name] == 1 else f"{name}_{uses[name] - 1}"
 
 
+def register(name: str, shape: Any = 1) -> Any:
+    """A signal with no reset."""
+    return Signal(shape, name=name, reset_less=True)
+
+
 def _origin(value: Any, name: str | None) -> tuple[str, int]:
     """The name at the head of a pipeline, and how many stages `value` is from there."""
     name = name or getattr(Value.cast(value), "name", "unnamed")
@@ -44,10 +49,10 @@ def delay(m: Module, value: Any, clocks: int = 1, *, name: str | None = None) ->
     """Data `clocks` later. It has no reset, which spares routing, so a flag must say when it is valid."""
     assert clocks >= 0
     name, depth = _origin(value, name)
-    for stage in range(depth + 1, depth + clocks + 1):
-        register = Signal(value.shape(), name=unique_name(m, f"{name}_d{stage}"), reset_less=True)
-        m.d.sync += register.eq(value)
-        value = register
+    for number in range(depth + 1, depth + clocks + 1):
+        stage = register(unique_name(m, f"{name}_d{number}"), value.shape())
+        m.d.sync += stage.eq(value)
+        value = stage
     return value
 
 
@@ -58,14 +63,14 @@ def delay_flag(m: Module, value: Any, clocks: int = 1, *, name: str | None = Non
         return value
     name, depth = _origin(value, name)
     stages = f"{depth + 1}to{depth + clocks}" if clocks > 1 else depth + 1
-    register = Signal(clocks, name=unique_name(m, f"{name}_d{stages}"))
-    m.d.sync += register.eq(Cat(value, register))
-    return register[-1] if clocks > 1 else register
+    stage = Signal(clocks, name=unique_name(m, f"{name}_d{stages}"))
+    m.d.sync += stage.eq(Cat(value, stage))
+    return stage[-1] if clocks > 1 else stage
 
 
 def hold(m: Module, value: Any, enable: Any, *, name: str | None = None) -> Any:
     """What `value` was on the last clock with `enable`."""
-    register = Signal(value.shape(), name=unique_name(m, f"{_origin(value, name)[0]}_q"), reset_less=True)
+    stage = register(unique_name(m, f"{_origin(value, name)[0]}_q"), value.shape())
     with m.If(enable):
-        m.d.sync += register.eq(value)
-    return register
+        m.d.sync += stage.eq(value)
+    return stage

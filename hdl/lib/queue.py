@@ -11,9 +11,10 @@ from .probes import Probed
 
 
 class Queue(Probed, wiring.Component):
-    """Holds at least `capacity` items, and offers each from a register two clocks after its `push`.
+    """A FIFO of at least `capacity` items, with a registered output and no back-pressure on its input.
 
-    There is no back-pressure on `push`: the sender counts what it has sent, and stays within `capacity`.
+    An item is on `out` two clocks after its `push`. The sender must count what it has sent, and stay within
+    `capacity`.
     """
 
     def __init__(self, shape: Any, capacity: int) -> None:

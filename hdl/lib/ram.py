@@ -46,14 +46,14 @@ def rom(m: Module, name: str, shape: Any, entries: Sequence[int], address: Any) 
 
 
 class Ram(wiring.Component):
-    """One write port and one read port, whose data follows its address by two clocks, on every clock.
+    """A block RAM with one write port and one read port, and a read latency of two clocks.
 
-    Reading a word on the clock that writes it gives undefined data. With `single_port`, so does reading
-    any word on a clock that writes, which lets a platform use single-port memory. Without `init`, a word
-    is undefined until it is written.
+    It takes an address on every clock. Reading a word on the clock that writes it gives undefined data. With
+    `single_port`, so does reading any word on a clock that writes, which lets a platform use single-port
+    memory. Without `init`, a word is undefined until it is written.
 
-    Wide memories whose words are combined bit by bit each give their `region`, so that a build can keep
-    the blocks for the same bits together.
+    Wide memories whose words are combined bit by bit each give their `region`, so that a build can keep the
+    blocks for the same bits together.
 
     A platform may offer `ram_form(ram)`, which returns a module of vendor cells or None for this form.
     """
@@ -94,11 +94,11 @@ class Ram(wiring.Component):
             m.submodules.words = words = initialised_memory(self.width, self.depth, self.init)
         reader = words.read_port()
         writer = words.write_port()
-        output = Signal(self.width, reset_less=True)
-        m.d.sync += output.eq(reader.data)
+        data_register = Signal(self.width, reset_less=True)
+        m.d.sync += data_register.eq(reader.data)
         m.d.comb += [
             reader.addr.eq(self.read_address),
-            self.read_data.eq(output),
+            self.read_data.eq(data_register),
             writer.addr.eq(self.write_address),
             writer.data.eq(self.write_data),
             writer.en.eq(self.write_enable),

@@ -8,6 +8,7 @@ from neural_cortex.golden.link.commands import abandoning_beat
 
 from ..amaranth_internals import ResetReplacer
 from ..core import Core
+from .ports import forward
 
 _OUTSTANDING_BITS = 16
 _MAGIC = 0x6B3D94C5
@@ -17,18 +18,18 @@ _DRAINED_OPERATIONS = 4
 
 
 class RetainingCore(Core):
-    """`core`, with its contents and settings kept through reset. The streams gain no latency.
+    """Keeps a core's contents and settings through reset, and adds no latency to its streams.
 
-    A reset in the middle of a store would leave the memories half written, so only the power-on reset
-    reaches `core`. Any later one drains it: accepted operations finish and their results are dropped, and a
-    half-sent operation is ended as an invalid one. `command.ready` stays low until then.
+    A reset in the middle of a store would leave the memories half written, so only the power-on reset reaches
+    `core`. Any later one drains it: accepted operations finish and their results are dropped, and a half-sent
+    operation is ended as an invalid one. `command.ready` stays low until then.
 
-    `power_on_reset` is high while `core` is really being reset. A `preloaded` core needs initial values
-    anyway, so one tells it of power-on. A blank core also works from random power-up values.
+    `power_on_reset` is high while `core` is really being reset. A `preloaded` core relies on initial values
+    anyway, so it detects power-on by one. A blank core also works from random power-up values.
     """
 
     def __init__(self, core: Core, *, preloaded: bool) -> None:
-        super().__init__(core.config, patience=_DRAINED_OPERATIONS * core.patience)
+        super().__init__(core.config, patience=_DRAINED_OPERATIONS * core.patience, **core.extra_ports)
         self._core, self._preloaded = core, preloaded
         self.power_on_reset = Signal(init=1, reset_less=True)
         self._core_with_own_reset = ResetReplacer(core, self.power_on_reset)
@@ -36,11 +37,12 @@ class RetainingCore(Core):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.core = self._core_with_own_reset
+        forward(m, self, self._core, self.extra_ports)
         command, result = self._core.command, self._core.result
         reset = ResetSignal(allow_reset_less=True)
         m.d.sync += self.power_on_reset.eq(reset & (self.power_on_reset | ~self._initialised(m, reset)))
 
-        # What is inside the core. Counting a clock late keeps the adder off the handshakes.
+        # Count the operations inside the core. Counting a clock late keeps the adder off the handshakes.
         half_sent = Signal(reset_less=True)
         accepted = Signal(reset_less=True)
         answered = Signal(reset_less=True)

@@ -6,10 +6,10 @@ from amaranth import Module
 from amaranth.lib import stream
 
 
-def staged(m: Module, source: Any, awake: Any) -> Any:
-    """The beats of `source` a clock later, at full rate. None is taken until `awake`."""
-    later = stream.Signature(source.payload.shape()).create(path=("staged",))
-    m.d.comb += source.ready.eq(awake & (later.ready | ~later.valid))
+def stream_register(m: Module, source: Any, enable: Any) -> Any:
+    """The beats of `source` a clock later, at full rate. None is taken while `enable` is low."""
+    registered = stream.Signature(source.payload.shape()).create(path=("registered",))
+    m.d.comb += source.ready.eq(enable & (registered.ready | ~registered.valid))
     with m.If(source.ready):
-        m.d.sync += [later.valid.eq(source.valid), later.payload.eq(source.payload)]
-    return later
+        m.d.sync += [registered.valid.eq(source.valid), registered.payload.eq(source.payload)]
+    return registered

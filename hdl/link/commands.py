@@ -6,11 +6,14 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.pipeline import register
+
 
 class CommandUnpacker(wiring.Component):
-    """Rotates the previous beat a bit per clock and replaces its masked bits, so width costs no logic.
+    """Unpacks bytes from the host into command beats, at one bit a clock.
 
-    A beat is offered only while `hold` is low. `restart` drops the block in hand, but not a beat on offer.
+    It rotates the previous beat and replaces its masked bits, so width costs no logic. A beat is offered only
+    while `hold` is low. `restart` drops the current block, but not a beat on offer.
     """
 
     def __init__(self, width: int) -> None:
@@ -28,9 +31,6 @@ class CommandUnpacker(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
 
-        def register(name: str, shape: Any = 1) -> Any:
-            return Signal(shape, name=name, reset_less=True)
-
         mask, beat = register("mask", self._width), register("beat", self._width)
         reading_mask, first_beat = register("reading_mask"), register("first_beat")
         bits = register("bits", 8)
@@ -38,7 +38,7 @@ class CommandUnpacker(wiring.Component):
         have_bits = Signal()
         shifting = Signal()
         wanted = first_beat | mask[0]
-        # Waiting for bits even where none is wanted would strand a block whose last bits are unmasked.
+        # Waiting for bits even where none is wanted would stall a block whose last bits are unmasked.
         step = shifting & (have_bits | ~wanted)
 
         m.d.comb += [self.bytes.ready.eq(~have_bits), self.beats.payload.eq(beat)]
@@ -48,12 +48,12 @@ class CommandUnpacker(wiring.Component):
             m.d.sync += [bits.eq(bits[1:]), used.eq(used + 1), have_bits.eq(~used.all())]
 
         # The beat follows a clock behind the mask, so that its enable comes straight from a register.
-        shift_beat, replace, bit = register("shift_beat"), register("replace"), register("bit")
-        m.d.sync += [shift_beat.eq(step), replace.eq(wanted), bit.eq(bits[0])]
+        shift_beat, replace, new_bit = register("shift_beat"), register("replace"), register("new_bit")
+        m.d.sync += [shift_beat.eq(step), replace.eq(wanted), new_bit.eq(bits[0])]
         with m.If(step):
             m.d.sync += mask.eq(Cat(mask[1:], Mux(reading_mask, bits[0], mask[0])))
         with m.If(shift_beat):
-            m.d.sync += beat.eq(Cat(beat[1:], Mux(replace, bit, beat[0])))
+            m.d.sync += beat.eq(Cat(beat[1:], Mux(replace, new_bit, beat[0])))
 
         # Both counters end at -1, so that their sign is the whole test.
         bits_left = register("bits_left", signed(self._width.bit_length() + 1))
@@ -65,7 +65,7 @@ class CommandUnpacker(wiring.Component):
         with m.If(self.beats.ready):
             m.d.sync += self.beats.valid.eq(0)
 
-        with m.FSM() as fsm:
+        with m.FSM(name="block") as fsm:
             with m.State("COUNT"):
                 m.d.sync += [beats_left.eq(bits), reading_mask.eq(1), first_beat.eq(1)]
                 with m.If(have_bits & ~self.beats.valid):

@@ -18,10 +18,11 @@ from .uart import UartReceiver, UartTransmitter
 
 
 class Link(wiring.Component):
-    """`core` behind the pins `rx` and `tx`, in two RAMs of `buffer_bytes`, which is a power of two.
+    """Puts a core behind a UART on the pins `rx` and `tx`.
 
-    The core has one operation at a time, which costs nothing: it is far faster than the line.
-    `contents` is what the core was built with, whose settings the link reports to a host.
+    It has two RAMs of `buffer_bytes`, which is a power of two. The core has one operation at a time, which
+    costs nothing, since it is far faster than the line. `contents` is what the core was built with, whose
+    settings the link reports to a host.
     """
 
     def __init__(

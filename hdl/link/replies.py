@@ -8,15 +8,18 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.link.frames import CRC_BYTES, END, ESCAPE, ESCAPE_FLIP, SHORT_REPLY_BYTES, Kind
 
+from ..lib.pipeline import register
 from ..lib.ram import Ram
 from .crc import Crc
 from .requests import request_signature
 
 
 class ReplySender(wiring.Component):
-    """Answers the latest request with the results not yet sent; requests that it overtook share the reply.
+    """Sends reply frames to the host, and keeps results until the host has acknowledged them.
 
-    One RAM holds the results in its lower half and `description` in its upper, which saves a block.
+    It answers the latest request with the results not yet sent, and any unanswered requests before it share
+    the reply. `results` stalls while the buffer is full. One RAM holds the results in its lower half and
+    `description` in its upper, which saves a block.
     """
 
     def __init__(self, buffer_bytes: int, description: bytes) -> None:
@@ -40,9 +43,6 @@ class ReplySender(wiring.Component):
         request, size = self.request, self._result_bytes
         m.submodules.crc = crc = Crc()
         m.submodules.buffer = buffer = Ram(8, 2 * size, init=bytes(size) + self._description)
-
-        def register(name: str, shape: Any = 1) -> Any:
-            return Signal(shape, name=name, reset_less=True)
 
         # Take a result byte at most every third clock, which leaves time to notice a full buffer.
         written, sent = register("written", range(2 * size)), register("sent", range(2 * size))
@@ -72,7 +72,7 @@ class ReplySender(wiring.Component):
         ]
         m.d.comb += buffer.read_address.eq(Cat(sent[:-1], describing))
 
-        # The bytes after the first, with one bit of `place` for each; the payload's stands for all of it.
+        # `place` is one-hot: a bit for each byte after the first, except that the whole payload has one.
         moved = register("moved")
         pending = Signal()
         offset = Cat(sent, Const(0, 16))
@@ -84,18 +84,18 @@ class ReplySender(wiring.Component):
         )
         place = register("place", len(header) + 1 + CRC_BYTES + 1)
         at_payload, at_end = place[len(header)], place[-1]
-        byte, special, in_crc = register("byte", 8), register("special"), register("in_crc")
+        byte, special, in_crc = register("current_byte", 8), register("special"), register("in_crc")
         following = Mux(at_payload, buffer.read_data, 0) | Mux(in_crc, ~crc.register[:8], 0)
         for index, field in enumerate(header):
             following |= Mux(place[index], field, 0)
         was_crc, advance = register("was_crc"), register("advance")
         m.d.sync += [in_crc.eq(place[-1 - CRC_BYTES : -1].any()), advance.eq(0)]
-        m.d.comb += crc.byte.eq(byte ^ was_crc.replicate(8))
+        m.d.comb += crc.data.eq(byte ^ was_crc.replicate(8))
         with m.If(advance):
             at_boundary = sent[: SHORT_REPLY_BYTES.bit_length() - 1].all()
             m.d.sync += [sent.eq(sent + 1), cut.eq(short & at_boundary)]
 
-        with m.FSM():
+        with m.FSM(name="frame"):
             with m.State("IDLE"):
                 m.d.comb += crc.clear.eq(1)
                 m.d.sync += [byte.eq(request.control), place.eq(1), was_crc.eq(0), cut.eq(0), pending.eq(0)]

@@ -16,6 +16,7 @@ from neural_cortex.golden.link.frames import (
     Kind,
 )
 
+from ..lib.pipeline import register
 from ..lib.ram import READ_LATENCY, Ram
 from .crc import Crc
 
@@ -38,10 +39,12 @@ def request_signature(buffer_bytes: int) -> wiring.Signature:
 
 
 class RequestReceiver(wiring.Component):
-    """Writes each frame's payload behind the commands already buffered, and keeps it only if the frame is
-    undamaged and has the expected tag. So a frame that is sent twice is executed once.
+    """Checks request frames from the host, and buffers their commands.
 
-    `request.arrived`, `request.restart` and `reset_core` are pulses. Bytes must be 20 clocks apart.
+    It writes each frame's payload behind the commands already buffered, and keeps it only if the frame is
+    undamaged and has the expected tag. So a frame that is sent twice is executed once. `request.arrived`,
+    `request.restart` and `reset_core` are high for one clock. `line` has no back-pressure, and its bytes must
+    be 20 clocks apart.
     """
 
     def __init__(self, buffer_bytes: int) -> None:
@@ -62,13 +65,10 @@ class RequestReceiver(wiring.Component):
         m.submodules.crc = crc = Crc()
         m.submodules.buffer = buffer = Ram(8, self._buffer_bytes)
 
-        def register(name: str, shape: Any = 1) -> Any:
-            return Signal(shape, name=name, reset_less=True)
-
         # Undo the escapes.
-        byte, escaped = register("byte", 8), register("escaped")
+        byte, escaped = register("current_byte", 8), register("escaped")
         is_end, is_escape, received = register("is_end"), register("is_escape"), register("received")
-        take, end = register("take"), register("end")
+        take, end = register("take"), register("frame_ends")
         m.d.sync += [
             received.eq(self.line.valid),
             is_end.eq(self.line.payload == END),
@@ -102,13 +102,13 @@ class RequestReceiver(wiring.Component):
             m.d.sync += written.eq(written + 1)
         m.d.comb += [
             crc.feed.eq(take),
-            crc.byte.eq(byte),
+            crc.data.eq(byte),
             buffer.write_address.eq(written),
             buffer.write_data.eq(byte),
             buffer.write_enable.eq(write),
         ]
 
-        # Judge the frame at its end, then make ready for the next.
+        # Check the frame at its end, then prepare for the next.
         intact, in_turn, good, keep = (register(name) for name in ("intact", "in_turn", "good", "keep"))
         after_end = Signal(4, init=0b1000)
         m.d.sync += [
@@ -129,7 +129,7 @@ class RequestReceiver(wiring.Component):
         with m.If(after_end[-1]):
             m.d.sync += [written.eq(kept), seen.eq(0), overflowed.eq(0)]
 
-        # Offer the oldest byte, once its address has stood for as long as a read takes.
+        # Offer the oldest byte, once its address has been stable for as long as a read takes.
         settled = Signal(READ_LATENCY + 1)
         taken = register("taken")
         m.d.sync += [

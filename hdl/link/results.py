@@ -13,9 +13,10 @@ SELECT_BITS = 3
 
 
 class ResultPacker(wiring.Component):
-    """Picks the bytes out of a beat while the core holds it, so the beat is never copied.
+    """Serialises result beats into bytes, and appends the cycle count to each last beat.
 
-    `cycles` must not change while a last beat is on offer.
+    It stalls `beats` until the final byte is taken, so the beat is never copied. `cycles` must not change
+    while a last beat is on offer.
     """
 
     def __init__(self, width: int) -> None:
@@ -37,12 +38,12 @@ class ResultPacker(wiring.Component):
         for low in stages:
             group = 8 << SELECT_BITS
             groups = [choices[start : start + group] for start in range(0, len(choices), group)]
-            choices = Signal(8 * len(groups), name="choices", reset_less=True)
+            choices = Signal(8 * len(groups), name=f"choices{low // SELECT_BITS}", reset_less=True)
             select = index[low : low + SELECT_BITS]
             m.d.sync += choices.eq(Cat(group.word_select(select, 8) for group in groups))
 
         settled = Signal(len(stages))
-        final = Signal(reset_less=True)
+        final = Signal(name="final_byte", reset_less=True)
         m.d.comb += [self.bytes.payload.eq(choices), self.bytes.valid.eq(settled[-1])]
         m.d.sync += [
             settled.eq(Cat(self.beats.valid & ~self.beats.ready, settled)),

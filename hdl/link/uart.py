@@ -26,7 +26,11 @@ def _phase_step(clocks_per_bit: float) -> tuple[int, int]:
 
 
 class UartReceiver(wiring.Component):
-    """`byte` is valid for one clock, in the middle of the stop bit. Checksums deal with bad stop bits."""
+    """A UART receiver, with no back-pressure.
+
+    `byte` is valid for one clock, in the middle of the stop bit. A bad stop bit is left to the frame's
+    checksum.
+    """
 
     def __init__(self, clocks_per_bit: float) -> None:
         self._width, self._step = _phase_step(clocks_per_bit)
@@ -61,7 +65,7 @@ class UartReceiver(wiring.Component):
 
 
 class UartTransmitter(wiring.Component):
-    """Takes the next byte during a stop bit, so that bytes follow each other with no gap."""
+    """A UART transmitter that takes the next byte during a stop bit, so that bytes have no gap."""
 
     def __init__(self, clocks_per_bit: float) -> None:
         self._width, self._step = _phase_step(clocks_per_bit)

@@ -62,7 +62,10 @@ class RowPort(wiring.Signature):
 
 
 class Rows(wiring.Component):
-    """Some fields of `slots` modules: a `Ram`, or for one module a register that is read at once."""
+    """Stores some fields of the state of `slots` modules.
+
+    It is a `Ram`, with that latency, or for one module a register that is read at once. It never stalls.
+    """
 
     def __init__(
         self, fields: Sequence[Field], slots: int, contents: Contents | None, modules: range
@@ -72,29 +75,29 @@ class Rows(wiring.Component):
         super().__init__(
             {
                 "read_slot": In(range(slots)),
-                "old": Out(row_of(fields)),
+                "read_data": Out(row_of(fields)),
                 "write_slot": In(range(slots)),
-                "new": In(row_of(fields)),
+                "write_data": In(row_of(fields)),
                 "write": In(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        width = len(self.old.as_value())
+        width = len(self.read_data.as_value())
         if self._slots == 1:
             row = Signal(width, init=self._init[0] if self._init else 0, reset_less=True)
-            m.d.comb += self.old.eq(row)
+            m.d.comb += self.read_data.eq(row)
             with m.If(self.write):
-                m.d.sync += row.eq(self.new)
+                m.d.sync += row.eq(self.write_data)
             return m
 
         m.submodules.ram = ram = Ram(width, self._slots, init=self._init)
         m.d.comb += [
             ram.read_address.eq(self.read_slot),
-            self.old.eq(ram.read_data),
+            self.read_data.eq(ram.read_data),
             ram.write_address.eq(self.write_slot),
-            ram.write_data.eq(self.new),
+            ram.write_data.eq(self.write_data),
             ram.write_enable.eq(self.write),
         ]
         return m

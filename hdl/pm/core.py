@@ -13,7 +13,7 @@ from neural_cortex.golden.pm.contents import blank_contents, check_contents, ran
 from ..core import Core
 from ..lib.pipeline import delay
 from .contents import ROW_LATENCY, copy_row
-from .hierarchy import Hierarchy
+from .levels import LevelPipeline
 from .schedule import Schedule
 from .sums import at_most
 
@@ -21,10 +21,11 @@ MAX_DATAPATH_WEIGHTS = 1 << 12
 
 
 class PMCore(Core):
-    """Patterns follow each other through the levels. Any other operation waits for them to finish.
+    """A PM network, or several levels of them, behind the command and result streams.
 
-    One register holds a module's state on its way out as a result, or, for a write, on its way back in
-    with one value changed. After reset the core blanks a module a clock, unless it has `contents`.
+    Patterns follow each other through the levels. Any other operation waits for them to finish. One register
+    holds a module's state on its way out as a result, or, for a write, on its way back in with one value
+    changed. After reset the core clears one module on each clock, unless it has `contents`.
     """
 
     config: PMConfig
@@ -45,10 +46,10 @@ class PMCore(Core):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, result = self.config, self.result
-        m.submodules.hierarchy = hierarchy = Hierarchy(config, self._contents)
-        rows, last_module = hierarchy.rows, config.total_modules - 1
+        m.submodules.levels = levels = LevelPipeline(config, self._contents)
+        rows, last_module = levels.rows, config.total_modules - 1
 
-        # The command in hand
+        # The current command
 
         command = Signal.like(self.command.payload, reset_less=True)
         pending = Signal()
@@ -57,32 +58,32 @@ class PMCore(Core):
             m.d.sync += [command.eq(self.command.payload), is_pattern.eq(self.command.payload.op[1:] == 0)]
         with m.If(self.command.valid & self.command.ready):
             m.d.sync += pending.eq(self.command.payload.last)
-        with m.If(hierarchy.pattern.valid & hierarchy.pattern.ready):
+        with m.If(levels.pattern.valid & levels.pattern.ready):
             m.d.sync += pending.eq(0)
         m.d.comb += [
-            hierarchy.pattern.valid.eq(pending & is_pattern),
-            hierarchy.pattern.payload.inputs.eq(command.inputs),
-            hierarchy.pattern.payload.learn.eq(command.op[0] == Op.LEARN),
+            levels.pattern.valid.eq(pending & is_pattern),
+            levels.pattern.payload.inputs.eq(command.inputs),
+            levels.pattern.payload.learn.eq(command.op[0] == Op.LEARN),
         ]
         writes, sets = self._check_write(m, command), self._check_setting(m, command)
 
-        # The result. What carries nothing is 0, because `found` is 0 unless a row was asked for.
+        # The result. Its unused bits are 0, because `found` is 0 unless a row was read.
 
         row = Signal.like(rows.row, reset_less=True)
         fires = Signal(config.total_modules, reset_less=True)
         last = Signal(reset_less=True)
         status = Signal(Status, reset_less=True)
-        free = ~result.valid | result.ready
-        with m.If(free):
+        may_load = ~result.valid | result.ready
+        with m.If(may_load):
             m.d.sync += [
-                result.valid.eq(hierarchy.fires.valid),
-                fires.eq(Mux(hierarchy.fires.valid, hierarchy.fires.payload, 0)),
+                result.valid.eq(levels.fires.valid),
+                fires.eq(Mux(levels.fires.valid, levels.fires.payload, 0)),
                 row.eq(rows.found),
                 last.eq(1),
                 status.eq(Status.DONE),
             ]
         m.d.comb += [
-            hierarchy.fires.ready.eq(free),
+            levels.fires.ready.eq(may_load),
             rows.row.eq(row),
             *copy_row(result.payload, row),
             result.payload.fires.eq(fires),
@@ -92,12 +93,12 @@ class PMCore(Core):
 
         # Operations other than patterns
 
-        settings = self._settings(m, hierarchy)
-        asked = Signal(ROW_LATENCY)
-        m.d.sync += asked.eq(Cat(rows.read, asked))
-        arrives = asked[-1]
+        settings = self._settings(m, levels)
+        reads_in_flight = Signal(ROW_LATENCY)
+        m.d.sync += reads_in_flight.eq(Cat(rows.read, reads_in_flight))
+        arrives = reads_in_flight[-1]
         sent = Signal(range(config.total_modules))
-        with m.FSM():
+        with m.FSM(name="operation"):
             with m.State("START"):
                 m.next = "WIPE" if self._contents is None else "READY"
 
@@ -115,7 +116,7 @@ class PMCore(Core):
             with m.State("READY"):
                 m.d.comb += self.command.ready.eq(~pending)
                 m.d.sync += [rows.module.eq(0), sent.eq(0)]
-                with m.If(pending & ~is_pattern & hierarchy.idle & ~result.valid):
+                with m.If(pending & ~is_pattern & levels.idle & ~result.valid):
                     m.next = "DECODE"
 
             with m.State("DECODE"):
@@ -133,10 +134,10 @@ class PMCore(Core):
                         m.d.sync += settings[setting.name].eq(command.argument)
 
             with m.State("READ"):
-                # Rows are asked for at full rate. If one finds no room, ask again from there.
+                # Rows are read at full rate. If the result stream stalls, reading restarts from that row.
                 m.d.comb += rows.read.eq(1)
                 m.d.sync += rows.module.eq(rows.module + 1)
-                with m.If(arrives & ~free):
+                with m.If(arrives & ~may_load):
                     m.next = "REWIND"
                 with m.Elif(arrives):
                     m.d.sync += [result.valid.eq(1), sent.eq(sent + 1)]
@@ -148,17 +149,17 @@ class PMCore(Core):
 
             with m.State("REWIND"):
                 m.d.sync += rows.module.eq(sent)
-                with m.If(~asked.any()):
+                with m.If(~reads_in_flight.any()):
                     m.next = "READ"
 
             with m.State("WRITE"):
-                m.d.comb += [rows.read.eq(~asked.any()), rows.write.eq(arrives)]
+                m.d.comb += [rows.read.eq(~reads_in_flight.any()), rows.write.eq(arrives)]
                 self._patch(m, row, command)
                 with m.If(arrives):
                     m.next = "FINISH"
 
             with m.State("FINISH"):
-                with m.If(~asked.any()):
+                with m.If(~reads_in_flight.any()):
                     m.next = "READY"
                     with m.If(pending):
                         valid = writes | sets.any() | (command.op == Op.CLEAR)
@@ -169,13 +170,13 @@ class PMCore(Core):
                         ]
         return m
 
-    def _settings(self, m: Module, hierarchy: Hierarchy) -> dict[str, Any]:
+    def _settings(self, m: Module, levels: LevelPipeline) -> dict[str, Any]:
         values = (self._contents or blank_contents(self.config))["settings"].tolist()
         registers = {
             setting.name: Signal(setting.maximum.bit_length(), init=value, name=setting.name)
             for setting, value in zip(self.config.settings, values, strict=True)
         }
-        m.d.comb += [hierarchy.settings[name].eq(register) for name, register in registers.items()]
+        m.d.comb += [levels.settings[name].eq(register) for name, register in registers.items()]
         return registers
 
     def _check_setting(self, m: Module, command: Any) -> Any:

@@ -9,7 +9,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.pm.config import Level, PMConfig
 
 from ..lib.arithmetic import at_least
-from ..lib.pipeline import delay, delay_flag
+from ..lib.pipeline import delay, delay_flag, unique_name
 from ..lib.ram import READ_LATENCY
 from .contents import Rows, copy_row
 from .module import PMModule
@@ -23,7 +23,7 @@ class Lane:
         self, m: Module, config: PMConfig, level: Level, index: int, contents: Contents | None
     ) -> None:
         self._m, self._level, self._schedule = m, level, Schedule(config, level)
-        slots = self._schedule.slots
+        self._index, slots = index, self._schedule.slots
         self.modules = range(index * slots, min((index + 1) * slots, level.size))
         self._numbers = range(level.first + self.modules.start, level.first + self.modules.stop)
         self.module = m.submodules[f"module_{index}"] = PMModule(config, level)
@@ -69,9 +69,9 @@ class Lane:
     # State
 
     def gather(self, evaluating: Sweep, flag: Any) -> Any:
-        """A flag of each verdict, as a bit for each module, which stands until the next input."""
-        flags = Signal(self._schedule.slots, reset_less=True)
-        with self._m.If(evaluating.active[self._schedule.judge]):
+        """A flag of each verdict, as a bit for each module, which is stable until the next input."""
+        flags = Signal(self._schedule.slots, name=unique_name(self._m, "flags"), reset_less=True)
+        with self._m.If(evaluating.active[self._schedule.activate]):
             self._m.d.sync += flags.eq(Cat(flags[1:], flag))
         return flags[: len(self.modules)]
 
@@ -79,36 +79,38 @@ class Lane:
         """Keep the verdicts from one sweep to the next, in a shift register."""
         m, module, schedule = self._m, self.module, self._schedule
         width = len(module.verdict.as_value())
-        verdicts = Signal(width * schedule.slots, reset_less=True)
-        with m.If(evaluating.active[schedule.judge] | (adapting.active[schedule.compare] & schedule.folded)):
+        verdicts = Signal(width * schedule.slots, name=f"verdicts{self._index}", reset_less=True)
+        with m.If(
+            evaluating.active[schedule.activate] | (adapting.active[schedule.compare] & schedule.folded)
+        ):
             m.d.sync += verdicts.eq(Cat(verdicts[width:], module.verdict))
-        m.d.comb += module.recalled.eq(verdicts[:width])
+        m.d.comb += module.stored_verdict.eq(verdicts[:width])
 
     def connect_rows(self, evaluating: Sweep, adapting: Sweep, port: Any) -> Any:
         """Share the rows between the sweeps and a `RowPort`. Returns what the port finds here."""
         m, module, schedule, numbers = self._m, self.module, self._schedule, self._numbers
         here = (port.module >= numbers.start) & (port.module < numbers.stop)
         read, write = (
-            delay_flag(m, here & port.read, name="read"),
-            delay_flag(m, here & port.write, name="write"),
+            delay_flag(m, here & port.read, name=f"read{self._index}"),
+            delay_flag(m, here & port.write, name=f"write{self._index}"),
         )
-        slot = delay(m, (port.module - numbers.start)[: len(self._code.read_slot)], name="slot")
+        slot = delay(m, (port.module - numbers.start)[: len(self._code.read_slot)], name=f"slot{self._index}")
 
         fetch = schedule.update - schedule.read
         code_slot = Mux(adapting.active[fetch], adapting.slot[fetch], evaluating.slot[0])
-        found = Signal.like(port.found)
+        found = Signal.like(port.found, name=f"found{self._index}")
         for rows, old, new, read_slot, written in (
             (self._code, module.code, module.new_code, code_slot, schedule.store),
             (self._predictor, module.predictor, module.new_predictor, adapting.slot[0], schedule.decide),
         ):
-            loaded = Signal.like(new)
+            loaded = Signal.like(new, name=unique_name(m, "loaded"))
             m.d.comb += [
                 *copy_row(loaded, port.row),
-                *copy_row(found, rows.old),
-                old.eq(rows.old),
+                *copy_row(found, rows.read_data),
+                old.eq(rows.read_data),
                 rows.read_slot.eq(Mux(read, slot, read_slot)),
                 rows.write_slot.eq(Mux(write, slot, adapting.slot[written])),
-                rows.new.eq(Mux(write, loaded, new)),
+                rows.write_data.eq(Mux(write, loaded, new)),
                 rows.write.eq(write | adapting.active[written]),
             ]
-        return Mux(delay_flag(m, read, READ_LATENCY, name="read"), found, 0)
+        return Mux(delay_flag(m, read, READ_LATENCY), found, 0)

@@ -25,9 +25,10 @@ def threshold_shape(config: PMConfig, level: Level) -> range:
 
 
 class PMModule(Probed, wiring.Component):
-    """The learning rule of `golden.pm.network`, as a pipeline that takes a module's state every clock.
+    """The datapath of one module, a code unit and its predictor, by the rule of `golden.pm.network`.
 
-    Each port is valid at the time of the `Schedule` that its comment gives.
+    It is a pipeline that takes a module's state on every clock and never stalls. Each port is valid at the
+    step of the `Schedule` that its comment gives.
     """
 
     def __init__(self, config: PMConfig, level: Level) -> None:
@@ -53,16 +54,16 @@ class PMModule(Probed, wiring.Component):
                 # Evaluating
                 "evaluate": In(1),  # read
                 "x": In(level.inputs),  # read
-                "threshold": In(threshold_shape(config, level)),  # judge
-                "priming_threshold": In(threshold_shape(config, level)),  # judge
-                "verdict": Out(verdict),  # judge
-                "expects": Out(level.inputs),  # judge: its positive weights, if it is primed
+                "threshold": In(threshold_shape(config, level)),  # activate
+                "priming_threshold": In(threshold_shape(config, level)),  # activate
+                "verdict": Out(verdict),  # activate
+                "expects": Out(level.inputs),  # activate: its positive weights, if it is primed
                 # Adapting
                 "adapt": In(1),  # read
                 "predictor": In(predictor),  # read
-                "heard": In(level.modules),  # read: the other modules that fire
-                "recalled": In(verdict),  # compare: this module's own verdict
-                "called": In(1),  # decide: it is the next spare, and all in use are locked
+                "others_fire": In(level.modules),  # read: the other modules that fire
+                "stored_verdict": In(verdict),  # compare: this module's own verdict
+                "recruited": In(1),  # decide: it is the next spare, and all in use are locked
                 "novel": In(1),  # decide: nothing in its network fires
                 "new_predictor": Out(predictor),  # decide
                 "move": In(1),  # update
@@ -74,18 +75,20 @@ class PMModule(Probed, wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         schedule = self._schedule
-        weights = _apart(m, self.code.weights, "weight", is_signed=self._config.signed)
+        weights = _named_signals(m, self.code.weights, "weight", is_signed=self._config.signed)
         self._evaluate(m, weights)
 
         waited = schedule.decide - schedule.read
         old = schedule.carry(m, self.predictor, waited, "predictor")
-        verdict = schedule.carry(m, self.recalled, 1, "verdict")
+        verdict = schedule.carry(m, self.stored_verdict, 1, "verdict")
         error = self._error(m)
         if self._config.predictor:
-            self._descend(m, old, schedule.carry(m, self.heard, waited, "heard"), error)
+            self._update_predictor(m, old, schedule.carry(m, self.others_fire, waited, "others_fire"), error)
         idle = self._count_down(m, old, verdict, error)
         added, reclaimed = self._attend(m, old, verdict) if self._config.attention else (Const(0), Const(0))
-        self._ascend(m, weights, self._step(m, verdict, error, idle, self._toss(m, old)), idle, reclaimed)
+        self._update_code(
+            m, weights, self._step(m, verdict, error, idle, self._toss(m, old)), idle, reclaimed
+        )
         self.probe(added=added, reclaimed=reclaimed)
         m.d.comb += self.new_code.enabled.eq(
             delay(m, self.code.enabled ^ (added | reclaimed), name="enabled")
@@ -94,10 +97,12 @@ class PMModule(Probed, wiring.Component):
 
     def _evaluate(self, m: Module, weights: list[Any]) -> None:
         config, level, schedule = self._config, self._level, self._schedule
-        limit, waited = config.weight_limit, schedule.judge - schedule.read
+        limit, waited = config.weight_limit, schedule.activate - schedule.read
         products = [negated_if(~x, weight) for x, weight in zip(self.x, weights, strict=True)]
         sizes = [negated_if(weight[-1], weight) for weight in weights] if config.signed else weights
-        output = pipelined_sum(m, products, range(-limit, limit + 1), self.evaluate, "output")  # equation 1
+        activation = pipelined_sum(
+            m, products, range(-limit, limit + 1), self.evaluate, "activation"
+        )  # equation 1
         strength = pipelined_sum(m, sizes, range(limit + 1), self.evaluate, "strength")
         enabled = schedule.carry(m, self.code.enabled, waited, "enabled")
 
@@ -106,8 +111,8 @@ class PMModule(Probed, wiring.Component):
         for count, step in enumerate(config.damping_steps(level), 1):
             halvings = Mux(at_least(strength, step), count, halvings)
         m.d.comb += [
-            self.verdict.fires.eq(enabled & (output > self.threshold)),
-            self.verdict.responds.eq(enabled & ~(output + allowed - strength)[-1]),
+            self.verdict.fires.eq(enabled & (activation > self.threshold)),
+            self.verdict.responds.eq(enabled & ~(activation + allowed - strength)[-1]),
             self.verdict.enabled.eq(enabled),
             self.verdict.locked.eq(strength == config.full(level)),
             self.verdict.halvings.eq(halvings),
@@ -116,7 +121,7 @@ class PMModule(Probed, wiring.Component):
             positive = schedule.carry(
                 m, Cat(~weight[-1] & weight.any() for weight in weights), waited, "positive"
             )
-            m.d.comb += self.expects.eq(Mux(enabled & (output > self.priming_threshold), positive, 0))
+            m.d.comb += self.expects.eq(Mux(enabled & (activation > self.priming_threshold), positive, 0))
 
     def _error(self, m: Module) -> Any:
         """The response less the prediction of equation 2. Equation 3 is its square."""
@@ -126,22 +131,23 @@ class PMModule(Probed, wiring.Component):
         if config.predictor:
             terms = [
                 Mux(fires, weight, 0)
-                for fires, weight in zip(self.heard, self.predictor.predictors, strict=True)
+                for fires, weight in zip(self.others_fire, self.predictor.predictors, strict=True)
             ]
             total = pipelined_sum(m, terms, range(config.one), self.adapt, "prediction", LAST_TERMS)
             self.probe(prediction=total)
             predicted = Mux(at_least(total, config.one), config.one, total[: config.predictor_bits])
-        m.d.sync += error.eq(self.recalled.responds.shift_left(config.predictor_bits) - predicted)
+        m.d.sync += error.eq(self.stored_verdict.responds.shift_left(config.predictor_bits) - predicted)
         return error
 
-    def _descend(self, m: Module, old: Any, heard: Any, error: Any) -> None:
+    def _update_predictor(self, m: Module, old: Any, others_fire: Any, error: Any) -> None:
         config = self._config
         change = error.shift_right(config.predictor_shift)
         changed = [
-            weight + Mux(fires, change, 0) for weight, fires in zip(old.predictors, heard, strict=True)
+            weight + Mux(fires, change, 0) for weight, fires in zip(old.predictors, others_fire, strict=True)
         ]
         clipped = [
-            clip(each, 0, config.one - 1)[: config.predictor_bits] for each in _apart(m, changed, "changed")
+            clip(each, 0, config.one - 1)[: config.predictor_bits]
+            for each in _named_signals(m, changed, "changed")
         ]
         m.d.comb += self.new_predictor.predictors.eq(Cat(clipped))
 
@@ -161,7 +167,7 @@ class PMModule(Probed, wiring.Component):
 
     def _attend(self, m: Module, old: Any, verdict: Any) -> tuple[Any, Any]:
         """Returns whether the module is added and whether it is reclaimed, at the update."""
-        added = self.called & ((old.trial == 0) | self.novel)
+        added = self.recruited & ((old.trial == 0) | self.novel)
         on_trial = verdict.enabled & ~verdict.locked
         reclaimed = on_trial & at_least(old.trial, self._config.attention)
         restarts = added | (verdict.enabled & verdict.locked)
@@ -178,12 +184,12 @@ class PMModule(Probed, wiring.Component):
         m.d.sync += step.eq(Mux(idle, coin & verdict.enabled, growth))
         return Cat(step, 0).as_signed()
 
-    def _ascend(self, m: Module, weights: list[Any], step: Any, idle: Any, reclaimed: Any) -> None:
+    def _update_code(self, m: Module, weights: list[Any], step: Any, idle: Any, reclaimed: Any) -> None:
         """One adder a weight serves both learning, with the input's sign, and decay, against its own."""
         config, decays = self._config, delay(m, idle, name="decays")
         moved = [
-            Signal(signed(max(len(weight), len(step)) + 1), name="moved", reset_less=True)
-            for weight in weights
+            Signal(signed(max(len(weight), len(step)) + 1), name=f"moved_{n}", reset_less=True)
+            for n, weight in enumerate(weights)
         ]
         with m.If(self.move):
             for new, weight, x in zip(moved, weights, self.learned_x, strict=True):
@@ -197,7 +203,7 @@ class PMModule(Probed, wiring.Component):
         m.d.comb += self.new_code.weights.eq(Cat(clipped))
 
 
-def _apart(m: Module, values: Any, name: str, *, is_signed: bool = True) -> list[Any]:
+def _named_signals(m: Module, values: Any, name: str, *, is_signed: bool = True) -> list[Any]:
     """Each value as a signed signal of its own, to see in a waveform; an unsigned one gains a sign bit."""
     signals = [
         Signal(signed(len(value) + (not is_signed)), name=f"{name}_{n}") for n, value in enumerate(values)

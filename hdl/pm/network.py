@@ -25,9 +25,10 @@ def token(config: PMConfig, lines: int, below: int) -> data.StructLayout:
 
 
 class Networks(Probed, wiring.Component):
-    """Takes a pattern, offers what fires, and meanwhile learns: one input every `Schedule.learn_clocks`.
+    """One level's networks, which evaluate a pattern, offer what fires, and then learn from it.
 
-    With feedback, `expects` has the input lines that the last pattern's primed modules want, and a `guided`
+    A learned pattern takes `Schedule.learn_clocks`, and the next is not taken until `fired` has been. With
+    feedback, `expects` has the input lines that the last pattern's primed modules want, and a `guided`
     pattern lowers the threshold of the modules in `expected`.
     """
 
@@ -52,9 +53,9 @@ class Networks(Probed, wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, level, schedule = self._config, self._level, self._schedule
-        held = Signal.like(self.pattern.payload, reset_less=True)
+        current = Signal.like(self.pattern.payload, reset_less=True)
         taken = self.pattern.valid & self.pattern.ready
-        evaluating, adapting = self._sequence(m, held, taken)
+        evaluating, adapting = self._sequence(m, current, taken)
 
         lanes = [Lane(m, config, level, index, self._contents) for index in range(config.lanes(level))]
         m.d.comb += self.rows.found.eq(
@@ -63,13 +64,13 @@ class Networks(Probed, wiring.Component):
         fires = self.fired.payload.lines
         m.d.comb += fires.eq(Cat(lane.gather(evaluating, lane.module.verdict.fires) for lane in lanes))
 
-        x, fires_of = _split(held.lines, level.inputs), _split(fires, level.modules)
+        x, fires_of = _split(current.lines, level.inputs), _split(fires, level.modules)
         for lane in lanes:
             lane.recall(evaluating, adapting)
             # A folded lane chooses its network's values while the RAM is being read.
             ahead = int(schedule.folded)
             own = Const(1, level.modules) << schedule.carry(m, lane.place(adapting.slot[0]), 1, "place")
-            heard = schedule.carry(m, lane.of_network(adapting.slot[0], fires_of), 1, "fires") & ~own
+            others_fire = schedule.carry(m, lane.of_network(adapting.slot[0], fires_of), 1, "fires") & ~own
             first = lane.of_network(evaluating.slot[schedule.read - ahead], x)
             second = lane.of_network(adapting.slot[schedule.update - ahead], x)
             m.d.comb += [
@@ -78,36 +79,36 @@ class Networks(Probed, wiring.Component):
                 lane.module.move.eq(adapting.active[schedule.update]),
                 lane.module.x.eq(schedule.carry(m, first, 1, "x")),
                 lane.module.learned_x.eq(schedule.carry(m, second, 1, "learned_x")),
-                lane.module.heard.eq(
-                    schedule.carry(m, heard[: level.modules], schedule.read - ahead, "heard")
+                lane.module.others_fire.eq(
+                    schedule.carry(m, others_fire[: level.modules], schedule.read - ahead, "others_fire")
                 ),
                 lane.module.idle_limit.eq(self.idle_limit),
                 lane.module.hold_limit.eq(self.hold_limit),
             ]
         self.probe(fires_of=fires_of, adapting=adapting)
-        self._set_thresholds(m, lanes, evaluating, held.guided)
+        self._set_thresholds(m, lanes, evaluating, current.guided)
         if config.feedback and level.number:
             self._expect(m, lanes, evaluating, taken)
         if config.attention:
             self._attend(m, lanes, evaluating, adapting, fires_of)
         return m
 
-    def _sequence(self, m: Module, held: Any, taken: Any) -> tuple[Sweep, Sweep]:
+    def _sequence(self, m: Module, current: Any, taken: Any) -> tuple[Sweep, Sweep]:
         schedule, fired = self._schedule, self.fired
-        evaluating = Sweep(m, taken, schedule.slots, schedule.judge, "evaluating")
-        adapting = Sweep(m, evaluating.end & held.learn, schedule.slots, schedule.store, "adapting")
+        evaluating = Sweep(m, taken, schedule.slots, schedule.activate, "evaluating")
+        adapting = Sweep(m, evaluating.end & current.learn, schedule.slots, schedule.store, "adapting")
 
         busy = Signal()
-        with m.If(adapting.end | (evaluating.end & ~held.learn)):
+        with m.If(adapting.end | (evaluating.end & ~current.learn)):
             m.d.sync += busy.eq(0)
         with m.If(taken):
-            m.d.sync += [busy.eq(1), held.eq(self.pattern.payload)]
+            m.d.sync += [busy.eq(1), current.eq(self.pattern.payload)]
         m.d.sync += fired.valid.eq(evaluating.end | (fired.valid & ~fired.ready))
         m.d.comb += [
             self.pattern.ready.eq((~busy | adapting.end) & ~fired.valid),
             self.idle.eq(~busy & ~fired.valid),
-            fired.payload.below.eq(Cat(held.below, held.lines)),
-            *(fired.payload[flag].eq(held[flag]) for flag in ("learn", "guided", "again")),
+            fired.payload.below.eq(Cat(current.below, current.lines)),
+            *(fired.payload[flag].eq(current[flag]) for flag in ("learn", "guided", "again")),
         ]
         return evaluating, adapting
 
@@ -120,25 +121,29 @@ class Networks(Probed, wiring.Component):
         for port, margin in (("threshold", 0), ("priming_threshold", priming)):
             plain, lowered = (delay(m, self.threshold - (margin + less), name=port) for less in (0, relief))
             for lane in lanes:
-                expected = guided & lane.of_module(evaluating.slot[self._schedule.judge - 1], self.expected)
+                expected = guided & lane.of_module(
+                    evaluating.slot[self._schedule.activate - 1], self.expected
+                )
                 m.d.comb += getattr(lane.module, port).eq(
                     Mux(delay(m, expected, name="expected"), lowered, plain)
                 )
 
     def _expect(self, m: Module, lanes: list[Lane], evaluating: Sweep, taken: Any) -> None:
-        level, judge = self._level, self._schedule.judge
+        level, activate = self._level, self._schedule.activate
         wanted: list[list[Any]] = [[] for _ in range(level.networks)]
         for lane in lanes:
-            slot, lines = evaluating.slot[judge], delay(m, lane.module.expects, name="expects")
+            slot, lines = evaluating.slot[activate], delay(m, lane.module.expects, name="expects")
             for network, slots in lane.networks.items():
-                inside = evaluating.active[judge] & at_least(slot, slots.start) & ~at_least(slot, slots.stop)
-                wanted[network].append(Mux(delay(m, inside, name="inside"), lines, 0))
+                in_network = (
+                    evaluating.active[activate] & at_least(slot, slots.start) & ~at_least(slot, slots.stop)
+                )
+                wanted[network].append(Mux(delay(m, in_network, name="in_network"), lines, 0))
         m.d.sync += self.expects.eq(Mux(taken, 0, self.expects | Cat(map(merged, wanted))))
 
     def _attend(
         self, m: Module, lanes: list[Lane], evaluating: Sweep, adapting: Sweep, fires_of: list[Any]
     ) -> None:
-        """Call on a network's first spare module when all those in use are locked."""
+        """Recruit a network's first spare module when all those in use are locked."""
         schedule, modules = self._schedule, self._level.modules
         enabled, locked = (
             _split(Cat(lane.gather(evaluating, lane.module.verdict[flag]) for lane in lanes), modules)
@@ -146,14 +151,16 @@ class Networks(Probed, wiring.Component):
         )
         first_spare = [(~in_use & (in_use + 1))[:modules] for in_use in enabled]
         settled = [(each | ~in_use).all() for each, in_use in zip(locked, enabled, strict=True)]
-        called = delay(
-            m, Cat(Mux(go, spare, 0) for go, spare in zip(settled, first_spare, strict=True)), name="called"
+        recruited = delay(
+            m,
+            Cat(Mux(go, spare, 0) for go, spare in zip(settled, first_spare, strict=True)),
+            name="recruited",
         )
         novel = delay(m, Cat(~fires.any() for fires in fires_of), name="novel")
         slot = adapting.slot[schedule.decide - schedule.folded]
         for lane in lanes:
             m.d.comb += [
-                lane.module.called.eq(schedule.carry(m, lane.of_module(slot, called), 1, "called")),
+                lane.module.recruited.eq(schedule.carry(m, lane.of_module(slot, recruited), 1, "recruited")),
                 lane.module.novel.eq(schedule.carry(m, lane.of_network(slot, novel), 1, "novel")),
             ]
 

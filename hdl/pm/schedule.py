@@ -27,7 +27,7 @@ class Schedule:
         self.folded = self.slots > 1
         self.read = READ_LATENCY if self.folded else 0
         # Evaluating: sums, then the thresholds.
-        self.judge = self.read + sum_clocks(level.inputs)
+        self.activate = self.read + sum_clocks(level.inputs)
         # Adapting: the prediction; its error; the predictor's update and the step; the code unit's update.
         self.compare = self.read + (sum_clocks(level.modules, LAST_TERMS) if config.predictor else 0)
         self.decide = self.compare + 1
@@ -37,10 +37,10 @@ class Schedule:
     @property
     def learn_clocks(self) -> int:
         """From one input to the next."""
-        return 2 * self.slots + self.judge + self.store
+        return 2 * self.slots + self.activate + self.store
 
     def carry(self, m: Module, value: Any, clocks: int, name: str) -> Any:
-        """A slot's value, some clocks on. With one slot it stands still, and needs no registers."""
+        """A slot's value, `clocks` later. With one slot it is stable, and needs no registers."""
         return delay(m, value, clocks if self.folded else 0, name=name)
 
 
@@ -60,7 +60,7 @@ class Sweep:
         self.active, self.slot = [active], [slot]
         """Each is a list, by clocks since the turn."""
         for _ in range(clocks):
-            self.active.append(delay_flag(m, self.active[-1], name=name))
-            self.slot.append(delay(m, self.slot[-1], name=f"{name}_slot") if slots > 1 else slot)
+            self.active.append(delay_flag(m, self.active[-1]))
+            self.slot.append(delay(m, self.slot[-1]) if slots > 1 else slot)
         self.end = delay_flag(m, last, clocks, name=f"{name}_end") if slots > 1 else self.active[-1]
         """High when the last slot's turn is `clocks` old."""

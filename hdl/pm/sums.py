@@ -25,15 +25,15 @@ def pipelined_sum(
     for clock in range(1, sum_clocks(len(terms), leave) + 1):
         groups = [terms[start : start + RADIX] for start in range(0, len(terms), RADIX)]
         shape = range(values[0] * RADIX**clock, values[-1] * RADIX**clock + 1)
-        terms = [Signal(shape, name=name, reset_less=True) for _ in groups]
-        # Resting between inputs saves power, and a simulator's time.
+        terms = [Signal(shape, name=f"{name}{n}_d{clock}", reset_less=True) for n in range(len(groups))]
+        # The enable stops toggling between inputs, which saves power and simulation time.
         with m.If(when if clock == 1 else 1):
             m.d.sync += [term.eq(sum(group[1:], group[0])) for term, group in zip(terms, groups, strict=True)]
     return sum(terms[1:], terms[0])
 
 
 def negated_if(negative: Any, value: Any) -> Any:
-    """As an inversion and a carry, which the adder that follows takes in for nothing."""
+    """As an inversion and a carry, which the adder that follows absorbs at no cost."""
     return Mux(negative, ~value, value) + negative
 
 

@@ -37,7 +37,7 @@ def alters_contents(part: Part) -> Any:
     scratch = {ram.path for ram in part.rams("scratch_rams")}
     rams = [ram.ports for ram in part.all(Ram) if ram.path not in scratch]
     counters = [each.ports for each in part.all(FrequencyCounters)]
-    return Cat(*(ram.write_enable for ram in rams), *(each.valid & each.assign for each in counters)).any()
+    return Cat(*(ram.write_enable for ram in rams), *(each.valid & each.allocate for each in counters)).any()
 
 
 class Contract:
@@ -117,7 +117,7 @@ class _AnyEngine(Engine):
 
 class _CoreWithAnyEngine(IndexCore):
     def make_engine(self, config: IndexConfig, contents: Contents | None) -> Engine:
-        return _AnyEngine(config, in_flight=2 if config.ranks == 1 else 1, settle=1, patience=0)
+        return _AnyEngine(config, in_flight=2 if config.ranks == 1 else 1, setup_clocks=1, patience=0)
 
 
 def control_keeps_contract(config: IndexConfig) -> Harness:
@@ -136,28 +136,33 @@ def control_keeps_contract(config: IndexConfig) -> Harness:
 def _one_result_each(h: Harness, contract: Contract) -> None:
     """Each operation is in exactly one place until its last beat enters the result queue."""
     core, control, engine = h.design.ports, h.design["control"], h.design["engine"].ports
-    judge, results, deciding = h.design["judge"].ports, control["results"].ports, control.probes.deciding
-    judging = h.count(engine.ranked, judge.valid & judge.beat.last, engine.in_flight)
-    searching = contract.searches + judging
+    acceptance, results, deciding = (
+        h.design["acceptance"].ports,
+        control["results"].ports,
+        control.probes.deciding,
+    )
+    accepting = h.count(engine.ranked, acceptance.valid & acceptance.beat.last, engine.in_flight)
+    searching = contract.searches + accepting
     answered = results.push & results.item.last
     owed = h.count(ends(core.command), answered, MOST_GATHERED + engine.in_flight + 1)
     h.claim("one_result_each", owed == contract.gathered + Mux(deciding, 0, searching) + answered)
-    h.claim("the_judge_keeps_nothing", judging == 0, when=h.steady_for(~engine.ranked, SETTLING))
+    h.claim("acceptance_keeps_nothing", accepting == 0, when=h.steady_for(~engine.ranked, SETTLING))
     h.cover("a_result_leaves_while_another_is_owed", ends(core.result) & (owed != 0))
 
+    credits = control["results"].probes
     counted = control.probes.searches + control.probes.search_started
     h.claim("searches_are_counted_exactly", counted == searching + control.probes.search_ended)
     h.claim("searches_are_counted_exactly", searching <= engine.in_flight)
-    capacity, queued = control.probes.capacity, backlog(control["results"]) + results.out.valid
+    capacity, queued = credits.capacity, backlog(control["results.queue"]) + results.out.valid
     h.claim("results_never_overflow", queued + results.push <= capacity)
-    h.claim("promises_stay_in_range", control.probes.promised <= capacity)
+    h.claim("credits_stay_in_range", credits.credits_used <= capacity)
     h.cover("the_result_queue_is_full", queued == capacity)
     if core.config.top_k == 1:  # Not a promise of the core's, but it spares the solver a long search.
         kept = deciding & ~contract.searches_start & (searching == 0)
-        claimed = control.probes.promised + control.probes.searched + control.probes.reserved
+        claimed = credits.credits_used + credits.searched + credits.reserved
         h.claim(
-            "promises_stay_in_range",
-            claimed == searching + kept + results.push + queued + control.probes.left,
+            "credits_stay_in_range",
+            claimed == searching + kept + results.push + queued + credits.returned,
         )
 
 

@@ -30,28 +30,28 @@ def learning_stays_in_range(config: PMConfig) -> Harness:
 
 def core_is_sound(config: PMConfig) -> Harness:
     h = Harness(PMCore(config))
-    m, core, hierarchy = h.m, h.design.ports, h.design["hierarchy"].ports
+    m, core, levels = h.m, h.design.ports, h.design["levels"].ports
     ready, result = h.design.states["READY"], core.result
     holds_under_stall(h, "result", result)
-    holds_under_stall(h, "fires", hierarchy.fires)
+    holds_under_stall(h, "fires", levels.fires)
 
     most = 2 + len(config.levels)
     owed = h.count(ends(core.command), ends(result), most)
-    at_rest = ready & core.command.ready & hierarchy.idle & ~result.valid
-    h.claim("one_result_each", (owed <= most) & (at_rest == (ready & hierarchy.idle & (owed == 0))))
+    at_rest = ready & core.command.ready & levels.idle & ~result.valid
+    h.claim("one_result_each", (owed <= most) & (at_rest == (ready & levels.idle & (owed == 0))))
     h.claim("one_result_each", owed != 0, when=result.valid)
     h.cover("a_result_leaves_while_another_is_owed", ends(result) & (owed > 1))
 
     wiped, refused, changed = Signal(), Signal(), Signal()
     m.d.sync += wiped.eq(wiped | ready)
     for rows in h.design.all(Rows):
-        if "weights" in rows.ports.old.shape().members:
+        if "weights" in rows.ports.read_data.shape().members:
             for weights in _stored_weights(rows):
                 h.claim("weights_stay_in_range", _in_range(config, weights), when=wiped)
                 h.cover("a_weight_is_at_the_limit", wiped & (weights[0] == config.weight_limit))
 
     writes = Cat(rows.ports.write for rows in h.design.all(Rows)).any()
-    settings = hierarchy.settings.as_value()
+    settings = levels.settings.as_value()
     with m.If(ready):
         m.d.sync += changed.eq(0)
     with m.Else():
@@ -64,5 +64,5 @@ def core_is_sound(config: PMConfig) -> Harness:
 
 def _stored_weights(rows: Any) -> list[Any]:
     if rows.ports._slots == 1:
-        return [rows.ports.old.weights]
-    return [rows.ports.old.shape()(rows["ram"].word(slot)).weights for slot in range(rows.ports._slots)]
+        return [rows.ports.read_data.weights]
+    return [rows.ports.read_data.shape()(rows["ram"].word(slot)).weights for slot in range(rows.ports._slots)]

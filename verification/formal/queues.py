@@ -53,16 +53,16 @@ def queue_keeps_order(capacity: int) -> Harness:
 
 
 def _flight(config: IndexConfig) -> int:
-    """Clocks from a probe's launch to its landing, as a column memory sees them."""
+    """Clocks from issuing a probe to its head's arrival, as a column memory sees them."""
     return 2 * READ_LATENCY + (2 if config.radius else 0)
 
 
 def probes_keep_pace(h: Harness, columns: Any, config: IndexConfig) -> Any:
     """What a column memory relies on. The list engine's own proof shows that it holds."""
     return (
-        implies(columns.launched, ~delay_flag(h.m, columns.crowded, 2))
-        & (columns.landed == delay_flag(h.m, columns.launched, _flight(config)))
-        & implies(columns.access.probe, columns.landed)
+        implies(columns.issued, ~delay_flag(h.m, columns.almost_full, 2))
+        & (columns.head_valid == delay_flag(h.m, columns.issued, _flight(config)))
+        & implies(columns.access.probe, columns.head_valid)
     )
 
 
@@ -71,21 +71,21 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
     h = Harness(ColumnMemory(Geometry(config), None))
     columns, waiting = h.design, h.design["waiting"]
     h.assume(probes_keep_pace(h, columns.ports, config))
-    flying = sum(delay_flag(h.m, columns.ports.launched, clocks + 1) for clocks in range(_flight(config)))
+    flying = sum(delay_flag(h.m, columns.ports.issued, clocks + 1) for clocks in range(_flight(config)))
     leaving = columns.probes.has_chain + columns.probes.empty_column + columns.probes.started
     held, pending = backlog(waiting) + waiting.ports.out.valid, columns.probes.pending
     h.claim("pending_is_exact", pending == flying + leaving + held)
     h.claim("chains_never_overflow", (pending <= columns.probes.capacity) & fits(waiting))
-    h.cover("a_probe_lands_in_a_crowded_lane", columns.ports.crowded & waiting.ports.push)
+    h.cover("a_probe_reaches_an_almost_full_lane", columns.ports.almost_full & waiting.ports.push)
     return h
 
 
-def rows_fit_their_queue(config: IndexConfig, lead_time: int) -> Harness:
-    h = Harness(Selector(config, lead_time))
+def rows_fit_their_queue(config: IndexConfig, read_latency: int) -> Harness:
+    h = Harness(Selector(config, read_latency))
     selector, rows = h.design, h.design["rows"]
-    h.assume(delay_flag(h.m, selector.ports.room, lead_time), when=selector.ports.valid)
+    h.assume(delay_flag(h.m, selector.ports.has_space, read_latency), when=selector.ports.valid)
     waiting = selector.probes.waiting
     h.claim("waiting_is_exact", waiting == backlog(rows) + rows.ports.out.valid)
     h.claim("rows_never_overflow", (waiting <= selector.probes.capacity) & fits(rows))
-    h.cover("a_row_arrives_with_no_room", rows.ports.push & ~selector.ports.room)
+    h.cover("a_row_arrives_with_no_room", rows.ports.push & ~selector.ports.has_space)
     return h

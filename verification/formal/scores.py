@@ -89,24 +89,24 @@ def _send(h: Harness, operations: list[tuple[Op, Vector]]) -> None:
 def counters_add_up(config: IndexConfig) -> Harness:
     """Any row behaves as if each update were finished before the next, however closely they follow.
 
-    As in the engine, assigning and counting take turns, and the epoch waits for updates under way.
+    As in the engine, allocating and counting take turns, and the epoch waits for updates under way.
     """
     h = Harness(FrequencyCounters(config, None))
     m, counters, latency = h.m, h.design.ports, FrequencyCounters.LATENCY
     m.d.comb += h.reset.eq(0)
-    slow_inputs = Cat(counters.epoch, counters.new_entry, counters.assign)
+    slow_inputs = Cat(counters.epoch, counters.new_entry, counters.allocate)
     under_way = Cat(delay_flag(m, counters.valid, clocks) for clocks in range(1, latency + 1)).any()
     h.assume(slow_inputs == h.past(slow_inputs), when=under_way)
 
-    h.assume(counters.weight == 0, when=counters.assign)
+    h.assume(counters.weight == 0, when=counters.allocate)
 
     row = h.any_constant(config.rows)
     ours = counters.valid & (counters.row == row)
     ideal, assigned = Signal(h.design.probes.layout), Signal()
     with m.If(ours):
-        kept = Mux(~counters.assign & (ideal.epoch == counters.epoch), ideal.score, 0)
+        kept = Mux(~counters.allocate & (ideal.epoch == counters.epoch), ideal.score, 0)
         m.d.sync += [ideal.score.eq(kept + counters.weight), ideal.epoch.eq(counters.epoch)]
-        with m.If(counters.assign):
+        with m.If(counters.allocate):
             m.d.sync += [ideal.entry.eq(counters.new_entry), assigned.eq(1)]
 
     due = delay(m, ideal, latency - 1)
@@ -118,6 +118,6 @@ def counters_add_up(config: IndexConfig) -> Harness:
     h.claim("the_ram_holds_the_sum", in_ram, when=delay_flag(m, assigned, latency))
     for distance in range(1, latency + 2):
         between = Cat(delay_flag(m, ours, clocks) for clocks in range(1, distance)).any()
-        adds = ours & ~counters.assign & (ideal.score != 0) & (ideal.epoch == counters.epoch)
+        adds = ours & ~counters.allocate & (ideal.score != 0) & (ideal.epoch == counters.epoch)
         h.cover(f"updates_{distance}_apart", adds & assigned & delay_flag(m, ours, distance) & ~between)
     return h

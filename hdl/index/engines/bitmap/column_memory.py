@@ -16,14 +16,14 @@ from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 
 class ColumnMemory(wiring.Component):
-    """A RAM per region, whose word holds one column's bits for one row of names.
+    """Keeps the columns as bit vectors, in a RAM for each region, and counts those that hold each name.
 
-    Every clock, each region in `counted` reads its column in `features` at `row`; `latency` clocks later
-    `counts` says how many of them hold each lane's name, and `bits` has the lowest bit of each count.
+    A RAM word holds one column's bits for one row of names. On every clock, each region in `counted` reads
+    its column in `features` at `row`. After `latency` clocks, `counts` says how many of them hold each lane's
+    name, and `bits` has the lowest bit of each count. It never stalls.
 
-    With one region counted, `bits` is that region's word. So the adders double as the multiplexer that a
-    read-modify-write needs, and one `word` serves all regions: those in `written` take it, at the address
-    that they read.
+    With one region counted, `bits` is that region's word, so the adders also serve as the multiplexer of a
+    read-modify-write. The regions in `written` all store the same `word`, at the address that they read.
     """
 
     def __init__(self, config: IndexConfig, contents: Contents | None) -> None:
@@ -56,7 +56,9 @@ class ColumnMemory(wiring.Component):
             ram = Ram(config.lanes, self._depth, init=self._image(region), region=region)
             m.submodules[f"region{region}"] = ram
             address = delay(
-                m, Cat(self.row, feature) if self._row_is_low else Cat(feature, self.row), name="address"
+                m,
+                Cat(self.row, feature) if self._row_is_low else Cat(feature, self.row),
+                name=f"address{region}",
             )
             m.d.comb += [
                 ram.read_address.eq(address),
@@ -64,8 +66,8 @@ class ColumnMemory(wiring.Component):
                 ram.write_data.eq(self.word),
                 ram.write_enable.eq(written[region]),
             ]
-            # This becomes the flip-flops' own reset, so a gap costs no logic.
-            words.append(delay(m, Mux(counted[region], ram.read_data, 0), name="word"))
+            # The multiplexer maps to the flip-flops' synchronous reset, so a gap costs no logic.
+            words.append(delay(m, Mux(counted[region], ram.read_data, 0), name=f"word{region}"))
         planes = count_ones(m, words)
         m.d.comb += self.bits.eq(planes[0])
         m.d.comb += self.counts.eq(Cat(plane[lane] for lane in range(config.lanes) for plane in planes))

@@ -9,25 +9,26 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.lib.arithmetic import at_least
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
+from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job
 from ...selection import Selector, needs_sweep
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
-from .curator import Curator, longest_job
 from .intake import Intake
 from .lanes import choose_lanes
-from .leader import Leader
+from .maintenance import Maintenance, longest_job
+from .selection import BestTracker
 
 # Clocks from a search's last row to its result leaving the queue and being counted out, with some to spare.
 ROUND_TRIP = 40
 
 
 class BitmapEngine(Engine):
-    """Searches follow one another every `rows` clocks.
+    """An engine that keeps columns as bit vectors, and scores one row of names on each clock.
 
-    With a radius R they take 2R + 1 clocks a row, and one more. With more than one rank, or by Jaccard,
-    the rows go to a `Selector`, one search at a time.
+    Searches follow one another every `rows` clocks. With a radius R they take 2R + 1 clocks a row, and one
+    more. With more than one rank, or by Jaccard, the rows go to a `Selector`, one search at a time.
     """
 
     def __init__(self, config: IndexConfig, contents: Contents | None = None) -> None:
@@ -37,7 +38,7 @@ class BitmapEngine(Engine):
         super().__init__(
             config,
             in_flight=1 if needs_sweep(config) else -(-ROUND_TRIP // config.rows) + 3,
-            settle=0,
+            setup_clocks=0,
             patience=max(searching, longest_job(config)),
         )
 
@@ -46,34 +47,35 @@ class BitmapEngine(Engine):
         config, request = self.config, self.request.payload
         m.submodules.intake = intake = Intake(config, full_rate=self._back_to_back and config.rows == 1)
         m.submodules.columns = columns = ColumnMemory(config, self._contents)
-        # A selector takes a size's complement. On its own, a name's size is never 0, which may save a bit.
-        roomiest = (1 << len(request.size)) - 1 if needs_sweep(config) else config.longest
-        counters = FrequencyCounters(config, self._contents, columns.latency, roomiest)
-        curator = Curator(config, self.found.payload.shape(), columns.latency)
-        m.submodules.counters, m.submodules.curator = counters, curator
-        wiring.connect(m, wiring.flipped(self.command), intake.command)
-        wiring.connect(m, intake.request, wiring.flipped(self.request))
-        m.d.comb += intake.enable.eq(self.enable)
+        # A selector needs the size's bitwise complement. Otherwise `longest` - size does, and may save a bit.
+        largest_size = (1 << len(request.size)) - 1 if needs_sweep(config) else config.longest
+        counters = FrequencyCounters(config, self._contents, columns.latency, largest_size, self.scoring)
+        maintenance = Maintenance(config, self.found.payload.shape(), columns.latency)
+        m.submodules.counters, m.submodules.maintenance = counters, maintenance
+        forward(m, self, intake, ("enable", "command", "request"))
 
-        # The job's own copy of its request.
-        idle = Signal(init=1)
+        # The job keeps a copy of its request, so that the intake can move on.
+        idle = Signal(init=1, name="is_idle")
         pattern = Signal.like(intake.pattern, reset_less=True)
-        job, size, context = (hold(m, value, idle) for value in (self.job, request.size, request.context))
+        job = hold(m, self.job, idle)
+        size, context = (hold(m, request[field], idle, name=field) for field in ("size", "context"))
         with m.If(idle):
             m.d.sync += pattern.eq(intake.pattern)
         for region, feature in enumerate(pattern.features):
-            with m.If(curator.loaded[region]):
-                m.d.sync += feature.eq(curator.column)
+            with m.If(maintenance.loaded[region]):
+                m.d.sync += feature.eq(maintenance.column)
 
-        row = Signal(range(config.rows), reset_less=True)
+        row = Signal(range(config.rows), name="current_row", reset_less=True)
         searching = Signal()
         may_read = Signal(init=1)
         reads, last_row = searching & may_read, row == config.rows - 1
-        features, in_range, opens, widens, closes = self._spread(m, pattern, idle, reads)
-        row_ends = reads & closes
+        features, in_range, row_starts, distance_ends, last_offset = self._scan_radius(
+            m, pattern, idle, reads
+        )
+        row_ends = reads & last_offset
         with m.If(idle):
             m.d.sync += row.eq(Mux(self.job.matches(Job.SEARCH, Job.WIPE), 0, self.row))
-        with m.Elif(row_ends | curator.next_row):
+        with m.Elif(row_ends | maintenance.next_row):
             m.d.sync += row.eq(row + 1)
 
         searches = self.start & (self.job == Job.SEARCH)
@@ -83,35 +85,38 @@ class BitmapEngine(Engine):
                 m.d.sync += idle.eq(~self.start | searches)
         with m.Else():
             # Back to back, the next search is loaded while the last row is read.
-            freed = searching & (row == config.rows - 2) if self._back_to_back else row_ends & last_row
-            m.d.sync += [searching.eq(searching & ~(row_ends & last_row)), idle.eq(freed | curator.done)]
+            job_ends = searching & (row == config.rows - 2) if self._back_to_back else row_ends & last_row
+            m.d.sync += [
+                searching.eq(searching & ~(row_ends & last_row)),
+                idle.eq(job_ends | maintenance.done),
+            ]
 
-        assigns = delay_flag(m, self.start & (self.job == Job.WRITE), name="assigns")
-        assigned = choose_lanes(m, self.lane, config.lanes, one=assigns, every=curator.wiping)
+        allocates = delay_flag(m, self.start & (self.job == Job.WRITE), name="allocates")
+        allocated = choose_lanes(m, self.lane, config.lanes, one=allocates, every=maintenance.wiping)
         m.d.comb += [
             self.idle.eq(idle),
-            self.reading.eq(~idle),  # so that a store's result waits, and the next query doesn't
+            self.reading.eq(~idle),  # A store's result waits for the write, so the next query need not.
             columns.row.eq(row),
             columns.features.eq(features),
-            columns.counted.eq(Mux(reads, pattern.present & in_range, curator.counted)),
-            columns.written.eq(curator.written),
-            columns.word.eq(curator.word),
+            columns.counted.eq(Mux(reads, pattern.present & in_range, maintenance.counted)),
+            columns.written.eq(maintenance.written),
+            columns.word.eq(maintenance.word),
             counters.row.eq(row),
-            counters.context.eq(context),
+            counters.query_context.eq(context),
             counters.size.eq(size),
-            counters.opens.eq(opens),
-            counters.widens.eq(widens & reads),
+            counters.row_starts.eq(row_starts),
+            counters.distance_ends.eq(distance_ends & reads),
             counters.counts.eq(columns.counts),
-            counters.assigned.eq(assigned),
-            curator.start.eq(delay_flag(m, self.start & ~searches, name="curate")),
-            curator.job.eq(job),
-            curator.name.eq(self.name),
-            curator.lane.eq(self.lane),
-            curator.present.eq(pattern.present),
-            curator.last_row.eq(last_row),
-            curator.bits.eq(columns.bits),
+            counters.allocated.eq(allocated),
+            maintenance.start.eq(delay_flag(m, self.start & ~searches, name="maintenance_starts")),
+            maintenance.job.eq(job),
+            maintenance.name.eq(self.name),
+            maintenance.lane.eq(self.lane),
+            maintenance.present.eq(pattern.present),
+            maintenance.last_row.eq(last_row),
+            maintenance.bits.eq(columns.bits),
         ]
-        wiring.connect(m, curator.found, wiring.flipped(self.found))
+        wiring.connect(m, maintenance.found, wiring.flipped(self.found))
 
         if needs_sweep(config):
             m.d.comb += may_read.eq(self._sweep(m, counters, row_ends, row, size))
@@ -119,7 +124,7 @@ class BitmapEngine(Engine):
             self._track(m, counters, row_ends, row, size)
         return m
 
-    def _spread(self, m: Module, pattern: Any, idle: Any, reads: Any) -> tuple[Any, Any, Any, Any, Any]:
+    def _scan_radius(self, m: Module, pattern: Any, idle: Any, reads: Any) -> tuple[Any, Any, Any, Any, Any]:
         """Visit the offsets 0, −1, +1, … +R for each row.
 
         Returns the features to read and which are in range, and whether this is the row's first visit, the
@@ -129,43 +134,43 @@ class BitmapEngine(Engine):
         if not config.radius:
             return pattern.features, Const(-1, config.regions), Const(1), Const(1), Const(1)
         offset = Signal(range(-config.radius, config.radius + 1))
-        closes = offset == self.radius
-        with m.If(idle | (reads & closes)):
+        last_offset = offset == self.radius
+        with m.If(idle | (reads & last_offset)):
             m.d.sync += offset.eq(0)
         with m.Elif(reads):
             m.d.sync += offset.eq(Mux(offset < 0, -offset, ~offset))
         near = [feature + offset for feature in pattern.features]
         features = Cat(value[: len(pattern.features[0])] for value in near)
         in_range = Cat(~value[-1] & ~at_least(value[:-1], config.columns) for value in near)
-        return features, in_range, offset == 0, offset >= 0, closes
+        return features, in_range, offset == 0, offset >= 0, last_offset
 
     def _track(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> None:
-        m.submodules.leader = leader = Leader(self.config, counters.latency)
+        m.submodules.tracker = tracker = BestTracker(self.config, counters.latency)
         ends = row_ends & (row == self.config.rows - 1)
         m.d.comb += [
-            leader.valid.eq(row_ends),
-            leader.row.eq(row),
-            leader.standings.eq(counters.standings),
-            self.ranked.eq(delay_flag(m, ends, leader.latency, name="ranked")),
-            self.query_size.eq(delay(m, size, leader.latency, name="query_size")),
-            self.match.eq(leader.match),
+            tracker.valid.eq(row_ends),
+            tracker.row.eq(row),
+            tracker.sort_keys.eq(counters.sort_keys),
+            self.ranked.eq(delay_flag(m, ends, tracker.latency, name="ranked")),
+            self.query_size.eq(delay(m, size, tracker.latency, name="query_size")),
+            self.match.eq(tracker.match),
         ]
 
     def _sweep(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> Any:
-        """Hand every row to a selector, and return when it has room for another."""
+        """Hand every row to a selector, and return whether it has space for another."""
         config, latency = self.config, counters.latency
         m.submodules.selector = selector = Selector(config, latency)
         m.d.comb += [
-            selector.begin.eq(delay_flag(m, self.start)),
+            selector.start.eq(delay_flag(m, self.start)),
             selector.query_size.eq(hold(m, size, row_ends, name="query_size")),
             selector.radius.eq(self.radius),
-            selector.valid.eq(delay_flag(m, row_ends, latency)),
-            selector.last.eq(delay(m, row == config.rows - 1, latency)),
+            selector.valid.eq(delay_flag(m, row_ends, latency, name="row_ends")),
+            selector.last.eq(delay(m, row == config.rows - 1, latency, name="last_row")),
             selector.row.eq(delay(m, row, latency)),
             self.ranked.eq(selector.ranked),
             self.query_size.eq(selector.query_size),
             self.match.eq(selector.match),
         ]
-        for given, standing in zip(selector.standings, counters.standings, strict=True):
-            m.d.comb += [given.not_size.eq(standing.room), given.score.eq(standing.score)]
-        return selector.room
+        for given, sort_key in zip(selector.sort_keys, counters.sort_keys, strict=True):
+            m.d.comb += [given.not_size.eq(sort_key.inverted_size), given.score.eq(sort_key.score)]
+        return selector.has_space

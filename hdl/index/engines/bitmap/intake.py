@@ -11,7 +11,8 @@ from neural_cortex.hdl.core import struct_of
 from neural_cortex.hdl.lib.arithmetic import at_least
 from neural_cortex.hdl.lib.pipeline import hold
 
-from ...engine import Screen, request_layout
+from ...engine import request_layout
+from ...validation import CommandValidator
 
 
 def pattern_layout(config: IndexConfig) -> data.StructLayout:
@@ -21,10 +22,11 @@ def pattern_layout(config: IndexConfig) -> data.StructLayout:
 
 
 class Intake(wiring.Component):
-    """Three pipeline stages. `pattern` is the request's.
+    """Validates commands that hold a whole vector in one beat, and turns them into requests.
 
-    With `full_rate` it passes an operation on every clock. Without, a stage fills only once it is empty:
-    that takes two clocks an operation, and keeps `request.ready` away from the wide registers.
+    The latency is three clocks, and `pattern` belongs to `request`. With `full_rate` it passes an operation
+    on every clock. Without, a stage fills only once it is empty: that takes two clocks an operation, and
+    keeps `request.ready` away from the wide registers.
     """
 
     def __init__(self, config: IndexConfig, *, full_rate: bool) -> None:
@@ -44,41 +46,49 @@ class Intake(wiring.Component):
         config, command, request = self._config, self.command, self.request
 
         def stage(valid: Any, offered: Any, taken: Any) -> Any:
-            """Keep `valid`, and return when the stage loads."""
+            """Update a stage's `valid`, and return the enable of its registers."""
             loads = ~valid | taken if self._full_rate else ~valid
             m.d.sync += valid.eq(Mux(loads, offered, ~taken))
             return loads
 
         arrived = Signal()
         checked = Signal()
-        requests = stage(request.valid, checked, request.ready)
-        checks = stage(checked, arrived, requests)
-        takes = stage(arrived, self.enable & command.valid & command.payload.last, checks)
-        m.d.comb += command.ready.eq(self.enable & takes)
+        load_request = stage(request.valid, checked, request.ready)
+        load_checked = stage(checked, arrived, load_request)
+        load_beat = stage(arrived, self.enable & command.valid & command.payload.last, load_checked)
+        m.d.comb += command.ready.eq(self.enable & load_beat)
 
         # A vector is one beat, so an earlier beat means more places than regions.
-        spilled = Signal()
+        extra_beat = Signal()
         with m.If(command.valid & command.ready):
-            m.d.sync += spilled.eq(~command.payload.last)
-        beat, too_many_places = hold(m, command.payload, takes, name="beat"), hold(m, spilled, takes)
+            m.d.sync += extra_beat.eq(~command.payload.last)
+        beat, too_many_places = (
+            hold(m, command.payload, load_beat, name="beat"),
+            hold(m, extra_beat, load_beat),
+        )
 
         present = Mux(beat.empty, 0, beat.present.as_value())
         bad = Cat(at_least(feature, config.columns) for feature in beat.feature) & present
-        screen = Screen(m, config, beat, checks)
-        malformed = hold(m, bad.any() | too_many_places, checks, name="malformed")
+        validator = CommandValidator(m, config, beat, load_checked)
+        malformed = hold(m, bad.any() | too_many_places, load_checked, name="malformed")
         fours = [present[i : i + 4] for i in range(0, len(present), 4)]
-        counts = [hold(m, sum(four[1:], four[0])[:3], checks, name="count") for four in fours]
-        featureless = hold(m, present == 0, checks, name="featureless")
-        present, beat = hold(m, present, checks, name="present"), hold(m, beat, checks, name="checked_beat")
+        counts = [hold(m, sum(four[1:], four[0])[:3], load_checked, name="count") for four in fours]
+        featureless = hold(m, present == 0, load_checked, name="featureless")
+        present, beat = (
+            hold(m, present, load_checked, name="present"),
+            hold(m, beat, load_checked, name="checked_beat"),
+        )
 
         while len(counts) > 1:
             counts = [sum(counts[i + 1 : i + 2], counts[i]) for i in range(0, len(counts), 2)]
         if config.longest < config.regions:
             malformed |= counts[0] > config.longest
-        pattern = Signal.like(self.pattern, reset_less=True)
+        pattern = Signal.like(self.pattern, name="pattern_q", reset_less=True)
         m.d.comb += self.pattern.eq(pattern)
-        with m.If(requests):
-            m.d.sync += screen.fill(request.payload, beat, counts[0], featureless, malformed)
+        with m.If(load_request):
+            m.d.sync += validator.fill(request.payload, beat, counts[0], featureless, malformed)
             m.d.sync += pattern.present.eq(present)
-            m.d.sync += [held.eq(given) for held, given in zip(pattern.features, beat.feature, strict=True)]
+            m.d.sync += [
+                register.eq(given) for register, given in zip(pattern.features, beat.feature, strict=True)
+            ]
         return m

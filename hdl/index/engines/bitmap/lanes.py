@@ -1,7 +1,7 @@
-"""Picking one lane out of hundreds, with hardly a gate a lane.
+"""Selecting one lane out of hundreds, with less than one gate for each lane.
 
 A lane's number is decoded in two halves: its group, and its place in the group. Each group has a register
-that is held at 0 unless the group is chosen, which becomes the flip-flops' own reset.
+that is 0 unless the group is chosen, which maps to the flip-flops' synchronous reset.
 """
 
 from typing import Any
@@ -27,13 +27,16 @@ def choose_lanes(m: Module, lane: Any, lanes: int, *, one: Any = 1, every: Any =
 
 
 def bit_of_lane(m: Module, bits: Any, lane: Any) -> Pipelined:
-    """`bits[lane]`, for a `lane` that has stood still for a clock."""
+    """`bits[lane]`, for a `lane` that has been stable for a clock."""
     places, groups = _halves(lane, len(bits))
     places, others, width = (
         delay(m, places, name="places"),
         delay(m, ~groups, name="other_groups"),
         len(places),
     )
-    gated = [delay(m, Mux(other, 0, bits[i * width : (i + 1) * width])) for i, other in enumerate(others)]
+    gated = [
+        delay(m, Mux(other, 0, bits[i * width : (i + 1) * width]), name=f"group{i}")
+        for i, other in enumerate(others)
+    ]
     group = any_of(m, gated)
     return Pipelined(delay(m, (group.value & places).any(), name="bit"), group.latency + 2)

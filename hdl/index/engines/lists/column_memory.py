@@ -14,19 +14,23 @@ from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from .geometry import Geometry
 from .preload import LaneImage
 
-# Probes that can be launched between a queue's filling up and the prober's stopping.
-CROWDING_LAG = 3
+# The prober may issue this many more probes after a queue becomes almost full.
+STALL_LATENCY = 3
 
 
 class ColumnMemory(Probed, wiring.Component):
-    """Follows four chains in turn, which hides the RAM's latency and yields a posting on every clock.
+    """Keeps one lane's posting lists, and follows them at one posting a clock.
 
-    `access` comes with its column's `head`; `new_head` is what to write back a clock later. Every probe is
-    announced by `launched`, then arrives with `landed`, and none may be launched while `crowded`. `posting`
-    is high for each posting followed, with its `row` and `weight` less one; `busy` falls after the last.
-    `abort` cuts every chain short. While no chain is being followed, the link that `access` names is on
-    `link` four clocks later, and the head on `seen_head` after one. Only a `selected` lane is written.
+    It follows four chains in turn, which hides the RAM's latency. `access` comes with its column's `head`,
+    and `new_head` is what to write back a clock later. Only a `selected` lane is written.
+
+    Every probe is announced by `issued`, and later arrives with `head_valid`. None may be issued while
+    `almost_full`. `posting` is high for each posting followed, with its `row` and its `weight` less one, and
+    `busy` falls after the last. `abort` cuts every chain short. While no chain is being followed, the link
+    that `access` names is on `link` after `LINK_LATENCY` clocks, and the head on `seen_head` after one.
     """
+
+    LINK_LATENCY = 1 + READ_LATENCY + 1
 
     def __init__(self, geometry: Geometry, image: LaneImage | None) -> None:
         self._geometry = geometry
@@ -40,10 +44,10 @@ class ColumnMemory(Probed, wiring.Component):
                 "access": In(geometry.access),
                 "head": In(geometry.head),
                 "new_head": Out(geometry.head),
-                "launched": In(1),
-                "landed": In(1),
+                "issued": In(1),
+                "head_valid": In(1),
                 "abort": In(1),
-                "crowded": Out(1),
+                "almost_full": Out(1),
                 "busy": Out(1),
                 "posting": Out(1),
                 "row": Out(range(config.rows)),
@@ -64,35 +68,35 @@ class ColumnMemory(Probed, wiring.Component):
             }
         )
 
-        # The head, or the word that takes its place.
-        head = Signal(geometry.link, reset_less=True)
+        # This register takes the head that was read, or the word that replaces it.
+        head = Signal(geometry.link, name="head_q", reset_less=True)
         replaced = access.replace & self.selected
         m.d.sync += [
             head.target.eq(Mux(replaced | self.head.end, access.word.target, self.head.target)),
             head.end.eq(Mux(replaced, access.word.end, self.head.end)),
         ]
 
-        # Chains wait here for a turn. Short chains go by quickly, and need more of them waiting.
+        # Chains wait here to enter the loop. Short chains end quickly, so they need a deeper queue.
         height = config.rows * config.longest // geometry.heads.words
         capacity = 5 if height >= 16 else 9 if height >= 4 else 17
         m.submodules.waiting = waiting = Queue(chain, capacity)
         has_chain = delay_flag(m, access.probe & ~self.head.end, name="has_chain")
         m.d.comb += [
             waiting.push.eq(has_chain),
-            waiting.item.base.eq(delay(m, access.base)),
+            waiting.item.base.eq(delay(m, access.base, name="base")),
             waiting.item.pointer.eq(head.target),
-            waiting.item.weight.eq(delay(m, access.weight)),
+            waiting.item.weight.eq(delay(m, access.weight, name="probe_weight")),
         ]
 
         # The loop: choose a slot, read its link for two clocks, register it, and choose again.
-        at = Signal(chain, reset_less=True)
+        cursor = Signal(chain, reset_less=True)
         following = Signal()
-        link = Signal(geometry.link, reset_less=True)
+        link = Signal(geometry.link, name="link_q", reset_less=True)
         continues = Signal()
         chosen = Signal(chain)
-        passing = delay(m, at, READ_LATENCY + 1, name="passing")
+        returning = delay(m, cursor, READ_LATENCY + 1)
         with m.If(continues):
-            m.d.comb += [chosen.eq(passing), chosen.pointer.eq(link.target)]
+            m.d.comb += [chosen.eq(returning), chosen.pointer.eq(link.target)]
         with m.Elif(waiting.out.valid):
             m.d.comb += chosen.eq(waiting.out.payload)
         with m.Else():
@@ -102,8 +106,8 @@ class ColumnMemory(Probed, wiring.Component):
         m.submodules.links = links = Ram(
             geometry.link.size, geometry.links.words, init=image and image.links, single_port=True
         )
-        asked = delay_flag(m, following, name="asked")
-        answered = delay_flag(m, asked, name="answered")
+        asked = delay_flag(m, following)
+        answered = delay_flag(m, asked)
         writes = delay_flag(m, access.write_link & self.selected, name="writes")
         m.d.comb += [
             waiting.out.ready.eq(~continues),
@@ -113,7 +117,7 @@ class ColumnMemory(Probed, wiring.Component):
             links.write_enable.eq(writes),
         ]
         m.d.sync += [
-            at.eq(chosen),
+            cursor.eq(chosen),
             following.eq(continues | waiting.out.valid),
             link.eq(links.read_data),
             continues.eq(answered & ~links.read_data[-1] & ~self.abort),
@@ -121,21 +125,21 @@ class ColumnMemory(Probed, wiring.Component):
 
         prepends = delay_flag(m, access.prepend & self.selected, name="prepends")
         m.d.comb += [
-            self.new_head.target.eq(Mux(prepends, at.pointer, head.target)),
+            self.new_head.target.eq(Mux(prepends, cursor.pointer, head.target)),
             self.new_head.end.eq(head.end & ~prepends),
             self.seen_head.eq(head),
             self.link.eq(link),
             self.posting.eq(delay_flag(m, following, self.row_latency)),
-            self.weight.eq(delay(m, at.weight, self.row_latency)),
-            self.row.eq(self._row_of(m, at.pointer[geometry.run_bits :], prepends)),
+            self.weight.eq(delay(m, cursor.weight, self.row_latency, name="weight")),
+            self.row.eq(self._row_of(m, cursor.pointer[geometry.run_bits :], prepends)),
         ]
 
         pending = Signal(range(capacity + 1))
-        empty_column = delay_flag(m, self.landed & ~(access.probe & ~self.head.end), name="empty_column")
+        empty_column = delay_flag(m, self.head_valid & ~(access.probe & ~self.head.end), name="empty_column")
         started = delay_flag(m, waiting.out.valid & ~continues, name="started")
         m.d.sync += [
-            pending.eq(pending + self.launched - empty_column - started),
-            self.crowded.eq(pending >= capacity - CROWDING_LAG),
+            pending.eq(pending + self.issued - empty_column - started),
+            self.almost_full.eq(pending >= capacity - STALL_LATENCY),
             self.busy.eq((pending != 0) | following | asked | answered | continues),
         ]
         self.probe(capacity=capacity, pending=pending, following=following, pointer_rams=[links])

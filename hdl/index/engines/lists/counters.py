@@ -21,12 +21,12 @@ def entry_layout(config: IndexConfig) -> data.StructLayout:
 
 
 class FrequencyCounters(Probed, wiring.Component):
-    """A word per name: its score, the epoch of the search that scored it, and its entry.
+    """Keeps a word for each name of a lane: its score, the epoch of that score, and its entry.
 
-    Each clock with `valid` adds `weight` to `row`; `LATENCY` clocks later, `counted_row`, `score` and `entry`
-    show the outcome. A score from another `epoch` counts as 0, so nothing is cleared between searches.
-    Adding 0 serves to read a row, and to scrub it before its old epoch comes round again. With `assign`
-    the row starts afresh with `new_entry`, which stands still meanwhile.
+    Each clock with `valid` adds `weight` to `row`. After `LATENCY` clocks, `counted_row`, `score` and `entry`
+    show the outcome. It never stalls. A score from another `epoch` counts as 0, so nothing is cleared between
+    searches. Adding 0 reads a row, and scrubs it before its old epoch is used again. With `allocate` the
+    row gets a score of 0 and `new_entry`, which must be stable meanwhile.
     """
 
     LATENCY = 4
@@ -41,7 +41,7 @@ class FrequencyCounters(Probed, wiring.Component):
                 "valid": In(1),
                 "row": In(range(config.rows)),
                 "weight": In(range(config.radius + 2)),
-                "assign": In(1),
+                "allocate": In(1),
                 "counted_row": Out(range(config.rows)),
                 "score": Out(score_shape(config)),
                 "entry": Out(entry_layout(config)),
@@ -59,33 +59,36 @@ class FrequencyCounters(Probed, wiring.Component):
 
         rows, valids = [self.row], [self.valid]
         for _ in range(self.LATENCY):
-            rows.append(delay(m, rows[-1], name="row"))
-            valids.append(delay_flag(m, valids[-1], name="valid"))
+            rows.append(delay(m, rows[-1]))
+            valids.append(delay_flag(m, valids[-1]))
         # The four updates ahead of a read have not reached the RAM, so their scores are forwarded.
         ahead = {
             distance: delay(m, valids[distance] & (rows[distance] == self.row), name=f"same_as_{distance}")
             for distance in range(1, self.LATENCY + 1)
         }
-        score = Signal.like(self.score, reset_less=True)
-        entry = Signal.like(self.entry, reset_less=True)
+        score = Signal.like(self.score, name="score_q", reset_less=True)
+        entry = Signal.like(self.entry, name="entry_q", reset_less=True)
 
-        # Stage 1: updates 3 and 4 ahead are finished. The fourth wrote as this one read, spoiling its word.
+        # Stage 1: updates 3 and 4 ahead are done. The fourth wrote during this read, so that word is invalid.
         older_score = delay(m, Mux(ahead[3], score, delay(m, score)), name="older_score")
         older_entry = delay(m, entry.as_value(), 2, name="older_entry")
-        use_older, collided = delay(m, ahead[3] | ahead[4], name="use_older"), delay(m, ahead[4])
+        use_older, collided = (
+            delay(m, ahead[3] | ahead[4], name="use_older"),
+            delay(m, ahead[4], name="collided"),
+        )
 
         # Stage 2: the word arrives, and the update 2 ahead is finished.
-        assigning = delay(m, self.assign, 2, name="assigning")
+        allocating = delay(m, self.allocate, 2, name="allocating")
         current = Mux(stored.epoch == self.epoch, stored.score, 0)
         forwarded = Mux(delay(m, ahead[2]), score, Mux(use_older, older_score, current))
-        before = delay(m, Mux(assigning, 0, forwarded), name="before")
-        known = delay(m, Mux(collided, older_entry, stored.entry.as_value()), name="known")
+        old_score = delay(m, Mux(allocating, 0, forwarded), name="old_score")
+        old_entry = delay(m, Mux(collided, older_entry, stored.entry.as_value()), name="old_entry")
 
         # Stage 3: the update just ahead is finished.
         follows = delay(m, ahead[1], 2, name="follows")
         m.d.sync += [
-            score.eq(Mux(follows, score, before) + delay(m, self.weight, 3, name="weight")),
-            entry.eq(Mux(delay(m, assigning), self.new_entry.as_value(), known)),
+            score.eq(Mux(follows, score, old_score) + delay(m, self.weight, 3, name="weight")),
+            entry.eq(Mux(delay(m, allocating), self.new_entry.as_value(), old_entry)),
         ]
 
         m.d.comb += [
@@ -98,5 +101,5 @@ class FrequencyCounters(Probed, wiring.Component):
             self.entry.eq(entry),
         ]
         self.probe(layout=layout, stored=stored, valids=valids, ahead=ahead)
-        self.probe(assigning=assigning, before=before, follows=follows, scratch_rams=[ram])
+        self.probe(allocating=allocating, old_score=old_score, follows=follows, scratch_rams=[ram])
         return m

@@ -13,17 +13,19 @@ from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
-from ...engine import Screen, request_layout, size_shape
+from ...engine import request_layout, size_shape
+from ...validation import CommandValidator
 from .geometry import Geometry
 from .repeats import RepeatFilter
 
 
 class Intake(Probed, wiring.Component):
-    """Takes a place a clock, checks the pattern, and removes a set's repeats.
+    """Validates commands at one place a clock, removes a set's repeats, and buffers the pattern.
 
-    There are two pattern buffers, so the next operation arrives while this one runs. The request's
-    pattern ends at `last_place`; `present` and `feature` follow `place` by two clocks. All three stay
-    valid after the request is taken, for as long as `reading` is high.
+    There are two pattern buffers, so the next operation arrives while this one runs. `command.ready` is low
+    from an operation's last beat until it becomes the `request`. The request's pattern ends at `last_place`,
+    and `present` and `feature` follow `place` by two clocks. All three stay valid after the request is taken,
+    for as long as `reading` is high.
     """
 
     def __init__(self, geometry: Geometry) -> None:
@@ -51,13 +53,13 @@ class Intake(Probed, wiring.Component):
         with m.If(command.ready):
             m.d.sync += beat.eq(command.payload)
         arrived = delay_flag(m, command.valid & command.ready, name="arrived")
-        screen = Screen(m, config, beat)
+        validator = CommandValidator(m, config, beat)
         is_place, present, ends = arrived & ~beat.empty, beat.present[0], arrived & beat.last
         feature = beat.feature[0][: len(self.feature)]
         bad = present & at_least(beat.feature[0], config.columns)
 
         if config.ordered:
-            clocks, clean = 1, Const(1)
+            clocks, filter_ready = 1, Const(1)
             entry, appends = (
                 delay(m, Cat(feature, present), name="entry"),
                 delay_flag(m, is_place, name="appends"),
@@ -71,17 +73,17 @@ class Intake(Probed, wiring.Component):
                 repeats.feature.eq(feature),
                 repeats.last.eq(ends),
             ]
-            clocks, clean = repeats.LATENCY, repeats.clean
+            clocks, filter_ready = repeats.LATENCY, repeats.ready
             entry = delay(m, feature, clocks, name="entry")
-            appends = counts = repeats.fresh
+            appends = counts = repeats.distinct
 
         place_bits = ceil_log2(self._geometry.places)
         m.submodules.patterns = patterns = Ram(max(len(entry), 1), 2 << place_bits)
         filling = Signal()  # the buffer that is not the request's
-        place = Signal(place_bits)
-        last_place = Signal(place_bits)
+        place = Signal(place_bits, name="write_place")
+        last_place = Signal(place_bits, name="last_written_place")
         size = Signal(size_shape(config))
-        crammed = Signal()
+        buffer_full = Signal()
         malformed = Signal()
         m.d.comb += [
             patterns.write_address.eq(Cat(place, filling)),
@@ -95,35 +97,35 @@ class Intake(Probed, wiring.Component):
             m.d.sync += [
                 place.eq(place + 1),
                 last_place.eq(place),
-                crammed.eq(place == self._geometry.places - 1),
+                buffer_full.eq(place == self._geometry.places - 1),
             ]
         with m.If(counts):
             m.d.sync += size.eq(size + 1)
-        too_long = appends & crammed
+        too_long = appends & buffer_full
         if config.longest < self._geometry.places:
             too_long |= counts & (size == config.longest)
         with m.If(delay_flag(m, is_place & bad, name="bad_place") | too_long):
             m.d.sync += malformed.eq(1)
 
-        gathered = Signal()
-        handing_over = Signal()
+        complete = Signal()
+        load_request = Signal()
         closed = Signal()
         ended = delay_flag(m, ends, clocks, name="ended")
-        m.d.sync += handing_over.eq((ended | gathered) & ~handing_over & ~request.valid & ~self.reading)
+        m.d.sync += load_request.eq((ended | complete) & ~load_request & ~request.valid & ~self.reading)
         with m.If(ended):
-            m.d.sync += gathered.eq(1)
+            m.d.sync += complete.eq(1)
         with m.If(request.ready):
             m.d.sync += request.valid.eq(0)
-        with m.If(handing_over):
-            m.d.sync += screen.fill(request.payload, beat, size, size == 0, malformed)
+        with m.If(load_request):
+            m.d.sync += validator.fill(request.payload, beat, size, size == 0, malformed)
             m.d.sync += [request.valid.eq(1), self.last_place.eq(last_place), filling.eq(~filling)]
             m.d.sync += [
-                signal.eq(0) for signal in (gathered, closed, place, last_place, size, crammed, malformed)
+                signal.eq(0) for signal in (complete, closed, place, last_place, size, buffer_full, malformed)
             ]
 
         with m.If(command.valid & command.ready & command.payload.last):
             m.d.sync += [command.ready.eq(0), closed.eq(1)]
         with m.Else():
-            m.d.sync += command.ready.eq(self.enable & ~closed & clean)
+            m.d.sync += command.ready.eq(self.enable & ~closed & filter_ready)
         self.probe(scratch_rams=[patterns])
         return m

@@ -7,8 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
+from neural_cortex.hdl.lib.ports import forward
 
-from ...selection import standing_layout
+from ...engine import Scoring
+from ...selection import sort_key_layout
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
 from .geometry import Geometry
@@ -16,46 +18,57 @@ from .preload import LaneImage
 
 
 class Lane(wiring.Component):
-    """Counts the postings that its column memory yields, at its own pace.
+    """Follows one lane's posting lists and counts their postings, independently of the other lanes.
 
-    On a clock with no posting, `visit` adds nothing to `visited_row`, which reads or scrubs it; with
-    `assign`, a selected lane gives that row its new entry. `LATENCY` clocks after a posting or a visit,
-    `standing` is the name's, with a score of 0 outside `context`; `counted` marks those from postings.
+    It exposes the ports of its `ColumnMemory`, and the `COUNTER_PORTS` of its `FrequencyCounters`. On a clock
+    with no posting, `visit` adds 0 to `visited_row`, which reads or scrubs it. With `allocate`, a selected
+    lane gives that row its `new_entry`. `LATENCY` clocks after a posting or a visit, `sort_key` is the
+    name's, with a score of 0 outside the context of `new_entry`. `counted` marks the keys that come from
+    postings.
     """
 
-    LATENCY = FrequencyCounters.LATENCY + 2
+    LATENCY = 1 + FrequencyCounters.LATENCY + 1
+    COUNTER_PORTS = ("epoch", "new_entry", "entry")
 
-    def __init__(self, geometry: Geometry, image: LaneImage | None) -> None:
-        self._config = config = geometry.config
-        self.columns = ColumnMemory(geometry, image)
-        self.counters = FrequencyCounters(config, image and image.entries)
+    def __init__(self, geometry: Geometry, image: LaneImage | None, scoring: Scoring) -> None:
+        config, self._scoring = geometry.config, scoring
+        self._columns = ColumnMemory(geometry, image)
+        self._counters = FrequencyCounters(config, image and image.entries)
+        self.row_latency = self._columns.row_latency
+        ports = self._columns.signature.members
+        self._column_ports = {name: ports[name] for name in ports if name not in ("posting", "weight")}
         super().__init__(
             {
+                **self._column_ports,
+                **{name: self._counters.signature.members[name] for name in self.COUNTER_PORTS},
                 "visit": In(1),
                 "visited_row": In(range(config.rows)),
-                "assign": In(1),
-                "context": In(config.context_bits),
-                "standing": Out(standing_layout(config, config.rows)),
+                "allocate": In(1),
+                "sort_key": Out(sort_key_layout(config, config.rows)),
                 "counted": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.columns = columns = self.columns
-        m.submodules.counters = counters = self.counters
-        standing = Signal.like(self.standing, reset_less=True)
+        m.submodules.columns = columns = self._columns
+        m.submodules.counters = counters = self._counters
+        forward(m, self, columns, self._column_ports)
+        forward(m, self, counters, self.COUNTER_PORTS)
+        sort_key = Signal.like(self.sort_key, name="sort_key_q", reset_less=True)
         m.d.comb += [
             counters.valid.eq(delay_flag(m, columns.posting | self.visit, name="valid")),
             counters.row.eq(delay(m, Mux(columns.posting, columns.row, self.visited_row), name="row")),
             counters.weight.eq(delay(m, Mux(columns.posting, columns.weight + 1, 0), name="weight")),
-            counters.assign.eq(delay(m, self.assign & columns.selected, name="assign")),
-            self.standing.eq(standing),
+            counters.allocate.eq(delay(m, self.allocate & self.selected, name="allocate")),
+            self.sort_key.eq(sort_key),
             self.counted.eq(delay_flag(m, columns.posting, self.LATENCY, name="counted")),
         ]
         m.d.sync += [
-            standing.not_row.eq(~counters.counted_row),
-            standing.not_size.eq(~counters.entry.size),
-            standing.score.eq(Mux(counters.entry.context == self.context, counters.score, 0)),
+            sort_key.not_row.eq(~counters.counted_row),
+            sort_key.not_size.eq(~counters.entry.size),
+            sort_key.score.eq(
+                Mux(counters.entry.context == self.new_entry.context, self._scoring(counters.score), 0)
+            ),
         ]
         return m

@@ -16,13 +16,13 @@ from .preload import PoolImage
 
 
 class Slots(wiring.Component):
-    """A name's slots when they are fixed by its row.
+    """Generates the addresses of a name's slots, when they are fixed by its row.
 
-    `rewind` goes to the pattern's first place and `step` to the next, at most once a clock and never past
-    the last. From the clock after, `base` and `pointer` give the place's slot, and `head_base` its region.
+    `rewind` goes to the pattern's first place and `step` to the next, at most once a clock and never past the
+    last. From the clock after, `base` and `pointer` give the place's slot, and `head_base` its region.
     """
 
-    settle = 0
+    setup_clocks = 0
 
     def __init__(self, geometry: Geometry, **more: Any) -> None:
         self._geometry = geometry
@@ -59,15 +59,15 @@ class Slots(wiring.Component):
 
 
 class PagedSlots(Probed, Slots):
-    """A name's slots in a pool: a list of pages.
+    """Allocates pages of slots from each lane's pool, and generates the addresses of a name's slots.
 
-    A lane's free pages form one list too. A new name takes its front, which is linked already, and a
-    forgotten name's pages go back in one piece. `fresh` says that the name is new. `close` ends a write
-    or, without `fresh`, an erase, of `size` postings. `fits` follows `lane` and `wanted` by `settle` clocks.
-    While `wiping`, `page` must count from 0 through every page.
+    A name's pages form a linked list, and so do a lane's free pages. A new name takes the front of the free
+    list, and a forgotten name's pages go back in one piece. `is_new` says that the name is new. `close` ends
+    a write or, without `is_new`, an erase, of `size` postings. `fits` follows `lane` and `wanted` by
+    `setup_clocks`. While `wiping`, `page` must count from 0 through every page. It never stalls.
     """
 
-    settle = 3
+    setup_clocks = 3
 
     def __init__(self, geometry: Geometry, image: PoolImage | None) -> None:
         config = geometry.config
@@ -76,7 +76,7 @@ class PagedSlots(Probed, Slots):
             geometry,
             name=In(range(config.names)),
             lane=In(range(config.lanes)),
-            fresh=In(1),
+            is_new=In(1),
             close=In(1),
             size=In(size_shape(config)),
             wanted=In(size_shape(config)),
@@ -88,24 +88,31 @@ class PagedSlots(Probed, Slots):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, image = self._geometry.config, self._image
-        page = Signal(len(self.page), reset_less=True)
+        page = Signal(len(self.page), name="current_page", reset_less=True)
         width = max(len(page), 1)
         m.submodules.first = first = Ram(width, config.names, init=image and image.first)
         lanes = range(config.lanes)
         followers = [Ram(width, self._geometry.pages, init=image and image.following[lane]) for lane in lanes]
-        free = Array(Signal(len(page), init=image.free[lane] if image else 0, name="free") for lane in lanes)
+        free = Array(
+            Signal(len(page), init=image.free[lane] if image else 0, name=f"free{lane}") for lane in lanes
+        )
         taken = Array(
-            Signal(range(config.lane_postings + 1), init=image.taken[lane] if image else 0, name="taken")
+            Signal(
+                range(config.lane_postings + 1), init=image.taken[lane] if image else 0, name=f"taken{lane}"
+            )
             for lane in lanes
         )
-        lane_free, lane_taken = delay(m, free[self.lane], name="lane_free"), delay(m, taken[self.lane])
-        m.d.sync += self.fits.eq(delay(m, lane_taken + self.wanted) <= config.lane_postings)
+        lane_free, lane_taken = (
+            delay(m, free[self.lane], name="lane_free"),
+            delay(m, taken[self.lane], name="lane_taken"),
+        )
+        m.d.sync += self.fits.eq(delay(m, lane_taken + self.wanted, name="needed") <= config.lane_postings)
 
         following = delay(m, Array(ram.read_data for ram in followers)[self.lane], name="following")
         offset = self._count(m)
         m.d.comb += self.pointer.eq(Cat(offset, page))
         with m.If(self.rewind):
-            m.d.sync += page.eq(Mux(self.fresh, lane_free, first.read_data))
+            m.d.sync += page.eq(Mux(self.is_new, lane_free, first.read_data))
         with m.Elif(self.step & offset.all()):
             m.d.sync += page.eq(following)
 
@@ -113,9 +120,9 @@ class PagedSlots(Probed, Slots):
             first.read_address.eq(self.name),
             first.write_address.eq(self.name),
             first.write_data.eq(lane_free),
-            first.write_enable.eq(self.close & self.fresh),
+            first.write_enable.eq(self.close & self.is_new),
         ]
-        frees = self.close & ~self.fresh
+        frees = self.close & ~self.is_new
         address = delay(m, Mux(self.wiping, self.page, page), name="address")
         follower = delay(m, Mux(self.wiping, self.page + 1, lane_free), name="follower")
         for lane, ram in enumerate(followers):
@@ -124,14 +131,16 @@ class PagedSlots(Probed, Slots):
                 ram.read_address.eq(page),
                 ram.write_address.eq(address),
                 ram.write_data.eq(follower),
-                ram.write_enable.eq(delay_flag(m, self.wiping | (frees & (self.lane == lane)))),
+                ram.write_enable.eq(
+                    delay_flag(m, self.wiping | (frees & (self.lane == lane)), name=f"write_enable{lane}")
+                ),
             ]
         self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, *followers])
         with m.If(self.wiping):
             m.d.sync += [signal.eq(0) for signal in (*free, *taken)]
         with m.Elif(self.close):
             m.d.sync += [
-                free[self.lane].eq(Mux(self.fresh, following, first.read_data)),
-                taken[self.lane].eq(Mux(self.fresh, lane_taken + self.size, lane_taken - self.size)),
+                free[self.lane].eq(Mux(self.is_new, following, first.read_data)),
+                taken[self.lane].eq(Mux(self.is_new, lane_taken + self.size, lane_taken - self.size)),
             ]
         return m

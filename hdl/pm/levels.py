@@ -19,11 +19,12 @@ def settings_layout(config: PMConfig) -> data.StructLayout:
     return data.StructLayout({setting.name: setting.maximum.bit_length() for setting in config.settings})
 
 
-class Hierarchy(wiring.Component):
-    """Answers each pattern with a bit for every module. Each level works on a different pattern.
+class LevelPipeline(wiring.Component):
+    """A pipeline of levels that answers each pattern with a bit for every module.
 
-    With feedback, a query goes through all the levels once for each pass, and only its last gives an answer.
-    `settings` may change, and `rows` be used, only while `idle`.
+    Each level works on a different pattern, and back-pressure on `fires` stalls them in turn. With feedback,
+    a query goes through all the levels once for each pass, and only its last gives an answer. `settings` may
+    change, and `rows` be used, only while `idle`.
     """
 
     def __init__(self, config: PMConfig, contents: Contents | None = None) -> None:

@@ -14,16 +14,19 @@ from .lanes import bit_of_lane, choose_lanes
 
 
 def longest_job(config: IndexConfig) -> int:
-    """A bound on the clocks that the curator takes to finish, or to offer its next beat."""
+    """A bound on the clocks that maintenance takes to finish, or to offer its next beat."""
     return config.columns * config.rows + (config.regions + 2) * (config.columns + 128)
 
 
-class Curator(wiring.Component):
-    """Drives a `ColumnMemory`, whose `bits` come `latency` clocks after `counted`.
+class Maintenance(wiring.Component):
+    """Sequences the bitmap engine's writes, erases, reads and wipes.
 
-    A write takes a clock a region: it reads the word, sets the name's bit, and writes it back. A read tries
-    each column of each region in turn, by loading it into the pattern where `loaded` says. An erase is a
-    read, which leaves the name's pattern there, and then a write that clears the bit.
+    It drives a `ColumnMemory`, whose `bits` come `latency` clocks after `counted`. `start` begins `job`, and
+    `done` is high for one clock at its end. Only `found` has back-pressure.
+
+    A write takes a clock for each region: it reads the word, sets the name's bit, and writes it back. A read
+    tries each column of each region in turn, by loading it into the pattern where `loaded` says. An erase is
+    a read, which leaves the name's pattern there, and then a write that clears the bit.
     """
 
     def __init__(self, config: IndexConfig, found: Any, latency: int) -> None:
@@ -57,7 +60,7 @@ class Curator(wiring.Component):
             delay(m, self.job == job, name=job.name.lower()) for job in (Job.WRITE, Job.ERASE)
         )
 
-        # A 1 runs along the regions to read each, and another follows it to write each back.
+        # Two one-hot shift registers select the region that is read, and the one that is written back.
         rewrite = Signal()
         reading = Signal(config.regions)
         writing = Signal(config.regions)
@@ -70,10 +73,10 @@ class Curator(wiring.Component):
         m.d.comb += self.word.eq(delay(m, word, name="word"))
 
         region = Signal(config.regions)
-        trying = Signal()
+        scanning = Signal()
         holds = bit_of_lane(m, self.bits, self.lane)
         answer_clocks = 1 + self._latency + holds.latency
-        hit = delay_flag(m, trying, answer_clocks, name="tried") & holds.value
+        hit = delay_flag(m, scanning, answer_clocks, name="scanning") & holds.value
         hit_column = delay(m, self.column, answer_clocks, name="hit_column")
         with m.If(hit):
             m.d.sync += [found.payload.present.eq(1), found.payload.feature.eq(hit_column)]
@@ -97,7 +100,7 @@ class Curator(wiring.Component):
             m.d.sync += waits.eq(1)
             m.next = state
 
-        with m.FSM():
+        with m.FSM(name="job"):
             with m.State("IDLE"):
                 m.d.sync += [self.column.eq(0), region.eq(0)]
                 with m.If(self.start):
@@ -109,21 +112,21 @@ class Curator(wiring.Component):
                             wait("FLUSH")
                         with m.Default():
                             m.d.sync += region.eq(1)
-                            m.next = "REGION"
+                            m.next = "START_REGION"
             with m.State("REWRITE"):
                 with m.If(writing[-1]):
                     m.d.sync += self.done.eq(1)
                     m.next = "IDLE"
 
-            with m.State("REGION"):
+            with m.State("START_REGION"):
                 m.d.sync += [self.column.eq(0), found.payload.present.eq(0), found.payload.feature.eq(0)]
-                m.next = "TRY"
-            with m.State("TRY"):
-                m.d.comb += trying.eq(1)
+                m.next = "SCAN_COLUMNS"
+            with m.State("SCAN_COLUMNS"):
+                m.d.comb += scanning.eq(1)
                 m.d.sync += self.column.eq(self.column + 1)
                 with m.If(last_column):
-                    wait("TRIED")
-            with m.State("TRIED"):
+                    wait("AWAIT_SCAN")
+            with m.State("AWAIT_SCAN"):
                 with m.If(waited):
                     m.d.sync += [self.column.eq(found.payload.feature), found.valid.eq(~erasing)]
                     m.next = "OFFER"
@@ -131,7 +134,7 @@ class Curator(wiring.Component):
                 with m.If(~found.valid):
                     m.d.sync += region.eq(region << 1)
                     with m.If(~region[-1]):
-                        m.next = "REGION"
+                        m.next = "START_REGION"
                     with m.Elif(erasing):
                         m.d.sync += rewrite.eq(1)
                         m.next = "REWRITE"

@@ -19,22 +19,23 @@ def _wipe_length(geometry: Geometry) -> int:
 
 
 def longest_job(geometry: Geometry) -> int:
-    """A bound on the clocks that the curator takes to finish, or to offer its next beat."""
+    """A bound on the clocks that maintenance takes to finish, or to offer its next beat."""
     config, clocks_per_step = geometry.config, 32
     # A dump may pass over every column of a region, and an erase walks each chain twice.
     steps = max(config.columns, geometry.places * (4 * config.rows + 8))
     return config.regions * _wipe_length(geometry) + steps * clocks_per_step
 
 
-class Curator(wiring.Component):
-    """Works on the selected lane, and steps through its name's slots with `rewind` and `step`.
+class Maintenance(wiring.Component):
+    """Sequences the list engine's wipes, erases, reads and dumps, one link at a time.
 
-    To find a posting's column it follows the chain to the end, where the feature is. To unlink the
-    posting it then follows that column from its head. No walk is longer than a lane has rows, whatever
-    the links hold.
+    It works on the selected lane, and steps through a name's slots with `rewind` and `step`. To find a
+    posting's column it follows the chain to the end, where the feature is. To unlink the posting it then
+    follows that column from its head. No walk is longer than a lane has rows, whatever the links hold.
 
-    `access` and `feature` name a link and a head. Within `round_trip` clocks the one that `at_head` asks
-    for is on `word`; for a link, its name is on `owner`, and for a set, its size is on `size`.
+    `access` and `feature` address a link and a head. Within `round_trip` clocks the one that `at_head`
+    selects must be on `word`. For a link, its name must be on `owner`, and for a set, its size on `size`.
+    `busy` is high from the clock after `start` until the job ends. Only `found` has back-pressure.
     """
 
     def __init__(self, geometry: Geometry, found: Any, round_trip: int) -> None:
@@ -75,7 +76,7 @@ class Curator(wiring.Component):
         last_place = (
             config.regions - 1
             if config.ordered
-            else delay(m, Mux(dumping | wipes, 0, self.size - 1)[: len(place)])
+            else delay(m, Mux(dumping | wipes, 0, self.size - 1)[: len(place)], name="last_place")
         )
         at_last_place = delay(m, place == last_place, name="at_last_place")
         at_last_column = delay(m, self.feature == config.columns - 1, name="at_last_column")
@@ -120,12 +121,12 @@ class Curator(wiring.Component):
         with m.If(found.ready):
             m.d.sync += found.valid.eq(0)
 
-        with m.FSM():
+        with m.FSM(name="job"):
             with m.State("IDLE"):
                 m.d.sync += [self.busy.eq(self.start), self.rewind.eq(self.start), place.eq(0)]
                 with m.If(self.start):
-                    ask("PLACE")
-            with m.State("PLACE"):
+                    ask("START_PLACE")
+            with m.State("START_PLACE"):
                 m.d.sync += [
                     access.pointer.eq(self.own_pointer),
                     self.feature.eq(0),
@@ -138,9 +139,9 @@ class Curator(wiring.Component):
                     with m.If(wipes):
                         m.next = "WIPE"
                     with m.Elif(dumping):
-                        from_head("COLUMN")
+                        from_head("DUMP_READ")
                     with m.Else():
-                        ask("OWN")
+                        ask("READ_OWN_LINK")
             with m.State("NEXT_PLACE"):
                 with m.If(~found.valid):
                     m.d.sync += place.eq(place + 1)
@@ -149,12 +150,12 @@ class Curator(wiring.Component):
                         ask("DRAIN")
                     with m.Else():
                         m.d.sync += self.step.eq(1)
-                        ask("PLACE")
+                        ask("START_PLACE")
             with m.State("DRAIN"):
                 with m.If(answered):
                     m.next = "IDLE"
 
-            # A region's heads and links. Where it has fewer of one, the spare writes repeat others.
+            # Wipe a region's heads and links together. The shorter memory has some words written twice.
             with m.State("WIPE"):
                 m.d.comb += self.wiping.eq(1)
                 m.d.sync += [
@@ -166,7 +167,7 @@ class Curator(wiring.Component):
                 with m.If(self.count == self._wipe_length - 1):
                     m.next = "NEXT_PLACE"
 
-            with m.State("OWN"):
+            with m.State("READ_OWN_LINK"):
                 m.d.sync += access.word.eq(word)  # what the posting's predecessor will point at
                 with m.If(answered):
                     with m.If(~is_gap):
@@ -175,49 +176,49 @@ class Curator(wiring.Component):
                         m.next = "NEXT_PLACE"
                     with m.Else():
                         offer("NEXT_PLACE", present=0, last=at_last_place)
-            with m.State("CHASE"):
+            with m.State("AWAIT_LINK"):
                 with m.If(answered):
                     m.next = "AT_LINK"
             with m.State("AT_LINK"):
                 m.d.sync += self.feature.eq(word.target)
                 with m.If(~ends):
-                    follow("CHASE")
+                    follow("AWAIT_LINK")
                 with m.Elif(erasing):
-                    from_head("FIND")
+                    from_head("FIND_PREDECESSOR")
                 with m.Else():
                     offer("NEXT_PLACE", present=1, last=at_last_place)
 
-            with m.State("FIND"):
+            with m.State("FIND_PREDECESSOR"):
                 with m.If(answered):
                     with m.If(ends):
-                        m.next = "VACATE"
+                        m.next = "FREE_SLOT"
                     with m.Elif(is_own):
                         m.d.sync += [
                             access.replace.eq(1),
                             access.write_head.eq(self.at_head),
                             access.write_link.eq(~self.at_head),
                         ]
-                        m.next = "VACATE"
+                        m.next = "FREE_SLOT"
                     with m.Else():
-                        follow("FIND")
-            with m.State("VACATE"):
+                        follow("FIND_PREDECESSOR")
+            with m.State("FREE_SLOT"):
                 m.d.sync += [access.pointer.eq(self.own_pointer), access.word.eq(-1)]
                 m.d.sync += [access.replace.eq(1), access.write_link.eq(1)]
                 m.next = "NEXT_PLACE"
 
-            with m.State("COLUMN"):
+            with m.State("DUMP_READ"):
                 with m.If(answered):
                     with m.If(self.at_head):
-                        m.next = "ALONG"
+                        m.next = "DUMP_NEXT"
                     with m.Else():
-                        offer("ALONG", present=1, last=0)
-            with m.State("ALONG"):
+                        offer("DUMP_NEXT", present=1, last=0)
+            with m.State("DUMP_NEXT"):
                 with m.If(~found.valid):
                     with m.If(~ends):
-                        follow("COLUMN")
+                        follow("DUMP_READ")
                     with m.Elif(at_last_column):
                         offer("NEXT_PLACE", present=0, last=at_last_place)
                     with m.Else():
                         m.d.sync += self.feature.eq(self.feature + 1)
-                        from_head("COLUMN")
+                        from_head("DUMP_READ")
         return m

@@ -1,0 +1,59 @@
+"""The head pointer of every column, for all lanes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag
+from neural_cortex.hdl.lib.probes import Probed
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
+
+from .geometry import Geometry
+
+
+class HeadMemory(Probed, wiring.Component):
+    """Reads one column's head pointers, for all lanes in one word, and writes them back if asked.
+
+    The column is `feature` of the region at `base`. After `LATENCY` clocks its `heads` appear, with `access`
+    on `lane_access`. With `access.write_head`, `new_heads` is written a clock after that. It never stalls.
+    """
+
+    LATENCY = 1 + READ_LATENCY
+
+    def __init__(self, geometry: Geometry, init: Sequence[int] | None) -> None:
+        self._blocks, self._init = geometry.heads, init
+        heads = data.ArrayLayout(geometry.head, geometry.config.lanes)
+        super().__init__(
+            {
+                "base": In(geometry.heads.base_shape),
+                "feature": In(range(geometry.config.columns)),
+                "access": In(geometry.access),
+                "lane_access": Out(geometry.access),
+                "heads": Out(heads),
+                "new_heads": In(heads),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # The strobes have a reset, so that no access in the pipeline outlives one.
+        m.d.comb += self.lane_access.eq(delay(m, self.access, self.LATENCY))
+        for strobe in ("probe", "write_link", "write_head"):
+            m.d.comb += self.lane_access[strobe].eq(
+                delay_flag(m, self.access[strobe], self.LATENCY, name=strobe)
+            )
+
+        m.submodules.ram = ram = Ram(self.heads.shape().size, self._blocks.words, init=self._init)
+        column = delay(m, self._blocks.address(self.base, self.feature), name="column")
+        m.d.comb += [
+            ram.read_address.eq(column),
+            self.heads.eq(ram.read_data),
+            ram.write_address.eq(delay(m, column, READ_LATENCY + 1)),
+            ram.write_data.eq(self.new_heads),
+            ram.write_enable.eq(delay_flag(m, self.lane_access.write_head, name="write_enable")),
+        ]
+        self.probe(pointer_rams=[ram])
+        return m
