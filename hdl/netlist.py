@@ -6,28 +6,33 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from types import SimpleNamespace
 from typing import Any
 
-from amaranth import Elaboratable, Fragment, Shape, Value
-from amaranth.back import rtlil
+from amaranth import Elaboratable, Fragment
 from amaranth.hdl import MemoryInstance
-from amaranth.hdl._ir import PortDirection
-from amaranth.lib import wiring
 
 from neural_cortex.golden.errors import RunError
 
 from . import verilog_style
+from .amaranth_internals.fragments import ports_of, take_initial_words
+from .amaranth_internals.modules import Elaborated
 from .lib.ram import Ram
-from .wasm import wasm_environment
+from .programs import wasm_environment
 
 _MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)
 _RAM = re.compile(r"  attribute \\ram_number (\d+)\n((?:  attribute .*\n)*  memory .* (\S+)\n)")
 _MEMORY_CELL = re.compile(r"(?:  attribute .*\n)*  cell \$(meminit|memrd)_v2 .*\n(?:    .*\n)*  end\n")
 # Yosys 0.71's LUT mapper takes the wire `x[6]`, an array's element, for bit 6 of `x`, so it becomes `x.6`.
 _ELEMENT = re.compile(r"\[(?<! \[)(\d+)\]")
-_DROPPED_ATTRIBUTES = ("generator", "top", "src", "unused_bits", "amaranth.hierarchy", "amaranth.decoding")
+_DROPPED_ATTRIBUTES = (
+    "full_case",
+    "generator",
+    "top",
+    "src",
+    "unused_bits",
+    "amaranth.hierarchy",
+    "amaranth.decoding",
+)
 
 
 class RamFixUp(Elaboratable):
@@ -44,13 +49,9 @@ class RamFixUp(Elaboratable):
     def elaborate(self, platform: Any) -> Any:
         fragment = Fragment.get(self._design, platform)
         for ram, memory in _ram_memories(fragment):
-            data = memory._data
-            width = Shape.cast(data.shape).width
-            memory._attrs = {**memory._attrs, "no_rw_check": 1, "ram_number": len(self._initial)}
-            self._initial.append(None if ram.init is None else _constant(data._init._raw, width))
             # Amaranth would spell the initial values out one object a bit.
-            memory._data = copy(data)
-            memory._data._init = SimpleNamespace(_raw=())
+            words, width = take_initial_words(memory, no_rw_check=1, ram_number=len(self._initial))
+            self._initial.append(None if ram.init is None else _constant(words, width))
         return fragment
 
     def apply(self, text: str) -> str:
@@ -85,26 +86,30 @@ def _constant(words: Sequence[int], width: int) -> str:
     return f"{len(bits)}'{bits}"
 
 
-def ports_of(component: Any) -> dict[str, tuple[Any, Any]]:
-    """Each signal of a component's signature with its direction, under a plain name like `command_valid`."""
-    return {
-        "_".join(map(str, path)): (
-            Value.cast(value),
-            PortDirection.Input if member.flow == wiring.In else PortDirection.Output,
-        )
-        for path, member, value in component.signature.flatten(component)
-    }
+class Netlist:
+    """Top module `name` has the signature's ports, and `clk` and `rst` unless the component defines `sync`.
+
+    Its text holds no file names, so equal designs give equal text.
+    """
+
+    def __init__(self, component: Any, name: str, platform: Any = None) -> None:
+        self._rams = RamFixUp(component)
+        with _collector_paused():
+            self._design = Elaborated(self._rams, name, platform, ports_of(component))
+
+    def rtlil(self) -> str:
+        """For tools that flatten the design, and so do not care what its inner ports are."""
+        with _collector_paused():
+            return self._rams.apply(_ELEMENT.sub(r".\1", self._design.as_a_whole()))
+
+    def readable_rtlil(self, *, waves: bool = False) -> str:
+        """For people: a module for each distinct component, with its signature's ports and plain names."""
+        with _collector_paused():
+            return self._design.by_module(self._rams.apply, waves=waves)
 
 
 def to_rtlil(component: Any, name: str, platform: Any = None) -> str:
-    """Top module `name` has the signature's ports, and `clk` and `rst` unless the component defines `sync`.
-
-    The text holds no file names, so equal designs give equal text.
-    """
-    design = RamFixUp(component)
-    with _collector_paused():
-        text = rtlil.convert(design, name, platform, ports=ports_of(component), emit_src=False)
-        return design.apply(_ELEMENT.sub(r".\1", text))
+    return Netlist(component, name, platform).rtlil()
 
 
 @contextmanager
@@ -121,7 +126,7 @@ def _collector_paused() -> Iterator[None]:
 
 def to_verilog(component: Any, name: str, platform: Any = None) -> str:
     """Verilog-2005 in which every module's name begins with `name`."""
-    return rtlil_to_verilog(to_rtlil(component, name, platform))
+    return rtlil_to_verilog(Netlist(component, name, platform).readable_rtlil())
 
 
 def rtlil_to_verilog(text: str, *, debug: bool = False) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from neural_cortex.hdl.boards.tools import run_tool
+from neural_cortex.hdl.boards.tools import run_fpga_tool
 from neural_cortex.sim.toolchain.cache import cached
 from neural_cortex.sim.toolchain.verilog_source import TOP
 
@@ -46,7 +46,7 @@ def _yosys(inputs: dict[str, str], *commands: str) -> Path:
     def build(folder: Path) -> None:
         for name, text in {**inputs, "script.ys": "\n".join(commands)}.items():
             (folder / name).write_text(text, encoding="utf-8")
-        run_tool("yosys", ["-q", "script.ys"], folder, "yosys.log")
+        run_fpga_tool("yosys", ["-q", "script.ys"], folder, "yosys.log")
 
     return cached("mutants", [inputs, commands], build)
 

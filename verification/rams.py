@@ -8,8 +8,9 @@ from amaranth import Module, Mux, Signal
 from amaranth.back import rtlil
 from amaranth.lib import memory
 
+from neural_cortex.hdl.amaranth_internals.fragments import ports_of
 from neural_cortex.hdl.lib.ram import Ram
-from neural_cortex.hdl.netlist import RamFixUp, ports_of
+from neural_cortex.hdl.netlist import RamFixUp
 
 
 class StrictRams:

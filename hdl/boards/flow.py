@@ -11,7 +11,7 @@ from ..netlist import to_rtlil
 from .floorplan import pin_strips
 from .gowin_timing import write_timed_netlist
 from .report import Report, read_report, read_resources
-from .tools import run_tool
+from .tools import run_fpga_tool
 
 TOP = "top"
 NETLIST = "synthesised.json"
@@ -102,7 +102,7 @@ def synthesise(
     ]
     (directory / "synthesis.ys").write_text("\n".join(script) + "\n")
     # YoWASP's Yosys prints nothing once ABC has run, but still writes its own log.
-    run_tool("yosys", ["-q", "-l", _YOSYS_LOG, "-s", "synthesis.ys"], directory, "yosys.log", _YOSYS_LOG)
+    run_fpga_tool("yosys", ["-q", "-l", _YOSYS_LOG, "-s", "synthesis.ys"], directory, "yosys.log", _YOSYS_LOG)
 
 
 def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[str]) -> None:
@@ -110,7 +110,7 @@ def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[
     pins = (toolchain.pin_line.format(port=port, pin=pin) for port, pin in board.pins.by_port.items())
     (directory / toolchain.pin_file).write_text("\n".join(pins) + "\n")
     arguments = [*board.nextpnr_device, *toolchain.pin_options, "--json", netlist, *options]
-    run_tool(toolchain.nextpnr, arguments, directory, NEXTPNR_LOG)
+    run_fpga_tool(toolchain.nextpnr, arguments, directory, NEXTPNR_LOG)
 
 
 def count_resources(board: Board, directory: Path) -> Resources:
@@ -141,5 +141,5 @@ def route(board: Board, directory: Path, clock_mhz: float, seed: int, options: S
 def pack(board: Board, directory: Path) -> str:
     """Turn what `route` left into a bitstream, and return its file name."""
     toolchain = TOOLCHAINS[board.family]
-    run_tool(toolchain.packer, toolchain.packer_options, directory, "pack.log")
+    run_fpga_tool(toolchain.packer, toolchain.packer_options, directory, "pack.log")
     return toolchain.bitstream

@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
 from neural_cortex.golden.errors import RunError
 
-from ..wasm import wasm_environment
+from ..programs import ToolError, run_tool, wasm_environment
 
 _PINNED = {
     name: f"yowasp-{name}"
@@ -47,25 +46,18 @@ def require_tool(name: str) -> str:
     raise RunError(f"{name} is missing; {remedy}")
 
 
-def run_tool(name: str, arguments: Sequence[str], directory: Path, log: str, own_log: str = "") -> None:
+def run_fpga_tool(name: str, arguments: Sequence[str], directory: Path, log: str, own_log: str = "") -> None:
     """Run in `directory`, with all output in the file `log`. YoWASP tools need relative paths.
 
     `own_log` is a file that the tool writes itself, where a failure's cause is looked for instead.
     """
-    with (directory / log).open("w") as output:
-        finished = subprocess.run(
-            [require_tool(name), *arguments],
-            cwd=directory,
-            env=wasm_environment("YoWASP"),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-    if finished.returncode:
+    try:
+        run_tool([require_tool(name), *arguments], directory, log=log, environment=wasm_environment("YoWASP"))
+    except ToolError as error:
         log = own_log if own_log and (directory / own_log).exists() else log
         lines = (directory / log).read_text(errors="replace").splitlines()
         errors = [line for line in lines if "ERROR" in line] or lines[-1:]
         cause = f"{' '.join(errors[:2])} (see {directory / log})"
         if not _pinned_folder():
             cause += f"\nIt came from PATH; the `fpga` extra has the versions that are tested: {_INSTALL}"
-        raise RunError(f"{name} failed with status {finished.returncode}: {cause}")
+        raise RunError(f"{name} failed with status {error.status}: {cause}") from None

@@ -1,4 +1,4 @@
-"""The AXI4-Lite register map of a design, for its RTL, datasheet and C header."""
+"""The register map of a design, for its RTL, datasheet and C header."""
 
 import json
 import zlib

@@ -1,6 +1,5 @@
 """A core as files for another design: Verilog, datasheet, C header, FuseSoC core, example and bench."""
 
-import re
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -14,14 +13,13 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.layout import LIMB_BITS, Words
 
 from .. import netlist
-from ..axi import AxiCore, tdata_bits
 from ..buses import register_map as registers
+from ..buses.catalog import BUSES
 from ..core import Core
 from .encoder import encoder_values
 from .names import DEFAULT_NAME, check_name
 from .ports import list_ports
 
-BUSES = ("native", "axi")
 _TEMPLATES = {
     ".v": "core.v.j2",
     ".md": "datasheet.md.j2",
@@ -56,12 +54,11 @@ class Deliverable:
         if bus not in BUSES:
             raise InputError(f"the bus must be {' or '.join(BUSES)}, not {bus!r}")
         self._core, self._name, self._bus, self._contents, self._encoder = core, name, bus, contents, encoder
-        self._top = AxiCore(core, contents) if bus == "axi" else core
-        self._ports = list_ports(self._top)
+        self._top = BUSES[bus].top(core, contents)
 
     def files(self, commands: Words, results: Words, latencies: Sequence[Latency] = ()) -> dict[str, str]:
         """Each file's text by its name. The testbench sends `commands` and expects `results`."""
-        config, axi = self._core.config, self._bus == "axi"
+        config, bus = self._core.config, BUSES[self._bus]
         layouts = {"command": config.command_layout, "result": config.result_layout}
         encoder = encoder_values(self._encoder, config, self._name)
         values = {
@@ -71,22 +68,21 @@ class Deliverable:
             "toml": config_to_toml(config).strip(),
             "fingerprint": registers.fingerprint(config),
             "identity": registers.IDENTITY,
-            "axi": axi,
+            "bus": bus,
+            "bus_name": self._bus,
             "preloaded": self._contents is not None,
             "retains": config.retains(self._contents),
             "starting_settings": config.starting_settings(self._contents),
             "patience": self._core.patience,
-            "ports": self._ports,
+            "ports": list_ports(self._top, bus),
             "layouts": layouts,
-            "limbs": {
-                key: tdata_bits(word) // LIMB_BITS if axi else word.limbs for key, word in layouts.items()
-            },
-            "registers": registers.register_map(config) if axi else [],
+            "limbs": {key: -(-bus.word_bits(word) // LIMB_BITS) for key, word in layouts.items()},
+            "registers": registers.register_map(config) if bus.registers else [],
             "latencies": latencies,
             "vectors": {"command": _hexadecimal(commands), "result": _hexadecimal(results)},
             "encoder_files": [f"{self._name}_encoder.v"] if encoder else [],
             "encoder": encoder,
-            "verilog": self._verilog(),
+            "verilog": netlist.to_verilog(self._top, self._name),
         }
         templates = Environment(
             loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -100,12 +96,6 @@ class Deliverable:
             self._name + ending: templates.get_template(template).render(values)
             for ending, template in chosen.items()
         }
-
-    def _verilog(self) -> str:
-        """Amaranth lists the top module's ports in no useful order."""
-        header = f"module {self._name}(\n" + ",\n".join(f"  {port.name}" for port in self._ports) + "\n);"
-        text = netlist.to_verilog(self._top, self._name)
-        return re.sub(rf"^module {self._name}\([^;]*;", header, text, count=1, flags=re.MULTILINE)
 
 
 def _hexadecimal(words: Words) -> list[str]:

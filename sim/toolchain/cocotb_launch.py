@@ -14,9 +14,10 @@ import cocotb_tools.config
 import find_libpython
 
 from neural_cortex.golden.errors import InputError, RunError
+from neural_cortex.hdl.programs import run_tool
 
 from .cache import cached
-from .tools import ICARUS, run_tool
+from .tools import ICARUS
 from .verilate import Verilation, remove_intermediates
 from .verilog_source import Design
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from neural_cortex.golden.errors import RunError
+from neural_cortex.hdl.programs import run_tool
 
-from .tools import VERILATOR, find_compiler, run_tool
+from .tools import VERILATOR, find_compiler
 
 _FLAGS = ("-std=gnu++17", "-w", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-pipe")
 

@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from neural_cortex.golden.errors import RunError
+from neural_cortex.hdl.programs import ToolError, run_tool
 
 TOOLS_VARIABLE = "NEURAL_CORTEX_TOOLS"
 
@@ -89,34 +88,6 @@ def find_compiler() -> Tool | None:
         if version := _first_line(path, "--version"):
             return Tool(Path(path), version)
     return None
-
-
-def run_tool(command: Sequence[str | Path], directory: Path) -> str:
-    """Everything that the command prints. Raises `ToolError` if it fails."""
-    done = subprocess.run(
-        command,
-        cwd=directory,
-        env=environment_for(Path(command[0])),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        raise ToolError(Path(command[0]).name, done.stdout)
-    return done.stdout
-
-
-class ToolError(RunError):
-    def __init__(self, program: str, output: str) -> None:
-        self.excerpt = "\n".join(output.strip().splitlines()[:12])
-        super().__init__(f"{program} failed:\n{self.excerpt}")
-
-
-def environment_for(program: Path) -> dict[str, str]:
-    """A program from conda-forge finds its own Perl, make and linker beside it."""
-    return {**os.environ, "PATH": os.pathsep.join([os.environ.get("PATH", os.defpath), str(program.parent)])}
 
 
 @cache

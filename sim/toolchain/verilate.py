@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from neural_cortex.golden.errors import RunError
+from neural_cortex.hdl.programs import run_tool
 
 from .cache import cached
 from .cxx import Compiler
-from .tools import VERILATOR, run_tool
+from .tools import VERILATOR
 from .verilog_source import Design
 
 _OPTIONS = (

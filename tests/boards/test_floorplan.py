@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.hdl.boards.floorplan import pin_strips
 from neural_cortex.hdl.boards.flow import NETLIST, TOP, synthesise
-from neural_cortex.hdl.boards.tools import run_tool
+from neural_cortex.hdl.boards.tools import run_fpga_tool
 from neural_cortex.hdl.devices.catalog import BOARDS
 from neural_cortex.hdl.lib.ram import Ram
 
@@ -71,7 +71,7 @@ def test_nextpnr_knows_every_site(name, strips, regions, tmp_path):
     write_strips(tmp_path / NETLIST, strips, regions)
     pin_strips(board, tmp_path / NETLIST, TOP)
     options = [*board.nextpnr_device, "--json", NETLIST, "--no-route", "--write", "placed.json"]
-    run_tool("nextpnr-ecp5", options, tmp_path, "nextpnr.log")
+    run_fpga_tool("nextpnr-ecp5", options, tmp_path, "nextpnr.log")
     placed = {block["NEXTPNR_BEL"] for block in blocks_in(tmp_path / "placed.json")}
     assert placed == {block["BEL"] for block in blocks_in(tmp_path / NETLIST)}
     assert len(placed) == board.capacity.block_rams

@@ -11,7 +11,7 @@ from boards import dp16kd, sdpb
 
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Field, Layout
-from neural_cortex.hdl.boards.tools import run_tool
+from neural_cortex.hdl.boards.tools import run_fpga_tool
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.devices.catalog import BOARDS
 from neural_cortex.hdl.devices.ram_forms import DevicePlatform, rams_in
@@ -140,7 +140,7 @@ def test_the_dp16kd_model_agrees_with_how_yosys_wires_and_fills_the_block(tmp_pa
     script = (
         "read_rtlil design.il; synth_ecp5 -top inferred -run :map_ffram; opt_clean; write_verilog inferred.v"
     )
-    run_tool("yosys", ["-q", "-p", script], tmp_path, "yosys.log")
+    run_fpga_tool("yosys", ["-q", "-p", script], tmp_path, "yosys.log")
     text = (tmp_path / "inferred.v").read_text()
     assert text.count("DP16KD #(") == len(ONE_OF_EACH_SHAPE)
     (tmp_path / "inferred.v").write_text(text + MODEL)
@@ -155,7 +155,7 @@ def test_the_sdpb_model_agrees_with_how_yosys_wires_and_fills_the_block(tmp_path
         "read_rtlil design.il; synth_gowin -top inferred -run :map_ram; memory_libmap -lib sdp.txt; "
         "techmap -map +/gowin/brams_map.v; opt_clean; write_verilog inferred.v"
     )
-    run_tool("yosys", ["-q", "-p", script], tmp_path, "yosys.log")
+    run_fpga_tool("yosys", ["-q", "-p", script], tmp_path, "yosys.log")
     text = (tmp_path / "inferred.v").read_text()
     assert (text.count("SDPB #("), text.count("SDPX9B #(")) == (3, 3)
     (tmp_path / "inferred.v").write_text(text + MODEL)

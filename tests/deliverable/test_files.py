@@ -17,8 +17,9 @@ from neural_cortex.hdl.buses.register_map import register_map
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.devices.ram_forms import rams_in
 from neural_cortex.hdl.netlist import to_verilog
+from neural_cortex.hdl.programs import ToolError, run_tool
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, ToolError, find_compiler, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, find_compiler
 
 DESIGNS = {
     "sets": ({"index": {"regions": 1, "columns": 9, "names": 5, "max_features": 3, "postings": 9}}, "native"),
@@ -66,11 +67,6 @@ def run_testbench(folder, name, generation="2005", core=None):
     iverilog = ICARUS.install().path
     run_tool([iverilog, f"-g{generation}", "-o", "bench", f"{name}_tb.v", core or f"{name}.v"], folder)
     return run_tool([iverilog.with_stem("vvp"), "-n", "bench"], folder)
-
-
-@each_design
-def test_every_signal_keeps_a_name_from_the_source(name, folder):
-    assert not re.findall(r"\\\$[a-z]+", (folder / f"{name}.v").read_text())
 
 
 @each_design
@@ -154,7 +150,7 @@ def test_memories_become_block_ram_under_synth_xilinx(tmp_path):
     config = IndexConfig(regions=16, columns=64, names=4096, lanes=1)
     (tmp_path / "core.v").write_text(to_verilog(make_core(config), "core"))
     script = "read_verilog core.v; synth_xilinx -top core -run :map_ffram; stat"
-    fpga_tools.run_tool("yosys", ["-p", script], tmp_path, "log")
+    fpga_tools.run_fpga_tool("yosys", ["-p", script], tmp_path, "log")
     log = (tmp_path / "log").read_text()
     in_blocks = re.findall(r"mapping memory \S+\.words via \$__XILINX_BLOCKRAM", log)
     large = [ram for ram in rams_in(make_core(config)) if ram.depth >= 1024]

@@ -17,11 +17,12 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.netlist import to_rtlil
+from neural_cortex.hdl.programs import run_tool
 from neural_cortex.sim.backends import open_backend
 from neural_cortex.sim.backends.clocked import Limits
 from neural_cortex.sim.benches import check_core
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.toolchain.tools import ICARUS, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS
 
 ENGINES = {
     "list": IndexConfig(regions=3, columns=5, names=7, lanes=2, top_k=2, label_bits=2),

@@ -11,9 +11,10 @@ from neural_cortex.golden.designs import config_from_tables
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.boards import tools as fpga_tools
+from neural_cortex.hdl.programs import ToolError, run_tool
 from neural_cortex.sim import PM, Classifier, Hierarchy, Index, compare
 from neural_cortex.sim.delivery import write_verilog
-from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, ToolError, run_tool
+from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR
 
 DEBIAN_VERILATOR = Path("/usr/bin/verilator")
 NEIGHBOURS = {
@@ -131,7 +132,7 @@ def test_trained_contents_survive_a_plain_synth_ice40(keys, tmp_path):
     state = trained_index(80, **keys)
     write_verilog(state, tmp_path, name="core")
     script = "read_verilog core.v; synth_ice40 -top core; splitnets; write_verilog -noattr cells.v"
-    fpga_tools.run_tool(
+    fpga_tools.run_fpga_tool(
         "yosys", ["-p", f"{script}; write_file models.v +/ice40/cells_sim.v"], tmp_path, "log"
     )
     cells = (tmp_path / "cells.v").read_text()

@@ -7,7 +7,7 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.golden.errors import RunError
-from neural_cortex.hdl.wasm import wasm_environment
+from neural_cortex.hdl.programs import wasm_environment
 from neural_cortex.sim.toolchain.cache import CACHE_VARIABLE, cached
 
 SLOW_BUILD = """

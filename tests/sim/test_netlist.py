@@ -31,10 +31,10 @@ class TwoMemories(wiring.Component):
         return m
 
 
-@pytest.mark.parametrize(("init", "expected"), [(None, []), ([0xABC, 0x001], ["abc", "001", "000"])])
+@pytest.mark.parametrize(("init", "expected"), [(None, []), ([0xABC, 0x001], ["abc", "001", *["000"] * 6])])
 def test_only_a_ram_with_init_has_initial_values(init, expected):
     text = to_verilog(TwoMemories(init), "top")
-    assert re.findall(r"words\[\d\] = 12'h(\w+);", text) == expected
+    assert re.findall(r"words\[\d\] = 16'h.(\w+);", text) == expected
     assert re.findall(r"other\[\d\] = 12'h(\w+);", text) == ["777", "000"]
     assert text.count("no_rw_check") == 1
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from neural_cortex.hdl.boards.tools import require_tool
-from neural_cortex.sim.toolchain.tools import environment_for
+from neural_cortex.hdl.programs import environment_for
 
 from ..solver import abc_program
 from .harness import TOP, Harness

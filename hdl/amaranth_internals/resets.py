@@ -1,11 +1,11 @@
-"""Everything that needs a private interface of Amaranth. A test checks each on a new version."""
+"""Giving a design another reset."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from amaranth import Const, Elaboratable, Fragment
 from amaranth.hdl._ast import Switch
-from amaranth.hdl._xfrm import LHSMaskCollector
+
+from .fragments import driven_bits, fragments_in
 
 
 class ResetReplacer(Elaboratable):
@@ -22,10 +22,10 @@ class ResetReplacer(Elaboratable):
         while self._registers:  # a design may be elaborated more than once
             self._registers.pop()._reset_less = False
         top = Fragment.get(self._design, platform)
-        fragments = list(_fragments(top))
-        combinational = _driven_bits(fragments, "comb")
+        fragments = list(fragments_in(top))
+        combinational = driven_bits(fragments, "comb")
         for fragment in fragments:
-            registers = [signal for signal in _driven_bits([fragment], "sync") if not signal.reset_less]
+            registers = [signal for signal in driven_bits([fragment], "sync") if not signal.reset_less]
             resets = []
             for register in registers:
                 # Bits that nothing drives are flip-flops too, so only the combinational ones are left out.
@@ -38,18 +38,3 @@ class ResetReplacer(Elaboratable):
         for register in self._registers:
             register._reset_less = True
         return top
-
-
-def _driven_bits(fragments: Iterable[Any], domain: str) -> Any:
-    """A mask for each signal that the fragments assign in `domain`."""
-    collector = LHSMaskCollector()
-    for fragment in fragments:
-        for statement in fragment.statements.get(domain, ()):
-            collector.visit_stmt(statement)
-    return collector.lhs
-
-
-def _fragments(fragment: Any) -> Iterator[Any]:
-    yield fragment
-    for child, *_ in fragment.subfragments:
-        yield from _fragments(child)
