@@ -30,7 +30,7 @@ def plot_confusion(path: Path, actual: NDArray[Any], predicted: NDArray[Any]) ->
     side = 4.5 + 0.2 * len(names)
     with figure(path, side + 1, side) as drawing:
         axes = drawing.subplots()
-        # The root keeps rare mistakes visible beside a full diagonal.
+        # The square root keeps rare mistakes visible beside a full diagonal.
         axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
         for row, column in np.argwhere(counts):
             colour = "white" if shares[row, column] > 0.35 else "black"

@@ -36,7 +36,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)
-        if name in argv[:1]:  # importing only this one keeps start-up short
+        if name in argv[:1]:  # Importing only this command keeps start-up short.
             command = importlib.import_module(f"{__package__}.commands.{name}")
             command.add_arguments(subparser)
             subparser.set_defaults(command=command.run)
@@ -52,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with guarded_outputs(arguments):
             return int(arguments.command(arguments))
     except BrokenPipeError:
-        # The reader has left, as `head` does; Python's flush at exit would fail too.
+        # The reader has closed the pipe, as `head` does; Python's flush at exit would fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, OSError, RunError) as error:

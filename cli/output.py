@@ -13,7 +13,7 @@ from typing import Any
 
 Row = Mapping[str, Any]
 
-_ROWS_MEASURED = 1000  # a table's widths start from its first rows and then only grow, so it can be streamed
+_ROWS_MEASURED = 1000  # These rows set a table's first widths. Widths only grow, so rows can be streamed.
 _WIDEST_COLUMN = 48
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

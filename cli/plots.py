@@ -61,6 +61,6 @@ def figure(path: str | Path, width: float = 7, height: float = 4.5) -> Iterator[
     with rc_context({"text.parse_math": False}):
         drawing = Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
         yield drawing
-        # JPEG is the one format in which it does not do so by itself.
+        # JPEG is the one format in which Matplotlib does not write its name.
         signed: dict[str, Any] = {"pil_kwargs": {"comment": _MAKER}} if path.suffix.lower() == ".jpg" else {}
         drawing.savefig(path, **signed)

@@ -45,7 +45,7 @@ def _rows(history: History) -> int:
 
 def _strengths(axes: Any, history: History, figures: dict[str, Any]) -> None:
     epochs, strength = np.arange(1, len(history) + 1), np.where(history.enabled, history.strength, np.nan)
-    # The spares' thrashing is drawn faintly, or over a long run it would hide the rest.
+    # Spare modules keep changing, so they are drawn faintly; otherwise they would hide the rest.
     strong = np.where(strength > np.nanmax(strength, initial=0) / 2, strength, np.nan)
     for module in range(_shown(history)):
         colour = f"C{module % _COLOURS}"

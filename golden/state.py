@@ -27,7 +27,7 @@ VERSION = 1
 MAX_STATE_BYTES = 1 << 33
 _HEADER = "header.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
-_FIRST_NAME_AT = 30  # where a ZIP archive has its first member's name
+_FIRST_NAME_AT = 30  # A ZIP archive has the name of its first member at this offset.
 _DIGEST_BYTES = 64
 
 
@@ -81,7 +81,7 @@ class State:
             return cls._from_bytes(data)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except Exception as error:  # zipfile, json and NumPy each have several ways to refuse a member
+        except Exception as error:  # zipfile, json and NumPy each raise several kinds of error.
             raise InputError(f"{path}: not a well-formed saved state ({type(error).__name__})") from None
 
     def _to_bytes(self) -> bytes:

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give a CONFIG, or a saved state with --load")
     board = BOARDS[arguments.board]
     if arguments.program:
-        find_loader()  # before minutes are spent
+        find_loader()  # Check this before the long build.
 
     report = build(
         config,

@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     for simulator in (ICARUS, VERILATOR) if arguments.install else ():
         try:
             simulator.install()
-        except RunError as error:  # conda-forge may have only one of them for this machine
+        except RunError as error:  # conda-forge may have only one of them for this machine.
             failures.append(str(error))
     write_rows((finding._asdict() for finding in survey()), arguments.format)
     if failures:

@@ -30,7 +30,7 @@ from ..readers import read_array
 
 
 class _Unchosen(str):
-    """The default back end, which gives way to the golden model for what only that can run."""
+    """Marks the default back end, which the golden model replaces for jobs that only it can run."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

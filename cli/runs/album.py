@@ -109,13 +109,13 @@ def _absolute(path: Path) -> Path:
 
 
 def _relative(path: Path, state_folder: Path) -> str:
-    """The way to `path` from the state's folder, or from the current one if that names fewer folders.
+    """`path` relative to the state's folder, or to the current one if that names fewer folders.
 
-    A state is passed on to others, so it should tell as little as it can about its maker's disk.
+    A state is passed on to others, so it should reveal little of its author's folders.
     """
     ways = []
     for start in (state_folder, Path()):
-        with contextlib.suppress(ValueError):  # on Windows there is no way from another drive
+        with contextlib.suppress(ValueError):  # On Windows there is no relative path to another drive.
             ways.append(Path(os.path.relpath(path, start)))
     way = min(ways, key=lambda way: len(way.parts) - way.parts.count(".."), default=Path(*path.parts[-2:]))
     return way.as_posix()

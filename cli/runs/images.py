@@ -59,7 +59,7 @@ def read_stages(arguments: argparse.Namespace, folders: list[tuple[Op, Path]], s
 
 
 def without_known(stages: Stages, album: Album) -> Stages:
-    """A second copy of a picture would be the first one's rival, and distorted queries would be unknown."""
+    """A second copy of a picture would tie with the first, so distorted queries would fail the margin."""
     known = {entry.digest: entry.path for entry in album.entries.values()}
     kept, repeats = [], 0
     for op, folder in stages:

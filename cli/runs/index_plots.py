@@ -30,7 +30,7 @@ def plot_usage(
         )
         if len(tallest_first) and tallest_first[0] > 50 * np.median(tallest_first):
             columns.set(xscale="log", yscale="log")
-            for axis in (columns.xaxis, columns.yaxis):  # the usual labels are math text, which is off
+            for axis in (columns.xaxis, columns.yaxis):  # The usual labels need math text.
                 axis.set_major_formatter("{x:,.0f}")
                 axis.set_minor_formatter("")
         else:

@@ -1,4 +1,4 @@
-"""A hierarchy's steps and results as the words on its streams. Each level's own words are the base."""
+"""A hierarchy's steps and results as the words on its streams. They extend each level's own words."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def encode_step(config: LayeredConfig, step: Step) -> Words:
 
 
 def addressed(config: LayeredConfig, level: int, words: Words) -> Words:
-    """A level's own command words, as the hierarchy's that go straight to it."""
+    """Convert a level's own command words to the hierarchy's, addressed to that level."""
     fields = _shared_fields(config.levels[level], words)
     ops = fields["op"][fields["last"] == 1][offsets_of(fields["last"])[:-1]]
     return config.command_layout.pack(

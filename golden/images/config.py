@@ -50,7 +50,7 @@ class ImageConfig(LayeredConfig):
             object.__setattr__(self, "accept", "query" if paper else "both")
         self._choice("accept", ACCEPT_RULES)
         if paper:
-            # Logos bring about 560 new codes and 1,700 postings each; a few complex ones bring far more.
+            # A logo adds about 560 new codes and 1,700 postings; a few complex ones add far more.
             self._whole("codes", 1, MAX_CODES, default=min(800 * self.names + self.pixels, MAX_CODES))
             self._whole("postings", 1, 1 << 32, default=2400 * self.names + self.pixels)
         elif self.codes is not None or self.postings is not None:

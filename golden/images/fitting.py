@@ -15,7 +15,7 @@ def fitting_config(config: ImageConfig, new: Sequence[Pictures], held: Contents 
     names = sum(map(len, new)) + (int(levels[-1]["names"].max(initial=-1)) + 1 if levels else 0)
     if config.preset == "compact":
         return dataclasses.replace(config, names=max(config.names, names))
-    # A pixel of ink brings at most one code and one posting.
+    # A pixel of ink adds at most one code and one posting.
     ink = sum(int(pictures.sum()) for pictures in new)
     codes = ink + (int(levels[0]["names"].max(initial=-1)) + 1 if levels else 0)
     postings = ink + (len(levels[-1]["features"]) if levels else 0)

@@ -12,7 +12,7 @@ from .window import Pictures, Tap, window
 RANK_BITS = 20
 NO_RANK = 1 << RANK_BITS
 
-_HALF = 15  # a code is hashed by two look-ups
+_HALF = 15  # A code is hashed by two table look-ups.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Family:
 
     @cached_property
     def hash_rows(self) -> list[int]:
-        """A code's hash is the XOR of its set bits' rows: no multiplier. The rank lies above the region."""
+        """A code's hash is the XOR of its set bits' rows. The region is below the rank in that hash."""
         digests = (hashlib.sha256(f"{self.name} {bit}".encode()).digest() for bit in range(len(self.taps)))
         return [int.from_bytes(digest) % (self.regions << RANK_BITS) for digest in digests]
 
@@ -46,7 +46,7 @@ def minima(pictures: Pictures, family: Family) -> NDArray[np.int32]:
     codes = window(pictures, family.taps).reshape(len(pictures), -1)
     steady = np.zeros(codes.shape, bool)
     steady[:, 1:] = codes[:, 1:] == codes[:, :-1]
-    steady[:, 1:] &= ~steady[:, :-1]  # later repeats change nothing
+    steady[:, 1:] &= ~steady[:, :-1]  # Later repeats change nothing.
     places = np.flatnonzero(steady & (codes != 0))
     owners, codes = places // codes.shape[1], codes.take(places)
 

@@ -25,7 +25,7 @@ def ring_codes(pictures: Pictures) -> Nested:
     stops = np.empty((MAX_RUNS, len(rings)), np.uint8)
     for stop in stops:
         lower = edges - 1
-        stop[:] = np.bitwise_count(lower & ~edges)  # the lowest edge's position, or 64 if there is none
+        stop[:] = np.bitwise_count(lower & ~edges)  # This is the lowest edge's position, or 64 if none.
         edges &= lower
     runs = np.minimum(np.diff(stops, axis=0, prepend=np.uint8(0)), LONGEST_RUN).T
     features = runs[np.arange(MAX_RUNS) < lengths[:, None]].astype(np.int32)

@@ -16,7 +16,7 @@ from .window import Pictures, circle, framed, shifted
 
 NEIGHBOURS = ((0, 0), *((down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)))
 INK_VOTES = 4
-"""Of the 9 neighbours and a second vote for the centre: specks vanish, and a hairline does not."""
+"""The majority filter counts 3 × 3 pixels, the centre twice. It removes specks but keeps thin lines."""
 
 RINGS = Family("rings", circle(5, 8) + circle(10, 10, start=0.5) + circle(16, 12), region_bits=7)
 STRIP = Family(
@@ -24,7 +24,7 @@ STRIP = Family(
     tuple((down, right + 2 * (down == 0)) for down in (-3, 0, 3) for right in range(-16, 16, 4)),
     region_bits=5,
 )
-"""Flat enough to fit inside a fragment of lettering, whose cut every ring would cross."""
+"""This window is flat enough to fit inside a cropped line of text, whose edge every ring would cross."""
 
 REGIONS = RINGS.regions
 COLUMN_BITS = 7

@@ -17,7 +17,7 @@ Tap = tuple[int, int]
 def circle(radius: int, points: int, start: float = 0) -> tuple[Tap, ...]:
     """The nearest pixels to evenly spaced points, clockwise from `start` steps past three o'clock."""
     angles = (math.tau * (start + step) / points for step in range(points))
-    # The nudge decides the exact halves, which rounding error would otherwise decide by platform.
+    # A small offset breaks exact ties, which would otherwise round differently on each platform.
     return tuple(
         (round(1.000001 * radius * math.sin(a)), round(1.000001 * radius * math.cos(a))) for a in angles
     )
@@ -32,7 +32,7 @@ def window(pictures: Pictures, taps: Sequence[Tap]) -> NDArray[Any]:
     planes = shifted(pictures, taps)
     words = np.zeros(len(planes[0]), np.min_scalar_type((1 << len(taps)) - 1))
     for first in reversed(range(0, len(taps), 8)):
-        octet = np.zeros(len(words), np.uint8)  # narrow arrays take the most pixels per instruction
+        octet = np.zeros(len(words), np.uint8)  # Narrow types are the fastest.
         for plane in reversed(planes[first : first + 8]):
             octet += octet
             octet |= plane

@@ -9,7 +9,7 @@ BLOCK_BEATS = 256
 
 
 def pack_commands(commands: Words, width: int) -> bytes:
-    """Each block: its beats less one, a mask, its first beat, then the masked bits of the other beats."""
+    """A block holds its length less one, a mask, its first beat, and the masked bits of its other beats."""
     packed = bytearray()
     for start in range(0, len(commands), BLOCK_BEATS):
         block = np.ascontiguousarray(commands[start : start + BLOCK_BEATS], "<u4")

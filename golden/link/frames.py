@@ -78,7 +78,7 @@ def encode_request(control: Control, acknowledged: int, payload: bytes = b"") ->
     body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
     for special in (ESCAPE, END):
         body = body.replace(bytes([special]), _escaped(special))
-    # The leading END parts this frame from any noise or broken frame before it.
+    # The leading END separates this frame from any noise or broken frame before it.
     return bytes([END, *body, END])
 
 

@@ -32,7 +32,7 @@ class _Bench:
 
         async def clock(reset: bool, word: int | None) -> tuple[bool, int | None]:
             for place, value in enumerate((reset, word is not None, word or 0)):
-                if held[place] != value:  # each write makes the whole design settle
+                if held[place] != value:  # Each write makes the whole design settle.
                     held[place] = value
                     context.set(driven[place], value)
             _, _, ready, valid, payload = await context.tick().sample(*sampled)

@@ -1,4 +1,4 @@
-"""What all simulators share: cutting a run into stretches of clocks, counting cycles, and calling a hang."""
+"""What all simulators share: splitting a run into time slices, counting cycles, and detecting a hang."""
 
 import threading
 import time
@@ -17,24 +17,24 @@ from .locking import exclusive
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core
 
-STRETCH_SECONDS = 0.1
+SLICE_SECONDS = 0.1
 """About how long a simulator runs before progress is shown and Ctrl-C is heard."""
 LONGEST_RESULT = 1 << 17
 """A result with more beats than this, and than the core's patience, is taken to be endless."""
 
 
 class Limits(NamedTuple):
-    """A stretch ends as soon as it has used up one of these."""
+    """A time slice ends as soon as it has used up one of these."""
 
     clocks: int
     operations: int
     quiet: int
-    """Clocks in a row that move no beat, counted from the start of the stretch."""
+    """The allowance of consecutive clocks that move no beat, counted from the start of the slice."""
     patience: int
-    """What `quiet` is again after each beat."""
+    """The value to which each beat resets `quiet`."""
 
 
-class Stretch(NamedTuple):
+class TimeSlice(NamedTuple):
     clocks: int
     sent: int
     """Command beats that the core took."""
@@ -68,7 +68,7 @@ class ClockedBackend(ABC):
         """With no command, run until a clock finds `command.ready` high, or for this many."""
 
     @abstractmethod
-    def _run(self, commands: Words, limits: Limits) -> Stretch:
+    def _run(self, commands: Words, limits: Limits) -> TimeSlice:
         """Offer the commands back to back, and take every result beat."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class ClockedBackend(ABC):
         self._check_running()
         self._hung = False
         self._pulse_reset()
-        # A core may raise ready only once it sees valid, so one that stays low is no hang yet.
+        # A core may raise ready only once it sees valid, so one that stays low is not yet a hang.
         left = self._patience + 1
         while left > 0 and not self._await_ready(min(left, self._clocks)):
             left -= self._clocks
@@ -125,15 +125,15 @@ class ClockedBackend(ABC):
         clock = sent = finished = unfinished_beats = 0
         quiet = patience = self._patience + 1
         while finished < operations:
-            stretch = self._paced_run(
+            time_slice = self._paced_run(
                 commands[sent:], Limits(self._clocks, operations - finished, quiet, patience)
             )
-            lasts = np.flatnonzero(is_last(stretch.words))
-            words.append(stretch.words)
-            ends.append(clock + stretch.times[lasts])
-            clock, sent, quiet = clock + stretch.clocks, sent + stretch.sent, stretch.quiet
+            lasts = np.flatnonzero(is_last(time_slice.words))
+            words.append(time_slice.words)
+            ends.append(clock + time_slice.times[lasts])
+            clock, sent, quiet = clock + time_slice.clocks, sent + time_slice.sent, time_slice.quiet
             finished += len(lasts)
-            unfinished_beats = len(stretch.words) + (-lasts[-1] - 1 if len(lasts) else unfinished_beats)
+            unfinished_beats = len(time_slice.words) + (-lasts[-1] - 1 if len(lasts) else unfinished_beats)
             if progress and len(lasts):
                 progress(len(lasts))
             where = f"at operation {finished + 1:,} of {operations:,}"
@@ -145,13 +145,13 @@ class ClockedBackend(ABC):
             raise self._hang(f"with {len(commands) - sent:,} command beats untaken: it gave too many results")
         return Answer(np.concatenate(words), np.diff(np.concatenate(ends)).astype(np.int64, copy=False))
 
-    def _paced_run(self, commands: Words, limits: Limits) -> Stretch:
+    def _paced_run(self, commands: Words, limits: Limits) -> TimeSlice:
         start = time.perf_counter()
-        stretch = self._run(commands[: limits.clocks], limits)
-        if stretch.clocks == limits.clocks:
-            fitting = limits.clocks * STRETCH_SECONDS / max(time.perf_counter() - start, 1e-6)
+        time_slice = self._run(commands[: limits.clocks], limits)
+        if time_slice.clocks == limits.clocks:
+            fitting = limits.clocks * SLICE_SECONDS / max(time.perf_counter() - start, 1e-6)
             self._clocks = max(16, int(min(fitting, 8 * limits.clocks)))
-        return stretch
+        return time_slice
 
     def _hang(self, detail: str) -> RunError:
         self._hung = True

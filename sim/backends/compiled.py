@@ -13,7 +13,7 @@ from neural_cortex.golden.layout import Words
 from neural_cortex.hdl.core import Core
 
 from ..toolchain.cxx import Compiler
-from .clocked import ClockedBackend, Limits, Stretch
+from .clocked import ClockedBackend, Limits, TimeSlice
 
 LIBRARY = "model.so"
 RESULT_BUFFER_LIMBS = 1 << 18
@@ -64,13 +64,13 @@ class CompiledBackend(ClockedBackend):
     def _await_ready(self, clocks: int) -> bool:
         return self._idle(False, clocks)
 
-    def _run(self, commands: Words, limits: Limits) -> Stretch:
+    def _run(self, commands: Words, limits: Limits) -> TimeSlice:
         budget = np.array([*limits, len(commands), len(self._results)], np.int64)
         buffers = (budget, commands, self._results, self._times)
         self._checked(self._library.run(self._model, *(buffer.ctypes for buffer in buffers)))
         clocks, _, quiet, _, unsent, room = budget.tolist()
         beats = len(self._results) - room
-        return Stretch(
+        return TimeSlice(
             limits.clocks - clocks,
             len(commands) - unsent,
             quiet,

@@ -21,7 +21,7 @@ from .stepping import Job, SteppedBackend
 
 STUCK_SECONDS = 120.0
 """A job is sized to take a fraction of a second."""
-# Whatever a user's own benches have set, run the one test, and do not load pytest for its assertions.
+# These override the user's own cocotb settings: run only our test, and do not load pytest.
 _SERVER_SETTINGS = {"COCOTB_TEST_FILTER": "", "COCOTB_REWRITE_ASSERTION_FILES": ""}
 
 
@@ -46,7 +46,7 @@ class IcarusBackend(SteppedBackend):
 
     def _do(self, job: Job) -> Any:
         log: deque[bytes] = deque(maxlen=12)
-        with contextlib.suppress(BrokenPipeError):  # the log will say why
+        with contextlib.suppress(BrokenPipeError):  # The log will say why.
             messages.send(cast(IO[bytes], self._process.stdin), job)
         start, watchdog = time.monotonic(), threading.Timer(STUCK_SECONDS, self._process.kill)
         watchdog.start()
@@ -71,7 +71,7 @@ def _stop(
 ) -> None:
     with folder:
         try:
-            process.communicate(timeout=10)  # the end of its input ends the simulation
+            process.communicate(timeout=10)  # The simulation ends when its input does.
         except subprocess.TimeoutExpired:
             process.kill()
             process.communicate()

@@ -9,7 +9,7 @@ import numpy as np
 
 from neural_cortex.golden.layout import Words
 
-from .clocked import ClockedBackend, Limits, Stretch
+from .clocked import ClockedBackend, Limits, TimeSlice
 from .integers import from_integers, to_integers
 
 Clock = Callable[[bool, int | None], Awaitable[tuple[bool, int | None]]]
@@ -28,8 +28,8 @@ class SteppedBackend(ClockedBackend):
     def _await_ready(self, clocks: int) -> bool:
         return bool(self._do(partial(await_ready, clocks=clocks)))
 
-    def _run(self, commands: Words, limits: Limits) -> Stretch:
-        return Stretch(
+    def _run(self, commands: Words, limits: Limits) -> TimeSlice:
+        return TimeSlice(
             *self._do(partial(run, commands=commands, limits=limits, result_limbs=self._result_limbs))
         )
 
@@ -46,7 +46,7 @@ async def await_ready(clock: Clock, clocks: int) -> bool:
     return False
 
 
-async def run(clock: Clock, commands: Words, limits: Limits, result_limbs: int) -> Stretch:
+async def run(clock: Clock, commands: Words, limits: Limits, result_limbs: int) -> TimeSlice:
     offers = [*to_integers(commands), None]
     results: list[int] = []
     times: list[int] = []
@@ -64,4 +64,4 @@ async def run(clock: Clock, commands: Words, limits: Limits, result_limbs: int) 
             times.append(clocks)
             finished += result & 1
             quiet = limits.patience
-    return Stretch(clocks, sent, quiet, from_integers(results, result_limbs), np.array(times, np.int64))
+    return TimeSlice(clocks, sent, quiet, from_integers(results, result_limbs), np.array(times, np.int64))

@@ -26,14 +26,14 @@ class Vectors(NamedTuple):
         )
 
 
-def words_at(words: Words, position: int) -> Words:
-    """The beats of one operation or of one result."""
+def words_between(words: Words, start: int, stop: int | None) -> Words:
+    """The beats of the operations, or of the results, from `start` up to `stop`."""
     bounds = np.append(0, np.flatnonzero(is_last(words)) + 1)
-    return words[bounds[position] : bounds[position + 1]]
+    return words[bounds[start] : None if stop is None else bounds[stop]]
 
 
 def beats_at(layout: Layout, words: Words, position: int) -> list[dict[str, Any]]:
-    fields = layout.unpack(words_at(words, position))
+    fields = layout.unpack(words_between(words, position, position + 1))
     shown = {name: values.tolist() for name, values in fields.items() if layout[name].width}
     return [dict(zip(shown, beat, strict=True)) for beat in zip(*shown.values(), strict=True)]
 

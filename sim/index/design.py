@@ -15,7 +15,7 @@ from neural_cortex.golden.index.words import decode_results, encode_operations, 
 from neural_cortex.golden.layout import Words
 
 from ..base.design import Benchmark, Design, Workload
-from ..base.vectors import Vectors, words_at
+from ..base.vectors import Vectors, words_between
 from .inspection import inspection
 from .interface import Index
 from .runner import IndexRunner
@@ -29,7 +29,9 @@ class _IndexVectors(Vectors):
 
     def describe(self, config: IndexConfig, position: int, results: Words) -> tuple[Any, Any]:
         operation = self.operations[position : position + 1]
-        (answer,) = decode_results(config, operation, words_at(results, position)).records()
+        (answer,) = decode_results(
+            config, operation, words_between(results, position, position + 1)
+        ).records()
         del answer["op"], answer["cycles"]
         return next(operation.records()), answer
 

@@ -1,4 +1,4 @@
-"""Random operations that reach the index's corners."""
+"""Random operations that reach the index's corner cases."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -133,7 +133,7 @@ class RandomMix:
         return argument
 
     def _tags(self, bits: int, count: int) -> Integers:
-        """Labels or contexts: mostly from a few, so that they meet."""
+        """Labels or contexts: mostly from a few, so that equal ones occur often."""
         if not bits:
             return np.zeros(count, np.int64)
         limit = 1 << bits
@@ -149,7 +149,7 @@ class RandomMix:
             spread // 2
         ).astype(np.int32)
         features %= columns
-        if not self.config.ordered:  # consecutive features, so that the largest sizes occur
+        if not self.config.ordered:  # Consecutive features make the largest sizes occur.
             runs = self._chance(0.15, count)
             features[runs] = (features[runs, :1] + np.arange(self.width)) % columns
         return features
@@ -161,7 +161,7 @@ class RandomMix:
         own = np.arange(len(rows))
         reach = rng.choice([2, 6, 2 * self.busy_names, 6 * self.busy_names], len(rows))
         parent = np.where(self._chance(0.3, len(rows)), own, np.maximum(own - 1 - rng.integers(reach), 0))
-        for _ in range(6):  # follow each chain of copies back to its original
+        for _ in range(6):  # Follow each chain of copies back to its original.
             parent = parent[parent]
         rows = rows[parent]
         self.recent = rows[-max(_ANCESTORS, min(count, self.busy_names)) :].copy()

@@ -58,7 +58,7 @@ def hierarchy(images: Flags, **keys: Any) -> PMConfig:
         for band in np.split(images, _PATCHES_DOWN, axis=1)
         for patch in np.split(band, _PATCHES_ACROSS, axis=2)
     ]
-    # A patch with no module of its own takes the first that comes free, which upsets every level above.
+    # A patch with no module of its own takes the first that comes free, which disturbs every level above.
     crowded = max(len(distinct(patch)) for patch in patches) > _MODULES
     return PMConfig(
         modules=[_UPPER_MODULES if crowded else _MODULES, *[_UPPER_MODULES] * 3],

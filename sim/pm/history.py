@@ -1,4 +1,4 @@
-"""What training leaves to look at: each module's weights by epoch."""
+"""The record of a training run: each module's weights by epoch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,9 @@ class History:
     @property
     def locked(self) -> Flags:
         """(epochs, modules): whether every weight is at the limit; if unsigned, whether any is."""
-        at_limit = np.abs(self.steps) > self.config.weight_limit - 0.5  # the printed rule's are not whole
+        at_limit = (
+            np.abs(self.steps) > self.config.weight_limit - 0.5
+        )  # The printed rule's weights are not whole numbers.
         return np.asarray(at_limit.all(axis=-1) if self.config.signed else at_limit.any(axis=-1))
 
     @property

@@ -1,4 +1,4 @@
-"""Random PM operations that reach the rule's corners."""
+"""Random PM operations that reach the rule's corner cases."""
 
 from collections.abc import Iterator
 from itertools import cycle, islice, product
@@ -41,7 +41,7 @@ def each_then_read(config: PMConfig, writes: Words) -> Words:
 
 
 class _Stimulus:
-    """Short episodes. A few patterns recur, so that modules lock; writes go straight to the corners."""
+    """Short episodes. A few patterns recur, so that modules lock; writes set extreme values directly."""
 
     def __init__(self, config: PMConfig, seed: int) -> None:
         self.config, self.random = config, np.random.default_rng(seed)

@@ -110,7 +110,7 @@ class Grid:
                 yield Point(values, seed, board, tuple(self._jobs(config, seed, board, data)))
 
     def _jobs(self, config: Config, seed: int, board: str | None, data: Operations | None) -> Iterator[Job]:
-        """Each holds only what its step depends on, so that points share it and an edit spares it."""
+        """A job holds only its step's inputs, so that points share it and other edits do not rerun it."""
         for step in STEPS:
             if step in (self.steps or ()):
                 if step in _BOARD_STEPS:

@@ -72,7 +72,7 @@ def _row(point: Point, outcomes: list[Figures]) -> Figures:
 @contextmanager
 def _executor(processes: int | None, scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
-        with ThreadPoolExecutor(processes or processors()) as threads:  # each waits on a job's process
+        with ThreadPoolExecutor(processes or processors()) as threads:  # Each waits on a job's process.
             yield threads
         return
     try:

@@ -1,4 +1,4 @@
-"""Which of a sweep's rows no other beats."""
+"""The Pareto front of a sweep's rows."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ _MORE_IS_BETTER = {"capacity": 1, "per_second": 1, "luts": -1, "block_rams": -1}
 
 
 def mark_best(rows: list[Figures]) -> list[Figures]:
-    """`best` marks a sound row unless another, for the same board, is better in one way and worse in none."""
+    """`best` marks a passing row unless another for the same board is better in one way and worse in none."""
     for row in rows:
         row["best"] = False
     for board in {row["board"] for row in rows}:

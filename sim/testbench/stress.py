@@ -26,7 +26,7 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
     scoreboard = Scoreboard(core, plan.config)
 
     async def run(round: Round) -> None:
-        await RisingEdge(core.clk)  # the scoreboard has then seen the whole reset
+        await RisingEdge(core.clk)  # The scoreboard has then seen the whole reset.
         driver.idle, driver.stall = round.idle, round.stall
         scoreboard.expect(round.results)
         await driver.exchange(round.commands)

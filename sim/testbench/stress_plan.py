@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.layout import Words, is_last
+from neural_cortex.golden.layout import Words
+
+from ..base.vectors import words_between
 
 PLAN_VARIABLE = "NEURAL_CORTEX_PLAN"
 PACES = ((0.4, 0.4), (0.0, 0.0), (0.0, 0.85), (0.7, 0.0))
@@ -23,12 +23,8 @@ class Round(NamedTuple):
 
     def between(self, start: int, stop: int | None = None) -> Self:
         """Only the operations from `start` up to `stop`."""
-
-        def cut(words: Words) -> Words:
-            bounds = np.append(0, np.flatnonzero(is_last(words)) + 1)
-            return words[bounds[start] : None if stop is None else bounds[stop]]
-
-        return self._replace(commands=cut(self.commands), results=cut(self.results))
+        commands, results = (words_between(words, start, stop) for words in (self.commands, self.results))
+        return self._replace(commands=commands, results=results)
 
 
 class Plan(NamedTuple):

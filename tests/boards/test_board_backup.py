@@ -8,7 +8,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim import PM, Hierarchy, Index, compare
-from neural_cortex.sim.backends.serial.simulated import SimulatedBoard
+from neural_cortex.sim.backends.serial.simulated import SimulatedBoard, quick_link
 
 pytestmark = pytest.mark.needs_compiler
 
@@ -77,4 +77,16 @@ def test_a_board_gets_back_what_it_had_learned(name, tmp_path, monkeypatch):
     assert State.load(backup).config == config
     np.testing.assert_equal(held(), learned)
     assert not backup.exists()
+    board.close()
+
+
+def test_an_index_reports_the_settings_that_a_trained_board_was_built_with(monkeypatch):
+    trained = Index(**DESIGNS["index"][1], backend="golden")
+    trained.set(threshold=37)
+    contents = trained.contents()
+    board = SimulatedBoard(quick_link(make_core(trained.config, contents), contents))
+    monkeypatch.setattr("neural_cortex.sim.backends.serial.Port", lambda port: Cable(board))
+    with Index(backend=BACKEND) as index:
+        assert index.settings == trained.settings
+        np.testing.assert_equal(index.contents(), contents)
     board.close()

@@ -25,7 +25,7 @@ LONGEST_FRAME = 1 << 14
 FRAME_SECONDS = 2.2
 """The longest reply takes less than this at 9,600 baud."""
 ASKING_SECONDS, FEWEST_ATTEMPTS = 4, 3
-"""A question is given up when both are spent, however much else the device prints."""
+"""A request fails when both limits are reached, however much else the device prints."""
 MOST_SILENCES = 15
 MOST_RETRIES = 300
 LINK_CLOCKS = 1 << 17
@@ -50,7 +50,7 @@ class Connection:
         self._ask(Kind.RESTART)
         self.description = Description.from_bytes(self._ask(Kind.DESCRIBE).payload)
         self._payload_bytes = largest_payload(self.description.buffer_bytes)
-        self.restart(Kind.RESTART)  # describing moved the board's place in the results
+        self.restart(Kind.RESTART)  # Sending the description advanced the board's result counter.
 
     def restart(self, kind: Kind) -> None:
         """Zero both sides' counters, and drop the commands that the core has not had."""
@@ -77,7 +77,7 @@ class Connection:
             kept = self._kept
             reply = self._next_reply()
             if isinstance(reply, Reply) and reply.control.kind != Kind.DATA:
-                continue  # the late answer to a question already answered
+                continue  # This is a late reply to a request that was already answered.
             if isinstance(reply, Reply) and self._follows_on(reply):
                 failures = 0
                 self._adapt(self._payload_bytes + SMALLEST_PAYLOAD // 2)
@@ -122,7 +122,7 @@ class Connection:
         self._consumed += (reply.consumed * period // 256 - self._consumed) % period
 
     def _recover(self) -> Reply:
-        """The line keeps its order, so a fresh answer settles the fate of every request in flight."""
+        """The line keeps its order, so a new reply shows which of the requests in flight arrived."""
         self.retries += 1
         self._adapt(self._payload_bytes // 2)
         reply = self._ask(Kind.REWIND)

@@ -19,10 +19,10 @@ class Line(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def read(self) -> bytes:
-        """What has arrived; nothing only after a silence longer than a working board's."""
+        """The bytes that have arrived. It is empty only after a timeout."""
 
     def seconds(self) -> float:
-        """The time, as the board lives it."""
+        """The board's time, which is simulated time on a simulated board."""
 
     def close(self) -> None: ...
 

@@ -21,7 +21,7 @@ STEP_BYTES = 32
 """Byte times in one call to the simulator. A working board is never silent for two steps after a request."""
 
 _SENT = Layout(Field("levels", LINE_BITS_PER_BYTE, "the board's `rx` pin during one byte time"))
-_HEARD = Layout(Field("present", 1, "1 if a byte came"), Field("byte", 8, "from the board's `tx` pin"))
+_RECEIVED = Layout(Field("present", 1, "1 if a byte came"), Field("byte", 8, "from the board's `tx` pin"))
 _IDLE, _STOP_BIT = (1 << LINE_BITS_PER_BYTE) - 1, 1 << LINE_BITS_PER_BYTE - 1
 
 
@@ -31,19 +31,19 @@ class Bridge(Core):
     def __init__(self, link: Link) -> None:
         self._link = link
         self._clocks_per_bit = round(link.clocks_per_bit)
-        layouts = SimpleNamespace(command_layout=_SENT, result_layout=_HEARD)
+        layouts = SimpleNamespace(command_layout=_SENT, result_layout=_RECEIVED)
         super().__init__(cast(Config, layouts), patience=2 * LINE_BITS_PER_BYTE * self._clocks_per_bit)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.link = link = self._link
-        m.submodules.listener = listener = UartReceiver(self._clocks_per_bit)
+        m.submodules.receiver = receiver = UartReceiver(self._clocks_per_bit)
         command, result = self.command, self.result
         bit, clock = Signal(range(LINE_BITS_PER_BYTE)), Signal(range(self._clocks_per_bit))
         levels = Signal(LINE_BITS_PER_BYTE, init=_IDLE)
         m.d.comb += [
             link.rx.eq(levels[0]),
-            listener.rx.eq(link.tx),
+            receiver.rx.eq(link.tx),
             command.ready.eq((bit == 0) & (clock == 0)),
         ]
         with m.If(clock != 0):
@@ -57,11 +57,11 @@ class Bridge(Core):
                 clock.eq(self._clocks_per_bit - 1),
             ]
 
-        # The board's bytes keep their own time, so one byte time may bring none or two.
+        # The board's bytes are not aligned with ours, so one byte time may hold none or two.
         m.d.comb += [
             result.payload.last.eq((bit == 0) & (clock == 1)),
-            result.payload.present.eq(listener.byte.valid),
-            result.payload.byte.eq(listener.byte.payload),
+            result.payload.present.eq(receiver.byte.valid),
+            result.payload.byte.eq(receiver.byte.payload),
             result.valid.eq(result.payload.last | result.payload.present),
         ]
         return m
@@ -94,9 +94,9 @@ class SimulatedBoard:
             levels[: len(sent)] = sent.astype(np.int64) << 1 | _STOP_BIT
             answer = self._pins.exchange(_SENT.pack(STEP_BYTES, {"last": 1, "levels": levels}))
             self._byte_times += STEP_BYTES
-            heard = _HEARD.unpack(answer.words)
-            if heard["present"].any():
-                return bytes(heard["byte"][heard["present"] == 1].tolist())
+            received = _RECEIVED.unpack(answer.words)
+            if received["present"].any():
+                return bytes(received["byte"][received["present"] == 1].tolist())
         return b""
 
     def seconds(self) -> float:
@@ -110,7 +110,7 @@ class SimulatedBoard:
 
 
 def quick_link(core: Core, contents: Contents | None = None) -> Link:
-    """`core` behind a link with as slow a clock as the line allows, which leaves the fewest to simulate."""
+    """`core` behind a link with the slowest clock that the line allows, which is quickest to simulate."""
     return Link(
         core,
         clock_mhz=MIN_CLOCKS_PER_BIT * BAUD / 1e6,
