@@ -23,86 +23,79 @@ from .text import suffix_of
 MAX_CELLS = 1 << 25
 MAX_TABLE_COLUMNS = 1 << 16
 
-_SEPARATORS = ",;\t|"
-_TOP_ROWS = 40  # in which the header must lie
-_SAMPLE_CELLS = 5_000  # below those, in which a first row's categories may come again
+_TOP_ROWS = 40  # The header must lie in these rows.
+_SAMPLE_CELLS = 5_000  # This many more cells are searched for the first row's categories.
 _SAMPLE_CHARACTERS = 20_000
 _BATCH_CELLS = 1 << 18
-_STRING = np.dtypes.StringDType()
 _NOT_A_ROW = re.compile(r"^(?:sep=.|```\w*)$", re.MULTILINE)  # Excel's hint, and Markdown's fences
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
 class Grid(NamedTuple):
+    """`lengths` counts each row's cells, without the columns at the end that are empty in every row."""
+
     header: list[str] | None
     cells: NDArray[Any]
-    """Strings without surrounding spaces, shaped (rows, columns)."""
     lines: NDArray[np.int64]
     lengths: NDArray[np.int64]
-    """Cells in each row, less the columns at the end that are all empty. With a header, all the same."""
     separator: str
 
 
 class Expected(NamedTuple):
-    """What a model's training table says about a later table's first row."""
+    """What is known before a table is read: column `names`, and what the training table held."""
 
+    names: Collection[str] = ()
     header: bool | None = None
-    values: Collection[str] = ()
-    """Its categories and classes, compared loosely. A row that has one is data."""
+    values: frozenset[str] = frozenset()
+    """The trained categories and classes. A row that has one of them is not a header."""
     only_text: bool = False
 
 
-def parse_grid(
-    path: Path,
-    text: str,
-    known_names: Collection[str],
-    expected: Expected,
-    keep_empty: bool,
-    separator: str = "",
-) -> Grid:
-    """`known_names` are column names that the caller expects, which settle which row is the header."""
+def parse_grid(path: Path, text: str, expected: Expected, keep_empty: bool, separator: str = "") -> Grid:
     text = _NOT_A_ROW.sub("", text)
     separator = separator or _separator(text, spaces=suffix_of(path) not in (".csv", ".tsv"))
-    if '"' not in text and separator != " ":  # This refuses a huge table before it is parsed.
-        check_shape(path, text.count(separator) + text.count("\n"), 1)
-    empty: list[tuple[int, int]] = []
-    rows = _rows(path, text, separator, empty if keep_empty else None)
-    top = list(islice(rows, _TOP_ROWS))
-    top += islice(rows, _SAMPLE_CELLS // max((len(row.cells) for row in top), default=1))
-    stripped = [[cell.strip() for cell in row.cells] for row in top]
-    start, has_header = _find_start(stripped, known_names, expected)
-    header = [cell.strip() for cell in top[start].cells] if has_header else None
-    body = top[start + has_header :]
-    if header and body and {cell.strip() for cell in body[0].cells} <= {"", "-"}:  # a row for units
-        notice(f"{path}: skipped line {body.pop(0).line}, which holds only dashes")
-    if not body:
+    cells, lines, lengths = _split(path, text, separator)
+    filled = cells != ""
+    rows = np.flatnonzero(filled.any(axis=1))
+    top = cells[rows[: _TOP_ROWS + _SAMPLE_CELLS // cells.shape[1]]].tolist()
+    start, has_header = _find_start(top, expected)
+    header = top[start] if has_header else []
+    body = rows[start + has_header :]
+    if header and len(body) and set(cells[body[0]]) <= {"", "-"}:
+        notice(f"{path}: skipped line {lines[body[0]]}, which holds only dashes")
+        filled[body[0]], body = False, body[1:]
+    if not len(body):
         raise InputError(f"{path} has no rows of data")
     if start:
-        notice(f"{path}: skipped the title above line {top[start].line}")
+        notice(f"{path}: skipped the title above line {lines[rows[start]]}")
 
-    cells, lines, lengths = _gather(path, chain(body, rows))
-    width = max(_width(header or []), _width(list((cells != "").any(axis=0))))
-    if header:
-        header = _check_widths(path, header, cells, lines, lengths, width)
-    lengths = np.minimum(lengths, width)
-    if kept := [line for line, count in empty if top[start].line < line < lines[-1] and count >= width]:
-        check_shape(path, len(lines) + len(kept), cells.shape[1])
-        at = np.searchsorted(lines, kept)
-        cells, lengths = np.insert(cells, at, "", axis=0), np.insert(lengths, at, lengths[0])
-        lines = np.insert(lines, at, kept)
-    grid = Grid(header, cells, lines, lengths, separator)
-    _refuse_totals(path, grid)
-    return grid
+    width = max(_width(header), _width(list(filled[body].any(axis=0))))
+    if header:  # A row that does not line up with the header may have its values under the wrong names.
+        names = _width(header)
+        for row in body[(lengths[body] < names) | filled[body, lengths[rows[start]] :].any(axis=1)][:1]:
+            problem = f"{lengths[row]} cells, but the header has {names} names"
+            raise InputError(f"{path}, line {lines[row]}: {problem}")
+        header = [header[0].removeprefix("# "), *header[1:width]]  # numpy.savetxt writes this mark.
+    for column, cell in enumerate(cells[body[-1]]):
+        if len(body) > 2 and _TOTAL.fullmatch(cell) and (cells[body, column] == cell).sum() == 1:
+            raise InputError(f"{path}, line {lines[body[-1]]}: {cell!r} marks a row of totals; delete it")
+    if keep_empty:
+        between = np.arange(rows[start] + 1, body[-1])
+        empty = (lengths[between] >= width) & ~np.isin(between, rows)
+        body = np.sort(np.append(body, between[empty]))
+    cells = cells[body[0] : body[-1] + 1] if body[-1] - body[0] < len(body) else cells[body]
+    lengths = lengths[body]
+    return Grid(header or None, cells[:, : lengths.max()], lines[body], lengths.clip(0, width), separator)
+
+
+def check_shape(path: Path, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS or columns > MAX_TABLE_COLUMNS:
+        raise InputError(f"{path} is past the limit of {MAX_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns")
 
 
 def _separator(text: str, *, spaces: bool) -> str:
     sample = text[:_SAMPLE_CHARACTERS]
-    candidates = [separator for separator in _SEPARATORS if separator in sample]
+    candidates = [separator for separator in ",;\t|" if separator in sample]
     if len(candidates) < 2:
         return "".join(candidates) or (" " if spaces and " " in sample else ",")
 
@@ -113,42 +106,64 @@ def _separator(text: str, *, spaces: bool) -> str:
     return str(dialect.delimiter) if dialect is not None and dialect.delimiter else candidates[0]
 
 
-def _rows(path: Path, text: str, separator: str, empty: list[tuple[int, int]] | None) -> Iterator[Row]:
-    """The rows that are not blank, each with its first line. `empty` gets the others' lines and lengths."""
-    source = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")  # StringIO takes 4 bytes a letter
+def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The stripped cells of all rows, padded to one width, and each row's first line and length."""
+    if '"' not in text and separator != " ":  # This refuses a huge table before it is parsed.
+        check_shape(path, text.count(separator) + text.count("\n"), 1)
+    source = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes four bytes a character.
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
+    lines, lengths = [1], []
+
+    def rows() -> Iterator[list[str]]:
+        for row in reader:
+            lines.append(reader.line_num + 1)
+            lengths.append(len(row) or 1)
+            yield row or [""]
+
+    # Cells go into arrays a batch at a time, since Python's own strings take four times the memory.
+    cells, blocks = chain.from_iterable(rows()), []
     try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
-            elif empty is not None:
-                empty.append((line, max(len(cells), 1)))
-            line = reader.line_num + 1
+        while batch := list(islice(cells, _BATCH_CELLS)):
+            blocks.append(np.strings.strip(np.array(batch, np.dtypes.StringDType())))
+            check_shape(path, (len(blocks) - 1) * _BATCH_CELLS, 1)
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: a quote is misplaced or never closed ({error})") from None
+        raise InputError(f"{path}, line {lines[-1]}: a quote is misplaced or unclosed ({error})") from None
+    if not blocks:
+        raise InputError(f"{path} has no rows of data")
+    check_shape(path, len(lengths), max(lengths))
+    grid = np.concatenate(blocks)
+    if (inside := np.arange(max(lengths)) < np.array(lengths)[:, None]).size > grid.size:
+        flat, grid = grid, np.zeros(inside.shape, grid.dtype)
+        grid[inside] = flat
+    return grid.reshape(inside.shape), np.array(lines[:-1]), np.array(lengths)
 
 
 def _width(cells: list[Any]) -> int:
-    """Up to the last cell that is filled."""
+    """The number of cells up to the last that is filled."""
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
 
 
-def _find_start(rows: list[list[str]], known_names: Collection[str], expected: Expected) -> tuple[int, bool]:
+def _find_start(rows: list[list[str]], expected: Expected) -> tuple[int, bool]:
     """The first row of the table itself, below any title, and whether that row is a header."""
     if not (top := rows[:_TOP_ROWS]):
         return 0, False
-    if expected.header and len(top[0]) >= max(len(known_names) - 1, 2) and set(top[0]) <= set(known_names):
-        return 0, len(set(top[0])) == len(top[0])  # Even numbers are names if they are the trained ones.
+    first = [cell for cell in top[0] if cell]
+    if expected.header and len(first) >= max(len(expected.names) - 2, 2) and set(first) <= {*expected.names}:
+        return 0, len(set(first)) == len(first)  # Even numbers are names if they are the trained ones.
+    if len(first) > 2 and len(top) > 2 and first == [*map(str, range(len(first)))]:
+        # pandas numbers its unnamed columns. Its index or its decimal points tell that row from data.
+        indexed = [row[0] for row in top[:3]] == ["", "0", "1"]
+        return 0, indexed or all(2 * sum("." in cell for cell in row) > len(first) for row in top[1:3])
     width = sorted(map(_width, top))[len(top) // 2]
-    known = {fold(name) for name in known_names if is_word(name)}
-    candidates = []  # (names that the caller knows, cells filled, minus the row's place)
+    known = {fold(name) for name in expected.names if is_word(name)}
+    candidates = []  # Each has its number of known names, its number of filled cells and its negated place.
     for place, cells in enumerate(top):
         filled = [cell for cell in cells if cell]
         named = len(known.intersection(map(fold, filled)))
-        named *= 2 * named >= min(len(known), len(filled))  # else a value that happens to be a name
-        count = len(filled) + (not cells[0])  # pandas and R leave the first name empty
-        if not named and count >= width and any(_is_value(cell, expected) for cell in filled):
+        named *= 2 * named >= min(len(known), len(filled))  # A few values may be names by chance.
+        count = len(filled) + (not cells[0])  # pandas and R leave the first name empty.
+        measured = expected.header is not None and any(map(_kind, filled))
+        if not named and count >= width and (measured or expected.values.intersection(map(loosely, filled))):
             break
         if named or (is_word(filled[0]) and not any(map(is_number, filled))):
             candidates.append((named, count, -place))
@@ -160,96 +175,24 @@ def _find_start(rows: list[list[str]], known_names: Collection[str], expected: E
     if not candidates or (expected.header is False and width == 1 and expected.only_text):
         return 0, False
     named, count, place = max(candidates)
-    data_above = any(_width(cells) >= width and any(map(is_number, cells)) for cells in top[:-place])
-    if data_above and not named:
+    if not named and any(_width(cells) >= width and any(map(is_number, cells)) for cells in top[:-place]):
         return 0, False
-    if count == 1 and width > 1:  # titles, and no header
-        return 1 - min(candidates, key=lambda candidate: candidate[2])[2], False
-    return -place, bool(named) or not _recurs(top[-place], rows[1 - place :])
+    if count == 1 and width > 1:  # There are titles, but there is no header.
+        return 1 - candidates[-1][2], False
+    return -place, bool(named) or not _is_like(top[-place], rows[1 - place :])
 
 
-def _recurs(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row is like those below: most cells come again, or one is a measure above its like."""
-    others = [row for row in below if row != cells]  # files that were joined repeat their header
+def _is_like(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether most cells recur in their columns, or one is a date, time or quantity above another."""
+    others = [row for row in below if row != cells]  # Files that were joined repeat their header.
     if len(below) - len(others) > max(2, len(below) // 20):
         return True
     seen = {pair for row in others for pair in enumerate(row)}
     again = [pair in seen for pair in enumerate(cells) if pair[1]]
-    measures = (
-        kind and kind == _kind(next_cell)
-        for kind, next_cell in zip(map(_kind, cells), *others[:1], strict=False)
-    )
-    return 2 * sum(again) > max(len(again), 2) or (bool(others) and any(measures))
-
-
-def _is_value(cell: str, expected: Expected) -> bool:
-    return loosely(cell) in expected.values or (expected.header is not None and bool(_kind(cell)))
+    pairs = zip(cells, others[0], strict=True) if others else ()
+    return 2 * sum(again) > max(len(again), 2) or any("" != _kind(a) == _kind(b) for a, b in pairs)
 
 
 def _kind(cell: str) -> str:
-    number = parse_number(cell)
-    return (
-        "date"
-        if parse_date(cell)
-        else "time"
-        if parse_time(cell)
-        else "unit"
-        if number and number.unit
-        else ""
-    )
-
-
-def _gather(path: Path, rows: Iterator[Row]) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]:
-    """Cells go into arrays a batch at a time, since Python's own strings take four times the memory."""
-    blocks = []
-    lines: list[int] = []
-    lengths: list[int] = []
-    batch: list[str] = []
-    width = 0
-    for line, cells in rows:
-        lines.append(line)
-        lengths.append(len(cells))
-        width = max(width, len(cells))
-        check_shape(path, len(lines), width)
-        batch += cells
-        if len(batch) >= _BATCH_CELLS:
-            blocks.append(np.strings.strip(np.array(batch, _STRING)))
-            batch = []
-    flat = np.concatenate([*blocks, np.strings.strip(np.array(batch, _STRING))])
-    if flat.size == len(lines) * width:
-        grid = flat.reshape(len(lines), width)
-    else:
-        grid = np.zeros((len(lines), width), _STRING)
-        grid[np.arange(width) < np.array(lengths)[:, None]] = flat
-    return grid, np.array(lines), np.array(lengths)
-
-
-def check_shape(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > MAX_TABLE_COLUMNS:
-        raise InputError(f"{path} is past the limit of {MAX_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns")
-
-
-def _check_widths(
-    path: Path,
-    header: list[str],
-    cells: NDArray[Any],
-    lines: NDArray[np.int64],
-    lengths: NDArray[np.int64],
-    width: int,
-) -> list[str]:
-    """A row that does not line up with the header may have its values under the wrong names."""
-    crooked = (lengths < _width(header)) | (cells[:, len(header) :] != "").any(axis=1)
-    if crooked.any():
-        row = crooked.argmax()
-        raise InputError(
-            f"{path}, line {lines[row]}: {lengths[row]} cells, but the header has {_width(header)} names"
-        )
-    return [header[0].removeprefix("# "), *header[1:width]]  # numpy.savetxt writes the mark
-
-
-def _refuse_totals(path: Path, grid: Grid) -> None:
-    for column, cell in enumerate(grid.cells[-1]):
-        if len(grid.cells) > 2 and _TOTAL.fullmatch(cell) and (grid.cells[:, column] == cell).sum() == 1:
-            raise InputError(
-                f"{path}, line {grid.lines[-1]}: {cell!r} marks a row of totals; delete that row"
-            )
+    has_unit = (number := parse_number(cell)) and number.unit
+    return "date" if parse_date(cell) else "time" if parse_time(cell) else "quantity" if has_unit else ""

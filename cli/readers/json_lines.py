@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from neural_cortex.golden.errors import InputError
 
-from .text import read_text
+from .text import decode, read_bytes
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ _LONGEST_NUMBER = 18
 def read_json_lines(path: Path, convert: Callable[[Any], T]) -> list[T]:
     """Each line that is not blank, converted. An `InputError` from `convert` gains the line's number."""
     items = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(decode(path, read_bytes(path)).split("\n"), 1):
         if line.strip():
             try:
                 items.append(convert(_parse(line)))

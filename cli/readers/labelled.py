@@ -9,7 +9,14 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import CategoryColumn, TableEncoder
 from neural_cortex.golden.encoders.categories import by_frequency, loosely
-from neural_cortex.golden.encoders.data import ReadColumns, read_columns, settle_columns, without_gap_marks
+from neural_cortex.golden.encoders.cells import CellError
+from neural_cortex.golden.encoders.data import (
+    ReadColumns,
+    as_texts,
+    read_columns,
+    settle_columns,
+    without_gap_marks,
+)
 from neural_cortex.golden.encoders.notation import MISSING
 from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
@@ -30,22 +37,19 @@ class Labelled(NamedTuple):
 
 
 def read_training(path: Path, label: str, drop: Collection[str], text: Collection[str]) -> Labelled:
-    table = read_table(path, [label, *drop, *text])
+    table = read_table(path, Expected([label, *drop, *text]))
     table.check_even()
-    place = table.column(label)
-    unused = {place, *map(table.column, drop)}
-    names = [name for other, name in enumerate(table.names) if other not in unused]
-    if not names:
-        raise InputError(f"{path} has no column to learn from, only the label")
+    names = [table.names[place] for place in table.without([label, *drop])]
     categories = {table.names[table.column(name)] for name in text}.intersection(names)
-    with table.naming_lines(_TEXT_ADVICE):
-        columns = table.columns(names)
+    try:
+        columns = {name: table[name] for name in names}
         data = settle_columns(columns, categories, header=table.has_header, separator=table.separator)
+    except CellError as error:
+        raise table.restated(error, _TEXT_ADVICE) from None
     for doubt in data.doubts:
         notice(f"{table.restated(doubt)}, so the whole column is taken as categories")
-    examples = _examples(table, data, place, ())
-    classes = by_frequency(examples.labels)
-    if len(classes) > max(len(table) / 2, 20):
+    examples = _examples(table, data, table.column(label), ())
+    if len(by_frequency(examples.labels)) > max(len(table) / 2, 20):
         notice(f"{path}: most rows have a label of their own; is {examples.label!r} the column of classes?")
     return examples
 
@@ -60,12 +64,11 @@ def read_rows_to_predict(path: Path, encoder: TableEncoder, drop: Collection[str
     table, data = _read_as_trained(path, encoder, drop, keep_empty=True)
     for field in encoder.fields:
         cells = data[field.name]
-        if isinstance(field, CategoryColumn) and len(
-            unseen := cells[(field.encode(cells) < 0) & (cells != "")]
-        ):
+        unseen = cells[(field.encode(cells) < 0) & (cells != "")] if isinstance(field, CategoryColumn) else ()
+        if len(unseen):
             notice(f"{path}: unknown categories in {field.name!r}, such as {unseen[0]!r}, are gaps")
-    place = table.find(encoder.label)
-    labels = np.full(len(table), "", object) if place is None else table.texts(place)
+    unlabelled = table.find(encoder.label) is None
+    labels = np.full(len(table), "", object) if unlabelled else as_texts(table[encoder.label])
     labels[np.array([label.lower() in MISSING for label in labels]) & (encoder.labels(labels) < 0)] = ""
     return Labelled(data, labels, encoder.label, tuple(table.names))
 
@@ -74,17 +77,25 @@ def _read_as_trained(
     path: Path, encoder: TableEncoder, drop: Collection[str], *, keep_empty: bool
 ) -> tuple[Table, ReadColumns]:
     texts = [field.categories for field in encoder.fields if isinstance(field, CategoryColumn)]
-    values = {loosely(value) for group in (encoder.classes, *texts) for value in group}
-    expected = Expected(encoder.reading.header, values, only_text=len(texts) == len(encoder.fields))
-    table = read_table(path, encoder.header, expected, keep_empty=keep_empty)
+    values = frozenset(loosely(value) for group in (encoder.classes, *texts) for value in group)
+    expected = Expected(encoder.header, encoder.reading.header, values, len(texts) == len(encoder.fields))
+    table = read_table(path, expected, keep_empty=keep_empty)
     table.check_even()
     if table.has_header and encoder.reading.header is False:
         notice(f"{path}: the first row is taken as a header, though the training table had none")
-    table.line_up(encoder.header or encoder.names, encoder.label, encoder.reading.formats)
+    # A table that is matched by position may lack the label, the dropped columns, or both.
+    header, label = encoder.header or encoder.names, encoder.label
+    kept = [name for name in header if name in (encoder.reading.formats or header) or name == label]
+    shorter = ([name for name in names if name != label] for names in (header, kept))
+    named = any(name not in (label, str(number)) for number, name in enumerate(header, 1))
+    table.line_up(header, *shorter, kept, named=named)
     dropped = {_dropped(name, table, encoder) for name in drop}
     present = [name for name in encoder.reading.formats if name in table.names and name not in dropped]
-    with table.naming_lines():
-        return table, read_columns(table.columns({*encoder.names, *present}), encoder, table.separator)
+    try:
+        columns = {name: table[name] for name in (*encoder.names, *present)}
+        return table, read_columns(columns, encoder, table.separator)
+    except CellError as error:
+        raise table.restated(error) from None
 
 
 def _dropped(name: str, table: Table, encoder: TableEncoder) -> str:
@@ -98,7 +109,8 @@ def _dropped(name: str, table: Table, encoder: TableEncoder) -> str:
 
 def _examples(table: Table, data: ReadColumns, place: int, classes: tuple[str, ...]) -> Labelled:
     """The rows that have a label."""
-    labels, name = without_gap_marks(table.texts(place), classes), table.names[place]
+    name = table.names[place]
+    labels = without_gap_marks(as_texts(table[name]), classes)
     kept = labels != ""
     if not kept.any():
         raise InputError(f"{table.path}: column {name!r} has no labels")

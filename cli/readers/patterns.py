@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import Encoder, HeaderEncoder, TableEncoder, WordEncoder
 from neural_cortex.golden.encoders.notation import is_word
+from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, offsets_of
 
 from ..output import notice
+from .delimited import Expected
 from .labelled import read_more_examples, read_rows_to_predict
 from .table import WORKBOOK_SIGNATURES, Table, read_table
 from .text import STANDARD_INPUT, decode, read_bytes, suffix_of
@@ -101,59 +103,34 @@ class PatternReader:
         return FilePatterns(Patterns.from_matrix(encoder.encode(rows.data)), True, labels)
 
     def _rows(self, path: Path, data: bytes | None, learn: bool) -> FilePatterns:
-        known = self.encoder.names if isinstance(self.encoder, HeaderEncoder) else ()
-        table = read_table(path, [*self.drop, *known], keep_empty=not learn, data=data)
-        places = self._places(table)
-        features = np.empty((len(table), len(places)), np.int32)
-        for region, place in enumerate(places):
-            features[:, region] = _features(table, place)
+        first = self.encoder if isinstance(self.encoder, HeaderEncoder) else None
+        expected = Expected([*self.drop, *(first.names if first else ())])
+        table = read_table(path, expected, keep_empty=not learn, data=data)
+        places = self._places(table, first)
+        features = np.stack([_features(table, place) for place in places], axis=1)
         inside = np.array(places) < table.lengths[:, None]
         return FilePatterns(Patterns(offsets_of(inside.sum(axis=1)), features[inside]), True)
 
-    def _places(self, table: Table) -> list[int]:
+    def _places(self, table: Table, first: HeaderEncoder | None) -> list[int]:
         """The table's columns in the order of the regions."""
-        first = self.encoder if isinstance(self.encoder, HeaderEncoder) else None
         if first and first.named and table.has_header:
             wanted = [table.named(name) for name in first.names]
-            extra = [table.names[place] for place in self._not_dropped(table) if place not in wanted]
-            if extra := [name for name in extra if name not in first.header]:
-                notice(
-                    f"{table.path}: left out {', '.join(map(repr, extra))}, which the index has no region for"
-                )
+            known = {*map(fold, (*first.header, *first.names, *self.drop))}
+            if extra := [repr(name) for name in table.names if fold(name) not in known]:
+                notice(f"{table.path}: left out {', '.join(extra)}, which the index has no region for")
             return wanted
         if first and len(first.header) > len(first.names):
-            return self._by_position(table, first)
-        places = self._not_dropped(table)
-        if not places:
-            raise InputError(f"{table.path} has no column left after --drop")
+            # Rows may lack the dropped columns, or end before the first of them.
+            leading = list(takewhile(first.names.__contains__, first.header))[: len(table.names)]
+            table.line_up(first.header, first.names, leading, named=False)
+            return [table.named(name) for name in first.names if name in table.names]
+        # Only the first table must have what --drop names, since queries often come without their label.
+        present = {*map(fold, table.names), *(str(place + 1) for place in range(len(table.names)))}
+        is_first = self._first and not first
+        places = table.without([name for name in self.drop if is_first or fold(name) in present])
         if not first and (table.has_header or (self.drop and np.ptp(table.lengths) == 0)):
             self.encoder = HeaderEncoder(tuple(table.names[place] for place in places), tuple(table.names))
         return places
-
-    def _not_dropped(self, table: Table) -> list[int]:
-        # Only the first table must have what --drop names: queries often come without their label.
-        lenient = not self._first or self.encoder is not None
-        dropped = {
-            table.column(name)
-            for name in self.drop
-            if not lenient
-            or table.find(name) is not None
-            or (name.isdecimal() and int(name) <= len(table.names))
-        }
-        return [place for place in range(len(table.names)) if place not in dropped]
-
-    def _by_position(self, table: Table, first: HeaderEncoder) -> list[int]:
-        """A later table may have the columns that were dropped from the first, or come without them."""
-        width, kept = len(table.names), set(first.names)
-        places = [place for place, name in enumerate(first.header) if name in kept]
-        if width == len(first.header):
-            return places
-        if width == len(places) or (width < len(places) and places[width - 1] == width - 1):
-            return list(range(width))
-        raise InputError(
-            f"{table.path} has {width} columns, but the first table had {len(first.header)}, or "
-            f"{len(places)} after --drop; they can be matched by name only if both have a header"
-        )
 
 
 def _features(table: Table, place: int) -> NDArray[np.int32]:

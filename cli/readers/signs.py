@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.errors import InputError
 
+from .delimited import Expected
 from .table import read_array, read_table
 
 
@@ -33,14 +34,12 @@ class SignReader:
                 return read_array(path, 3)
             return read_array(path, 2)
 
-        table = read_table(path, self._header or self._drop)
+        table = read_table(path, Expected(self._header or self._drop))
         table.check_even()
         if self._header:
-            table.line_up(self._header, next((name for name in self._header if name not in self._kept), ""))
+            table.line_up(self._header, self._kept, named=not all(map(str.isdecimal, self._header)))
         else:
-            dropped = {table.column(name) for name in self._drop}
-            self._header = table.names
-            self._kept = [name for place, name in enumerate(table.names) if place not in dropped]
+            self._header, self._kept = table.names, [table.names[at] for at in table.without(self._drop)]
         patterns = np.zeros((len(table), len(self._kept)), np.int8)
         for at, place in enumerate(map(table.named, self._kept)):
             values = table.numbers(place)

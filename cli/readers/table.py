@@ -6,8 +6,8 @@ import reprlib
 import subprocess
 import sys
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.cells import CellError, Cells
-from neural_cortex.golden.encoders.data import as_texts
 from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
 
@@ -26,6 +25,7 @@ from .delimited import MAX_CELLS, Expected, Grid, check_shape, parse_grid
 from .text import MAX_FILE_BYTES, check_size, decode, read_bytes, suffix_of
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOTHING_EXPECTED = Expected()
 _NOT_TABLES = (".json", ".jsonl", ".toml", ".parquet", ".npz", ".state", ".zip")
 
 
@@ -34,14 +34,17 @@ class Table:
 
     def __init__(self, path: Path, grid: Grid) -> None:
         self.path = path
+        self._cells, self._lines, self.lengths, self.separator = grid[1:]
         self.has_header = grid.header is not None
-        self.lengths = grid.lengths
-        self.separator = grid.separator
-        self._grid = grid
         self._name_columns(grid.header or [""] * int(grid.lengths.max()))
 
     def _name_columns(self, header: Sequence[str]) -> None:
-        self.names = [name or str(place + 1) for place, name in enumerate(header)]
+        # A column with no name goes by its number, unless that is another column's name.
+        taken = set(header)
+        self.names = [
+            name or (f"unnamed: {place}" if str(place + 1) in taken else str(place + 1))
+            for place, name in enumerate(header)
+        ]
         self._places: dict[str, list[int]] = {}
         for place, name in enumerate(self.names):
             self._places.setdefault(fold(name), []).append(place)
@@ -51,33 +54,27 @@ class Table:
 
     def check_even(self) -> None:
         """Without a header a pattern may be short, but a row of measurements may not."""
-        if len(uneven := np.flatnonzero(self.lengths != self.lengths[0])):
-            line, cells = self._grid.lines[uneven[0]], self.lengths[uneven[0]]
-            raise InputError(
-                f"{self.path}, line {line}: {cells} cells, but the first row has {self.lengths[0]}"
-            )
+        for row in np.flatnonzero(self.lengths != self.lengths[0])[:1]:
+            problem = f"{self.lengths[row]} cells, but the first row has {self.lengths[0]}"
+            raise InputError(f"{self.path}, line {self._lines[row]}: {problem}")
 
-    def line_up(self, header: Sequence[str], label: str, kept: Collection[str] = ()) -> None:
-        """Take another table's names in order, if either has none.
-
-        The `label` column may be absent. So may all those together that were not `kept` in training.
-        """
-        if self.has_header and any(name not in (label, str(place + 1)) for place, name in enumerate(header)):
+    def line_up(self, header: Sequence[str], *shorter: Sequence[str], named: bool) -> None:
+        """Take the first table's `header`, or a `shorter` part of it, unless both tables are `named`."""
+        if self.has_header and named:
             return
-        layouts = [header, [name for name in header if name != label]]
-        if len(kept) not in (0, len(header) - 1):
-            without_dropped = [name for name in header if name in kept or name == label]
-            layouts.append([name for name in without_dropped if name != label])
-            if len(without_dropped) != len(layouts[1]):
-                layouts.insert(2, without_dropped)
-        for names in layouts:
-            if len(self.names) <= len(names) <= self._grid.cells.shape[1]:
-                self._name_columns(names)
-                return
-        raise InputError(
-            f"{self.path} has {len(self.names)} columns and the training table had {len(header)}; "
-            "they can be matched by name only if both have a header"
-        )
+        padded = range(len(self.names), self._cells.shape[1] + 1)  # The last columns may be empty.
+        if not (layouts := [names for names in (header, *shorter) if len(names) in padded]):
+            raise InputError(
+                f"{self.path} has {len(self.names)} columns, but the first table had {len(header)}; "
+                "they can be matched by name only if both have a header"
+            )
+        self._name_columns(min(layouts, key=len))
+
+    def without(self, drop: Iterable[str]) -> list[int]:
+        """The columns that are left when those that a user names are dropped."""
+        if not (kept := sorted(set(range(len(self.names))).difference(map(self.column, drop)))):
+            raise InputError(f"{self.path} has no column left besides {', '.join(map(repr, drop))}")
+        return kept
 
     def find(self, name: str) -> int | None:
         places = self._places.get(fold(name), [])
@@ -105,68 +102,48 @@ class Table:
 
     def fault(self, row: int, column: int, problem: str) -> InputError:
         """An error that names a cell's line, column and value."""
-        place = f"{'line' if self._grid.separator else 'row'} {self._grid.lines[row]}"
-        value = reprlib.repr(str(self._grid.cells[row, column]))
+        place = f"{'line' if self.separator else 'row'} {self._lines[row]}"
+        value = reprlib.repr(str(self._cells[row, column]))
         return InputError(f"{self.path}, {place}, column {self.names[column]!r}: {value} {problem}")
 
-    def restated(self, error: CellError, advice: str = "") -> InputError:
-        return self.fault(error.row, self.named(error.column), error.problem + advice)
+    def restated(self, error: CellError, advice: str = "", column: int | None = None) -> InputError:
+        """The error with this file's name and line, and with the advice unless it has its own."""
+        column = self.named(error.column) if column is None else column
+        return self.fault(error.row, column, error.problem + advice * (";" not in error.problem))
 
-    @contextmanager
-    def naming_lines(self, advice: str = "") -> Iterator[None]:
-        """Restates an error in a cell of `columns` with this file's name and line."""
-        try:
-            yield
-        except CellError as error:
-            raise self.restated(error, advice if ";" not in error.problem else "") from None
-
-    def columns(self, names: Iterable[str]) -> dict[str, NDArray[Any]]:
-        return {name: self._grid.cells[:, self.named(name)] for name in names}
-
-    def texts(self, column: int) -> NDArray[np.object_]:
-        """The cells as they were typed; an empty one is ''."""
-        return as_texts(self._grid.cells[:, column])
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._cells[:, self.named(name)]
 
     def numbers(self, column: int, advice: str = "") -> NDArray[np.float64]:
         """The cells' values, with NaN for a gap. A cell that is no number is an error."""
         if not self.separator:
-            return self._grid.cells[:, column].astype(np.float64)
+            return self._cells[:, column].astype(np.float64)
         try:
-            return self._cells.read(str(column), "number")
+            return self._numbers.read(str(column), "number")
         except CellError as error:
-            raise self.fault(error.row, column, error.problem + advice * (";" not in error.problem)) from None
+            raise self.restated(error, advice, column) from None
 
     @cached_property
-    def _cells(self) -> Cells:
-        return Cells(
-            {str(place): cells for place, cells in enumerate(self._grid.cells.T)}, self.separator, {}
-        )
+    def _numbers(self) -> Cells:
+        columns = {str(place): cells for place, cells in enumerate(self._cells.T)}
+        return Cells(columns, self.separator, {})
 
 
 def read_table(
-    path: str | Path,
-    known_names: Collection[str] = (),
-    expected: Expected | None = None,
-    *,
-    keep_empty: bool = False,
-    data: bytes | None = None,
+    path: Path, expected: Expected = _NOTHING_EXPECTED, *, keep_empty: bool = False, data: bytes | None = None
 ) -> Table:
-    """`known_names` are names that the header is expected to hold, such as the label's.
-
-    With `keep_empty`, a row of empty cells between others is a row. `data` is the file, if it has been read.
-    """
-    path = Path(path)
+    """With `keep_empty`, a row of empty cells between others is kept. `data` is the file, if it was read."""
     if suffix_of(path) in _NOT_TABLES:
         raise InputError(f"{path}: a table must be delimited text such as .csv, a workbook or an .npy file")
     if path.suffix.lower() == ".npy":
-        return Table(path, _array_grid(path))
+        rows, columns = (array := read_array(path, 2)).shape
+        check_shape(path, rows, columns)
+        return Table(path, Grid(None, array, np.arange(1, rows + 1), np.full(rows, columns), separator=""))
     data = read_bytes(path) if data is None else data
-    if data.startswith(WORKBOOK_SIGNATURES):
-        text, separator = _sheet_as_csv(path, data, known_names), ","
-    else:
-        text, separator = decode(path, data), ""
+    is_workbook = data.startswith(WORKBOOK_SIGNATURES)
+    text = _sheet_as_csv(path, data, expected.names) if is_workbook else decode(path, data)
     del data
-    return Table(path, parse_grid(path, text, known_names, expected or Expected(), keep_empty, separator))
+    return Table(path, parse_grid(path, text, expected, keep_empty, separator="," * is_workbook))
 
 
 def _sheet_as_csv(path: Path, data: bytes, known_names: Collection[str]) -> str:
@@ -198,10 +175,3 @@ def read_array(path: Path, dimensions: int) -> NDArray[Any]:
             f"not shape {array.shape} of {array.dtype}"
         )
     return np.array(array)
-
-
-def _array_grid(path: Path) -> Grid:
-    array = read_array(path, 2)
-    rows, columns = array.shape
-    check_shape(path, rows, columns)
-    return Grid(None, array, np.arange(1, rows + 1), np.full(rows, columns), separator="")

@@ -1,11 +1,14 @@
 """Files as bytes and as text, with the size limit and the messages that every reader shares."""
 
-import importlib
+import bz2
+import gzip
 import io
+import lzma
 import sys
+import zlib
 from contextlib import nullcontext
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from neural_cortex.golden.errors import InputError
 
@@ -14,39 +17,26 @@ from ..output import notice
 MAX_FILE_BYTES = 1 << 28
 STANDARD_INPUT = Path("-")
 
-_COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_SIGNATURES = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\0": "lzma"}
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def suffix_of(path: Path) -> str:
     """The extension in lower case, looking through that of a compressed file."""
-    return (Path(path.stem) if path.suffix.lower() in _COMPRESSORS else path).suffix.lower()
+    return (Path(path.stem) if path.suffix.lower() in (".gz", ".bz2", ".xz") else path).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
     """A file or standard input, unpacked if it is compressed."""
-    if path != STANDARD_INPUT:
-        check_size(path, path.stat().st_size)
     with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as file:
-        data = _within_limit(path, file)
-    for signature, module in _SIGNATURES.items():
-        if data.startswith(signature):
-            try:
-                return _within_limit(path, importlib.import_module(module).open(io.BytesIO(data)))
-            except InputError:
-                raise
-            except Exception as error:  # Each compressor has errors of its own types.
-                raise InputError(f"{path} is compressed, but damaged or cut short ({error})") from None
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) <= MAX_FILE_BYTES and (decompressor := _DECOMPRESSORS.get(data[:3])):
+        try:
+            data = decompressor(io.BytesIO(data)).read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"{path} is compressed, but damaged or cut short ({error})") from None
+    check_size(path, len(data))
     return data
-
-
-def _within_limit(path: Path, file: IO[bytes]) -> bytes:
-    data = io.BytesIO()
-    while block := file.read(1 << 20):
-        data.write(block)
-        check_size(path, data.tell())
-    return data.getvalue()
 
 
 def check_size(path: Path, size: int) -> None:
@@ -54,24 +44,14 @@ def check_size(path: Path, size: int) -> None:
         raise InputError(f"{path} holds too many bytes; the limit is {MAX_FILE_BYTES:,}, once unpacked")
 
 
-def read_text(path: Path) -> str:
-    return decode(path, read_bytes(path))
-
-
-def _encoding(data: bytes) -> str:
-    if data.isascii() and b"\0" not in data:  # Most files are, and loading chardet would slow every start.
-        return "ascii"
-    import chardet
-
-    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"] or "utf-8"
-
-
 def decode(path: Path, data: bytes) -> str:
     """The text, without a byte-order mark and with every line end as a newline."""
-    encoding = _encoding(data)
+    import chardet  # It is imported here so that commands which read no text do not wait for it.
+
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
-    except UnicodeError:
+        text = io.TextIOWrapper(io.BytesIO(data), str(encoding)).read()
+    except (LookupError, UnicodeError):  # For binary data the encoding is None, which names no codec.
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8") from None
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1

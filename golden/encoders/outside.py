@@ -62,11 +62,12 @@ def far_key(place: int, zones: Integers) -> Integers:
 
 
 def far_columns_for(regions: int, columns: int, radius: int) -> int:
-    """Enough for every level, and that rows with different keys seldom score well by chance.
+    """One copy of the ordinary columns, or several if there are few regions.
 
-    The fewer the regions, the more each must have for that.
+    Rows with different keys score wherever their rotations overlap. With few regions, one such overlap may
+    pass the threshold, so the extra copies make it rarer.
     """
-    return max(columns + radius, (radius + 1) * max(2, 256 // regions**2))
+    return (columns + radius) * max(1, 64 // regions**2)
 
 
 def moved_far(features: Integers, keys: Integers, first: int, count: int) -> NDArray[np.int64]:

@@ -16,6 +16,7 @@ SCALINGS = ("range", "spread", "rank", "shared")
 _MOST_OUTLIERS = 32  # distinct values at each end
 _OUTLIER_GAP = 3  # ranges of the other values
 _FARTHEST_CUT = 100  # ranges; a cut halfway to 1e20 would need wide samples
+_CONSTANT_RANGE = 5  # A constant shows no range, so it is given this many times its magnitude on each side.
 _KNOTS = 512
 _WIDEST_SPREAD = 8  # standard deviations; a column that is nearly always 0 would otherwise outweigh the rest
 _HUGE = 1e300  # differences of such values are still finite
@@ -45,7 +46,8 @@ class Numbers:
         floats = as_floats(values)
         finite = finite_values(floats)
         varies = len(finite) and finite.min() < finite.max()
-        if not varies:  # any scale will do
+        constant = float(finite[0]) if len(finite) else 0.0
+        if not varies:  # Any scale will do.
             finite = np.array([0.0, 1.0])
         distinct, counts = np.unique(finite, return_counts=True)
         usual = _without_outliers(distinct)
@@ -56,6 +58,11 @@ class Numbers:
             outliers = self.uncut.samples(floats[(floats < usual[0]) | (floats > usual[-1])])
             bounded = self.uncut.bounded(*self.uncut.samples(usual[[0, -1]]).tolist())
             self.uncut = replace(bounded, outliers=tuple(np.unique(outliers).tolist()))
+        elif not self.uncut.dates:
+            reach = _CONSTANT_RANGE * max(abs(constant), 1)
+            self.uncut = self.uncut.bounded(
+                *self.uncut.samples([constant - reach, constant + reach]).tolist()
+            )
         bulk = finite[(finite >= usual[0]) & (finite <= usual[-1])]
 
         # The range also leaves out long tails, which would squeeze all other values into one level.

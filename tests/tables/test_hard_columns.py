@@ -82,9 +82,19 @@ def test_new_classes_are_learned_far_outside(columns, teach):
     assert (found.label == kinds[150:]).mean() > 0.8 and (found.status != "unknown").mean() > 0.8
     after = classifier.predict(table)
     assert (after.label == before.label).all() and (after.status == before.status).all()
-    classifier.index.set(threshold=80)  # rows that are far in another way score about half, by chance
-    for value in (-400, 3000, 1e9):
-        assert statuses(classifier, with_value(more, column, value)) == {"unknown"}
+
+    # Rows that are far in another way can match by chance, but only where there are very few columns.
+    others = [sign * 2.0**octave for sign in (1, -1) for octave in range(10, 30)]
+    queries = np.concatenate([with_value(more[:20], column, value) for value in others])
+    assert (classifier.predict(queries).status != "unknown").mean() <= (0.1 if columns == 2 else 0)
+
+
+def test_a_constant_column_is_watched():
+    table, labels = pressures(200, 2)
+    with pytest.warns(UserWarning, match="only one value"):
+        classifier = fit(np.c_[table, np.full(200, 3.3), np.zeros(200)], labels)
+    assert "unknown" not in statuses(classifier, [[*table[0], 5, 2]])
+    assert statuses(classifier, [[*table[0], 1000, 0], [*table[0], 3.3, -1000]]) == {"unknown"}
 
 
 def test_an_encoder_saved_without_bounds_takes_them_from_its_edges():
@@ -135,7 +145,11 @@ def sorted_table(name, start, other):
         ("altitude", -60, 0, True),
         ("altitude", -60, 1.5, True),
         ("year", 1780, 0, True),
+        ("Model year", 1780, 1.5, True),
         ("t", 1, 2.5, False),
+        ("1", 0, 0, False),
+        ("X", 1, 0.8, False),
+        ("Patient", 1, 0, False),
         ("ticket", 5001, 2.5, False),
         ("ticket", 7342, 9, False),
         ("Sample no.", 7342, 0, False),

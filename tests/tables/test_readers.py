@@ -1,5 +1,6 @@
 """Tables as people save them give the clean file's values, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
 import lzma
@@ -8,8 +9,10 @@ import random
 import numpy as np
 import pytest
 
-from neural_cortex.cli.readers import PatternReader, delimited, read_patterns, read_table, text
+from neural_cortex.cli.readers import PatternReader, delimited, read_patterns, text
+from neural_cortex.cli.readers.delimited import Expected
 from neural_cortex.cli.readers.labelled import read_training
+from neural_cortex.cli.readers.table import read_table
 from neural_cortex.golden.encoders.notation import parse_number
 from neural_cortex.golden.encoders.numeric import as_floats
 from neural_cortex.golden.errors import InputError
@@ -44,6 +47,7 @@ SAVED_AS = {
     "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode(), 1),
     "xz": lzma.compress(CLEAN.encode()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -71,9 +75,9 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_saved_table_gives_the_clean_values(save, content):
-    table = read_table(save(content), ["kind"])
+    table = read_table(save(content), Expected(["kind"]))
     assert [name.lower() for name in table.names] == ["kind", "size", "price"]
-    assert table.texts(0).tolist() == ["café", "pear", "café"]
+    assert table["kind"].tolist() == ["café", "pear", "café"]
     assert [table.numbers(1).tolist(), table.numbers(2).tolist()] == [[1.5, -0.25, 2], [1200, 3, 45000]]
 
 

@@ -14,8 +14,9 @@ import pandas as pd
 import pytest
 
 from neural_cortex.cli.main import main
-from neural_cortex.cli.readers import PatternReader, read_patterns, read_table, text
+from neural_cortex.cli.readers import PatternReader, read_patterns, text
 from neural_cortex.cli.readers.labelled import read_rows_to_predict, read_training
+from neural_cortex.cli.readers.table import read_table
 from neural_cortex.golden.encoders import CategoryColumn, NumericColumn, TableEncoder, encoder_from_json
 from neural_cortex.golden.encoders.data import settle_columns
 from neural_cortex.golden.errors import InputError
@@ -223,7 +224,7 @@ def test_later_rows_may_lack_the_dropped_column():
     for later in (reader, PatternReader((), encoder_from_json(reader.encoder.to_json()))):
         for content in ("5,6\n", "7,5,6\n", "id,a,b\n7,5,6\n"):
             assert later.read(write("later.csv", content)).patterns.tolist() == [[5, 6]]
-        with pytest.raises(InputError, match="has 4 columns, but the first table had 3, or 2 after --drop"):
+        with pytest.raises(InputError, match="has 4 columns, but the first table had 3"):
             later.read(write("later.csv", "1,2,3,4\n"))
 
 
@@ -272,13 +273,62 @@ def test_a_workbook():
     assert rows.labels.tolist() == ["7"]
 
 
+def test_older_and_open_workbooks():
+    text_cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = [
+        text_cell("kind") + text_cell("size"),
+        text_cell("café") + number(1.5),
+        text_cell("pear") + number(3),
+    ]
+    sheet = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile("fruit.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="fruit">{sheet}</table:table>')
+    for path in (Path("fruit.ods"), Path(__file__).with_name("fruit.xls")):
+        read = read_training(path, "kind", (), ())
+        assert (read.labels.tolist(), read.data["size"].tolist()) == (["café", "pear"], [1.5, 3])
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("label", [2, "kind"])
+def test_a_pandas_export_with_numbered_columns(answers, index, label):
+    kinds = np.repeat([0.0, 1.0], 30)
+    sizes = np.random.default_rng(0).normal(size=(60, 2)) + 9 * kinds[:, None]
+    frame = pd.DataFrame(np.c_[sizes, kinds], columns=[0, 1, label])
+    frame.to_csv("train.csv", index=index)
+    frame[::-20].drop(columns=label).reset_index(drop=True).to_csv("test.csv", index=index)
+    assert answers(f"classify train.csv test.csv --label {label} --save state") == ["1", "1", "0"]
+    assert {field["name"] for field in State.load("state").encoder["fields"]} <= {"0", "1"}
+
+
+def test_a_shuffled_index_of_a_sorted_table_is_left_out(answers):
+    frame = pd.DataFrame({"size": np.random.default_rng(0).random(90), "kind": np.repeat([*"abc"], 30)})
+    frame.sample(frac=1, random_state=0).to_csv("train.csv")
+    answers("classify train.csv train.csv --label kind --save state")
+    assert [field["name"] for field in State.load("state").encoder["fields"]] == ["size"]
+
+
+@pytest.mark.parametrize("form", ["{}/1/{}", "1/{}/{}"])
+def test_monthly_dates_are_on_the_first(form):
+    cells = "|".join(form.format(month % 12 + 1, 2020 + month // 12) for month in range(15))
+    assert plain(trained(table("train.csv", cells))[0])[1] == "2020-02-01T00:00"
+
+
+def test_a_trailing_separator_does_not_stand_for_a_dropped_column():
+    reader = PatternReader(["1"])
+    reader.read(write("first.csv", "9,1,2\n8,3,4\n"))
+    assert reader.read(write("later.csv", "5,6,\n")).patterns.tolist() == [[5, 6]]
+
+
 def test_small_files_that_unpack_past_the_limits(monkeypatch):
     with pytest.raises(InputError, match="limit"):
         read_table(workbook({"A1": 1, "XFD1048576": 2}))
     monkeypatch.setattr(text, "MAX_FILE_BYTES", 10_000)
     with zipfile.ZipFile("big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", " " * 20_000)
-    for path in ("big.xlsx", write("big.csv.gz", gzip.compress(b"1\n" * 10_000))):
+    for path in (Path("big.xlsx"), write("big.csv.gz", gzip.compress(b"1\n" * 10_000))):
         with pytest.raises(InputError, match="the limit is 10,000"):
             read_table(path)
 

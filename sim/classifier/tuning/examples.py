@@ -12,7 +12,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.config import MAX_COLUMNS
 from neural_cortex.golden.index.patterns import Integers
 
-from .flaws import flaw, row_counters
+from .flaws import CONSTANT, flaws_of, row_counters
 
 MAX_CLASSES = 1 << 16
 MAX_FIELDS = 1 << 10
@@ -26,7 +26,7 @@ class Examples:
         if labels.max() >= MAX_CLASSES:
             raise InputError(f"there are {labels.max() + 1:,} different labels; the limit is {MAX_CLASSES:,}")
         self.labels = labels
-        flaws = {name: reason for name, values in data.items() if (reason := flaw(name, values))}
+        flaws = flaws_of(data)
         # A poor column is better than none.
         sound = [name for name in data if name not in flaws] or list(data)
         categories = min(MAX_CATEGORIES, MAX_COLUMNS // (2 * min(len(sound), MAX_FIELDS)))
@@ -39,6 +39,8 @@ class Examples:
         best = np.sort(kept[np.argsort(-information[kept], kind="stable")[:MAX_FIELDS]])
         self.columns: Sequence[Numbers | Texts] = [columns[place] for place in best]
         self.information = information[best]
+        constant = (name for name in flaws if flaws[name] == CONSTANT and data[name].dtype.kind == "f")
+        self.constants = [Numbers(name, data[name]) for name in constant if name not in sound]
 
     def __len__(self) -> int:
         return len(self.labels)

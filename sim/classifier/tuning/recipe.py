@@ -108,10 +108,8 @@ def watching(encoder: TableEncoder, examples: Examples) -> TableEncoder:
 
     Dates, and numbers that run in order, are not watched: later rows are expected to pass their range.
     """
-    used = set(encoder.names)
-    left_out = (
-        column for column in examples.columns if isinstance(column, Numbers) and column.name not in used
-    )
+    used, columns = set(encoder.names), (*examples.columns, *examples.constants)
+    left_out = (column for column in columns if isinstance(column, Numbers) and column.name not in used)
     steady = (column for column in left_out if not (column.uncut.dates or runs_in_order(column.values)))
     return replace(encoder, watched=tuple(column.uncut for column in steady))
 
