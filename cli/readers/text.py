@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 1 << 28
 STANDARD_INPUT = Path("-")
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def suffix_of(path: Path) -> str:
@@ -46,9 +46,11 @@ def check_size(path: Path, size: int) -> None:
 
 def decode(path: Path, data: bytes) -> str:
     """The text, without a byte-order mark and with every line end as a newline."""
-    import chardet  # It is imported here so that commands which read no text do not wait for it.
+    encoding: str | None = "ascii"
+    if not data.isascii() or b"\0" in data:
+        import chardet
 
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+        encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
     try:
         text = io.TextIOWrapper(io.BytesIO(data), str(encoding)).read()
     except (LookupError, UnicodeError):  # For binary data the encoding is None, which names no codec.

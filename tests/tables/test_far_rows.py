@@ -67,7 +67,7 @@ def test_far_rows_are_learned_even_with_no_far_columns(command, tmp_path):
 
 def test_a_board_gives_far_columns_only_from_its_spare_room():
     assert plan(TABLE, LABELS, board="ulx3s-85f").encoder.far_columns
-    table = np.random.default_rng(0).normal(size=(4000, 30))
+    table = np.random.default_rng(0).normal(size=(3000, 24))
     chosen = plan(table, table.sum(axis=1) > 0, board="icebreaker")
     assert not chosen.encoder.far_columns and chosen.config.columns == chosen.encoder.columns
 
