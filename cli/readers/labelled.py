@@ -63,10 +63,9 @@ def read_rows_to_predict(path: Path, encoder: TableEncoder, drop: Collection[str
     """A row of empty cells is kept, so that the answers line up with the file's rows."""
     table, data = _read_as_trained(path, encoder, drop, keep_empty=True)
     for field in encoder.fields:
-        cells = data[field.name]
-        unseen = cells[(field.encode(cells) < 0) & (cells != "")] if isinstance(field, CategoryColumn) else ()
-        if len(unseen):
-            notice(f"{path}: unknown categories in {field.name!r}, such as {unseen[0]!r}, are gaps")
+        if isinstance(field, CategoryColumn):
+            for cell in data[field.name][(field.encode(data[field.name]) < 0) & (data[field.name] != "")][:1]:
+                notice(f"{path}: unknown categories in {field.name!r}, such as {cell!r}, are gaps")
     unlabelled = table.find(encoder.label) is None
     labels = np.full(len(table), "", object) if unlabelled else as_texts(table[encoder.label])
     labels[np.array([label.lower() in MISSING for label in labels]) & (encoder.labels(labels) < 0)] = ""

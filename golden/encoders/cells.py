@@ -253,8 +253,8 @@ class Cells:
         elif "d.m.y" in forms:  # No country writes the month first with points.
             forms = ["d.m.y"]
         elif len(dates) > 12:  # Monthly dates are on the first of each month, not early in each January.
-            days = {form: {each[form].day for each in dates.values() if form in each} for form in forms}
-            forms = [form for form in forms if days[form] == {1}] or forms
+            days_of = {form: {each[form].day for each in dates.values() if form in each} for form in forms}
+            forms = [form for form in forms if days_of[form] == {1}] or forms
         if len(forms) > 1:
             # 21-03-04 may start with its year only if its last parts vary as widely as days do.
             last_parts = {each[form].day for each in dates.values() for form in each if form.startswith("y")}
