@@ -73,7 +73,7 @@ class Table:
     def without(self, drop: Iterable[str]) -> list[int]:
         """The columns that are left when those that a user names are dropped."""
         if not (kept := sorted(set(range(len(self.names))).difference(map(self.column, drop)))):
-            raise InputError(f"{self.path} has no column left besides {', '.join(map(repr, drop))}")
+            raise InputError(f"{self.path} has no column to learn from, only {', '.join(map(repr, drop))}")
         return kept
 
     def find(self, name: str) -> int | None:
