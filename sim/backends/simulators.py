@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, cast
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import refuse_other_kind
 
-from ..toolchain.choice import fastest_simulator
 from .contract import Backend
 
 if TYPE_CHECKING:
@@ -20,6 +19,8 @@ _READ_VERILOG = ("verilator", "icarus")
 def open_simulator(
     name: str, core: "Core", *, waves: Path | None = None, verilog: Path | None = None
 ) -> Backend:
+    from ..toolchain.choice import fastest_simulator  # The golden back end starts sooner without the tools.
+
     if name == "rtl":
         name = fastest_simulator(for_verilog=verilog is not None)
     if name not in SIMULATORS:
