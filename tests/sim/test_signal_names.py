@@ -7,12 +7,11 @@ import pytest
 from amaranth import Fragment, Module, Signal, Value
 from amaranth.lib import wiring
 
-from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.hdl.designs import make_core
-from neural_cortex.hdl.export.names import check_name
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.link import Link
+from neural_cortex.hdl.verilog_style import RESERVED
 from verification.designs import DESIGNS
 
 MEANINGLESS = re.compile(r"(unnamed|delayed|pulse|held|fsm_state)(_[dq]\w*|_\d+)?|.*\$.*")
@@ -21,14 +20,6 @@ CONFIGS = {
     "sketch": ImageConfig(side=24, names=4),
     "rings": ImageConfig("paper", side=24, names=4, codes=700),
 }
-
-
-def is_keyword(name):
-    try:
-        check_name(name)
-    except InputError as error:
-        return "reserved word" in str(error)
-    return False
 
 
 def ports(fragment):
@@ -55,7 +46,7 @@ def bad_names(design):
         found += [
             ".".join([*info.name[1:], name])
             for name, count in names.items()
-            if count > 1 or is_keyword(name) or MEANINGLESS.fullmatch(name)
+            if count > 1 or name in RESERVED or MEANINGLESS.fullmatch(name)
         ]
         for machine in fragment.generated.values():
             found += [state for state in machine.encoding if not state.isupper()]

@@ -11,8 +11,8 @@ from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
+from .contents import LaneImage
 from .geometry import Geometry
-from .preload import LaneImage
 
 # The prober may issue this many more probes after a queue becomes almost full.
 STALL_LATENCY = 3

@@ -15,13 +15,13 @@ from neural_cortex.hdl.lib.ports import forward
 from ...engine import Engine, Job, ranking_ports
 from ...selection import name_of, needs_sweep
 from .column_memory import ColumnMemory
+from .contents import Image
 from .counters import entry_layout
 from .geometry import CHAINS, Geometry
 from .heads import HeadMemory
 from .intake import Intake
 from .lane import Lane
 from .maintenance import Maintenance, longest_job
-from .preload import Image
 from .prober import Prober
 from .scrubber import Scrubber, scrubs_per_search
 from .selection import BestTracker, CounterSweep

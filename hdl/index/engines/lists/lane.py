@@ -12,9 +12,9 @@ from neural_cortex.hdl.lib.ports import forward
 from ...engine import Scoring
 from ...selection import sort_key_layout
 from .column_memory import ColumnMemory
+from .contents import LaneImage
 from .counters import FrequencyCounters
 from .geometry import Geometry
-from .preload import LaneImage
 
 
 class Lane(wiring.Component):

@@ -11,8 +11,8 @@ from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
 from ...engine import size_shape
+from .contents import PoolImage
 from .geometry import Geometry
-from .preload import PoolImage
 
 
 class Slots(wiring.Component):
