@@ -13,7 +13,8 @@ from neural_cortex.golden.link.frames import BAUD
 from neural_cortex.hdl.devices.catalog import BOARDS, RESOURCE_NAMES, Board, with_budget
 from neural_cortex.hdl.estimate import check_fit, estimate_resources, names_that_fit
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
-from neural_cortex.hdl.estimate.sizing import Workload, size_index, speed
+from neural_cortex.hdl.estimate.resources import as_loaded
+from neural_cortex.sim.sizing.board import Workload, size_index, speed
 
 from ..options import (
     add_config,
@@ -88,7 +89,7 @@ def _config_and_workload(arguments: argparse.Namespace, board: Board) -> tuple[C
 
     if options:
         raise InputError(f"with a CONFIG or --load, {' and '.join(options)} must be set in the CONFIG")
-    check_fit(config, board)
+    check_fit(as_loaded(config), board)
     if not isinstance(config, IndexConfig):
         if inputs:
             raise InputError(f"only an [index] is sized from data; leave the inputs out for [{config.table}]")
@@ -100,7 +101,7 @@ def _config_and_workload(arguments: argparse.Namespace, board: Board) -> tuple[C
 
 
 def _figures(config: Config, workload: Workload | None, board: Board) -> dict[str, Any]:
-    needed = estimate_resources(config, board)._asdict()
+    needed = estimate_resources(as_loaded(config), board)._asdict()
     del needed["dsps"]
     figures = {"board": board.name, **needed, "clock_mhz": round(first_clock_mhz(config, board), 2)}
     if isinstance(config, IndexConfig):

@@ -11,7 +11,6 @@ from neural_cortex.golden.encoders import Encoder, TableEncoder
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
-from neural_cortex.golden.index.fitting import fitting_config, is_too_sparse, quick_columns
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.traffic import most_postings_read
 from neural_cortex.golden.index.validation import why_invalid
@@ -20,6 +19,7 @@ from neural_cortex.sim import comparison
 from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
+from neural_cortex.sim.sizing.simulation import fitting_config, is_too_sparse, quick_columns
 
 from ..output import notice, progress, write_report, write_rows
 from ..plots import plot_path

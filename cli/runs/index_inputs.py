@@ -8,9 +8,9 @@ from neural_cortex.golden.encoders import Encoder, TableEncoder, WordEncoder, en
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.fitting import looks_ordered
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
+from neural_cortex.sim.sizing.simulation import looks_ordered
 
 from ..readers import PatternReader
 from ..readers.operations import read_operations

@@ -18,7 +18,7 @@ from ..devices.catalog import Board, board_named
 from ..devices.pll import SLOWEST_MHZ, Pll, choose_pll
 from ..devices.top import BoardTop
 from ..estimate.clock import first_clock_mhz
-from ..estimate.resources import check_fit, memory_resources, rams_of, shortage
+from ..estimate.resources import as_loaded, can_preload, check_fit, shortage
 from .flow import NEXTPNR_LOG, TOOLCHAINS, count_resources, pack, route, synthesise
 from .report import Report
 from .tools import require_tool
@@ -56,7 +56,7 @@ def build(
         raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
     asked = None if clock_mhz is None else choose_pll(board, clock_mhz)
     if contents is not None:
-        config = replace(config, keep_on_reset=True)  # also where the host must load them over the link
+        config = as_loaded(config)  # This holds even if the host must load the contents over the link.
     check_fit(config, board)
     toolchain = TOOLCHAINS[board.family]
     for tool in ("yosys", toolchain.nextpnr, toolchain.packer):
@@ -106,12 +106,6 @@ def check_baud(baud: int) -> None:
     nearest = min((round(3_000_000 / divisor) for divisor in divisors), key=lambda rate: abs(rate - baud))
     if abs(nearest / baud - 1) > BAUD_TOLERANCE:
         raise InputError(f"a board's USB bridge cannot make {baud:,} baud; the nearest rate is {nearest:,}")
-
-
-def can_preload(config: Config, board: Board) -> bool:
-    """A bitstream fills block RAM but not SPRAM, so the design must fit without any."""
-    rams = tuple(ram._replace(spram_able=False) for ram in rams_of(config, board))
-    return memory_resources(rams, board).block_rams <= board.capacity.block_rams
 
 
 def find_loader() -> str:

@@ -8,10 +8,7 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 
 from ..devices.catalog import Board, board_named
-from .resources import estimate_resources, memory_resources, rams_of
-
-LUT_SHARE = 0.9
-"""The share of a device's LUTs and flip-flops that an estimate may fill and still be taken to fit."""
+from .resources import memory_resources, rams_of
 
 
 def with_names(config: IndexConfig, names: int, **changes: Any) -> IndexConfig:
@@ -31,19 +28,10 @@ def blocks_needed(config: Config, board: str | Board) -> int:
     return memory_resources(rams_of(config, board), board).block_rams
 
 
-def fits(config: Config, board: str | Board) -> bool:
-    """Whether the memories fit, and the estimated logic with room to spare, which takes about a second."""
-    board = board_named(board)
-    if blocks_needed(config, board) > board.capacity.block_rams:
-        return False
-    needed, capacity = estimate_resources(config, board), board.capacity
-    return needed.luts <= LUT_SHARE * capacity.luts and needed.flip_flops <= LUT_SHARE * capacity.flip_flops
-
-
 def names_that_fit(config: IndexConfig, board: str | Board) -> int:
     """The most names, in whole rows, that `board`'s memories hold with the rest of `config`; 0 if none.
 
-    `with_names` gives that configuration. Logic grows with lanes and hardly with names: `fits` checks it.
+    `with_names` gives that configuration. Logic is not checked: it grows with lanes, and hardly with names.
     """
     board = board_named(board)
 

@@ -15,7 +15,7 @@ from neural_cortex.golden.link.results import CYCLE_BYTES, beat_bytes
 CLOCKS_BETWEEN_BEATS = 3
 CLOCKS_PER_RESULT_BYTE = 3
 LATENCY_CLOCKS = 40
-"""What an operation takes alone beyond what it takes back to back."""
+"""The extra clocks that an operation takes when it does not overlap with others."""
 _ESCAPES = 1 + 2 / 256
 
 

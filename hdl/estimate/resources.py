@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import RunError
@@ -15,9 +15,12 @@ from ..devices.pll import choose_pll
 from ..devices.ram_forms import rams_in
 from ..devices.tiling import RamShape, count_blocks, lut_ram_cells, place_rams
 from ..devices.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
+from ..index.engines import engine_record
 from ..link import Link
 from .index_rams import index_rams
 from .logic import count_parts
+
+ConfigT = TypeVar("ConfigT", bound=Config)
 
 # From `benchmarks/estimates.py fit`.
 LUTS_PER_PART: dict[Family, dict[str, float]] = {
@@ -37,6 +40,10 @@ DOUBT = 1.1
 """An estimate of LUTs or flip-flops must be this many times too large before synthesis is not even tried."""
 PLACEABLE_SHARE = 0.96
 """Beyond this share of the logic, nextpnr searches for a placement for a very long time and then fails."""
+MOST_LOGIC = 0.9
+"""The largest share of the logic that an estimate may fill and still be taken to fit."""
+LUTS_PER_FLIP_FLOP: dict[Family, float] = {"gowin": 0.65}
+"""A Gowin flip-flop that follows no LUT of its own still takes a LUT's site, which reports do not count."""
 _LANES_COUNTED = 8
 
 ADVICE = {
@@ -56,19 +63,22 @@ _GENERAL_ADVICE = "make the configuration's sizes smaller"
 @lru_cache(maxsize=256)
 def _logic_parts(config: Config) -> Counter[str]:
     """The core and its link, without their RAMs."""
-    # A bitmap's lanes share logic, and are quick to count in full.
-    if isinstance(config, IndexConfig) and config.engine == "list" and config.lanes > _LANES_COUNTED:
-        return _parts_with_lanes(config, config.lanes)
+    if (
+        isinstance(config, IndexConfig)
+        and engine_record(config).lanes_are_copies
+        and config.lanes > _LANES_COUNTED
+    ):
+        return _extrapolated_parts(config)
     return count_parts(Link(make_core(config), clock_mhz=100, baud=3e6, buffer_bytes=1024))
 
 
-def _parts_with_lanes(config: IndexConfig, wanted: int) -> Counter[str]:
-    """Lanes are alike, so two small numbers of them tell the cost of any other."""
+def _extrapolated_parts(config: IndexConfig) -> Counter[str]:
+    """Count the logic for two small numbers of lanes, and extend the line through them."""
     few, more = (
         _logic_parts(dataclasses.replace(config, lanes=lanes, **_sizes_for(config, lanes)))
         for lanes in (_LANES_COUNTED // 2, _LANES_COUNTED)
     )
-    steps = (wanted - _LANES_COUNTED) / (_LANES_COUNTED // 2)
+    steps = (config.lanes - _LANES_COUNTED) / (_LANES_COUNTED // 2)
     return Counter({part: round(more[part] + steps * (more[part] - few[part])) for part in more})
 
 
@@ -85,10 +95,10 @@ def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
     return tuple(rams_in(BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz))))
 
 
-def parts_of(config: Config, board: Board) -> Counter[str]:
+def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = None) -> Counter[str]:
     """The logic's parts, with those that the memories add once they are placed on `board`."""
     parts = _logic_parts(config).copy()
-    rams = rams_of(config, board)
+    rams = rams or rams_of(config, board)
     for ram, placement in zip(rams, place_rams(board, rams), strict=True):
         multiplexers = placement.tiling.multiplexers if placement.tiling else 0
         parts["multiplexer"] += multiplexers + (14 if placement.kind == "spram" else 0)
@@ -102,17 +112,6 @@ def parts_of(config: Config, board: Board) -> Counter[str]:
     return parts
 
 
-def _from_parts(parts: Counter[str], family: Family) -> Resources:
-    luts = sum(weight * parts[part] for part, weight in LUTS_PER_PART[family].items())
-    flip_flops = parts["flip_flop"] + (parts["memory_bit"] if family == "ice40" else 0)
-    return Resources(luts=round(luts), flip_flops=flip_flops)
-
-
-def rough_luts(config: IndexConfig, lanes: int, board: Board) -> int:
-    """For that many lanes like `config`'s, without what the memories add. Further calls are quick."""
-    return _from_parts(_parts_with_lanes(config, lanes), board.family).luts
-
-
 def memory_resources(rams: tuple[RamShape, ...], board: Board) -> Resources:
     placements = place_rams(board, rams)
     return Resources(block_rams=count_blocks(placements, "block"), sprams=count_blocks(placements, "spram"))
@@ -121,10 +120,42 @@ def memory_resources(rams: tuple[RamShape, ...], board: Board) -> Resources:
 def estimate_resources(config: Config, board: str | Board) -> Resources:
     """Memories are counted by the code that places them in a build. DSPs are not estimated."""
     board = board_named(board)
-    logic = _from_parts(parts_of(config, board), board.family)
-    return memory_resources(rams_of(config, board), board)._replace(
-        luts=logic.luts, flip_flops=logic.flip_flops
-    )
+    return _resources(config, board, rams_of(config, board))
+
+
+def _resources(config: Config, board: Board, rams: tuple[RamShape, ...]) -> Resources:
+    parts = parts_of(config, board, rams)
+    luts = sum(weight * parts[part] for part, weight in LUTS_PER_PART[board.family].items())
+    flip_flops = parts["flip_flop"] + (parts["memory_bit"] if board.family == "ice40" else 0)
+    return memory_resources(rams, board)._replace(luts=round(luts), flip_flops=flip_flops)
+
+
+def as_loaded(config: ConfigT) -> ConfigT:
+    """What `build --load` builds: a core that keeps its contents through a reset, which takes more logic."""
+    return dataclasses.replace(config, keep_on_reset=True)
+
+
+def logic_share(config: Config, board: Board, rams: tuple[RamShape, ...] | None = None) -> float:
+    """The larger of the shares of the LUTs and of the flip-flops that `build --load` would use.
+
+    It is at least 1 if the two together leave too few sites free for placement.
+    """
+    needed = _resources(as_loaded(config), board, rams or rams_of(config, board))
+    sites = (needed.luts + LUTS_PER_FLIP_FLOP.get(board.family, 0) * needed.flip_flops) / board.capacity.luts
+    share = max(needed.luts / board.capacity.luts, needed.flip_flops / board.capacity.flip_flops)
+    return share if sites <= PLACEABLE_SHARE else max(share, 1)
+
+
+def can_preload(config: Config, board: Board) -> bool:
+    """A bitstream fills block RAM but not SPRAM, so the design must fit without any."""
+    rams = rams_of(config, board)
+    if not memory_resources(rams, board).sprams:
+        return True
+    rams = tuple(ram._replace(spram_able=False) for ram in rams)
+    if memory_resources(rams, board).block_rams > board.capacity.block_rams:
+        return False
+    # The blocks may suffice only because small memories move into logic, which must then have room too.
+    return logic_share(config, board, rams) <= max(MOST_LOGIC, logic_share(config, board))
 
 
 def shortage(config: Config, board: Board, needed: Resources, *, estimated: bool) -> RunError | None:
@@ -134,11 +165,11 @@ def shortage(config: Config, board: Board, needed: Resources, *, estimated: bool
         rough = estimated and kind == "logic"
         share = DOUBT if rough else PLACEABLE_SHARE if resource in ("luts", "flip_flops") else 1
         if wanted > available * share:
-            crowded = ", which is too full to place" if wanted <= available else ""
+            too_full = ", which is too full to place" if wanted <= available else ""
             advice = ADVICE.get(config.table, {}).get(kind, _GENERAL_ADVICE)
             return RunError(
                 f"the design does not fit {board.name}: it needs {'about ' * rough}{wanted:,} "
-                f"{RESOURCE_NAMES[resource]}, and there are {available:,}{crowded}; {advice}"
+                f"{RESOURCE_NAMES[resource]}, and there are {available:,}{too_full}; {advice}"
             )
     return None
 

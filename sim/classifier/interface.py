@@ -28,16 +28,17 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.fitting import bitmap_if_quicker
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
+from neural_cortex.hdl.devices.catalog import board_named
 
 from ..backends.contract import Progress
 from ..backends.locking import exclusive
 from ..backends.serial import is_board
 from ..index.interface import Index, index_config
 from ..index.parallel import query_in_parallel
+from ..sizing.simulation import quickest_to_simulate
 from .tuning import Choices, Examples, choose_design
 
 
@@ -97,17 +98,18 @@ def plan(
         encoder, config, rows = choose_design(examples, choices, progress=progress)
         config = _with_room(config)  # its default of up to 8 lanes is also the quickest to simulate
     else:
-        from .boards import faster_engine, fitted_to_board, names_on_board, with_spare_far_columns
+        from ..sizing.classifier import faster_engine, fitted_to_board, names_on_board, with_spare_far_columns
 
-        capacity = functools.partial(names_on_board, board=board)
+        device = board_named(board)
+        capacity = functools.partial(names_on_board, board=device)
         encoder, config, rows = choose_design(examples, choices, capacity, progress)
-        config = fitted_to_board(_with_room(config), board, len(rows), keep_top_k=bool(choices.top_k))
+        config = fitted_to_board(_with_room(config), device, len(rows), keep_top_k=bool(choices.top_k))
     rows = rows[: config.names]
     stored = Patterns.from_matrix(encoder.encode(data)[rows])
     if board is not None:
-        encoder, config = with_spare_far_columns(encoder, faster_engine(config, board, stored), board)
-    elif config.ordered and not compact:
-        config = bitmap_if_quicker(config, Operations.of(Op.LEARN, stored))
+        encoder, config = with_spare_far_columns(encoder, faster_engine(config, device, stored), device)
+    elif not compact:
+        config = quickest_to_simulate(config, Operations.of(Op.LEARN, stored))
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading

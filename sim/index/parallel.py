@@ -8,12 +8,13 @@ from contextlib import ExitStack
 import numpy as np
 
 from neural_cortex.golden.index.operations import Operations, Results
+from neural_cortex.hdl.index.engines import engine_record
 
 from ..backends.contract import Progress
 from .interface import Index
 
 WORK_PER_COPY = 10**8
-"""Queries × names × regions that take some seconds, which repays loading a copy."""
+"""A copy is worth loading for this product of queries, names and regions, which takes some seconds."""
 MOST_COPIES = 8
 
 
@@ -27,11 +28,8 @@ def query_in_parallel(
     """The results of consecutive parts of `queries`, on an index that holds `names` patterns."""
     work = len(queries) * names * index.config.regions
     copies = min(processors(), MOST_COPIES, len(queries), work // WORK_PER_COPY)
-    if index.config.engine == "bitmap":
-        # Copying a bitmap tries every column for every name, which must cost less than it saves.
-        config = index.config
-        if 3 * names * config.regions * config.columns > len(queries) * config.rows * (2 * config.radius + 1):
-            copies = 1
+    if not engine_record(index.config).worth_copying(index.config, names, len(queries)):
+        copies = 1
     if copies < 2 or index.backend not in ("verilator", "cxxrtl"):  # only these run outside Python's lock
         return [index.run(queries, progress)]
 

@@ -10,6 +10,7 @@ from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.golden.index.validation import check_patterns
+from neural_cortex.hdl.index.engines import engine_record
 
 
 def names_held(before: Contents | None, results: Results) -> Integers:
@@ -53,17 +54,7 @@ def bits_per_query(
     columns, postings = columns_and_postings_read(config, held, queries, radius)
     feature_bits = max((config.columns - 1).bit_length(), 1)
     return {
-        "index": _bits_read(config, len(queries), columns, postings) / len(queries),
+        "index": engine_record(config).bits_read(config, columns, postings) / len(queries),
         "scan": int(np.count_nonzero(held.features != GAP)) * feature_bits,
         "cam": len(held) * int(held.lengths.max(initial=0)) * feature_bits,
     }
-
-
-def _bits_read(config: IndexConfig, queries: int, columns: int, postings: int) -> int:
-    from neural_cortex.hdl.index.engines.lists.geometry import Geometry
-
-    if config.engine == "bitmap":
-        return columns * config.names
-    geometry = Geometry(config)
-    counter = config.epoch_bits + config.max_score.bit_length() + config.longest.bit_length()
-    return int(columns * config.lanes * geometry.head.size + postings * (geometry.link.size + counter))

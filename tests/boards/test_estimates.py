@@ -15,16 +15,18 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.designs import make_core
-from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.devices.catalog import BOARDS, with_budget
 from neural_cortex.hdl.devices.pll import choose_pll
 from neural_cortex.hdl.devices.ram_forms import rams_in
 from neural_cortex.hdl.devices.top import BoardTop
-from neural_cortex.hdl.estimate import blocks_needed, names_that_fit, with_names
+from neural_cortex.hdl.estimate import blocks_needed, estimate_resources, names_that_fit, with_names
 from neural_cortex.hdl.estimate.cycles import query_cycles
 from neural_cortex.hdl.estimate.logic import count_parts
-from neural_cortex.hdl.estimate.resources import rams_of
-from neural_cortex.hdl.estimate.sizing import size_index, speed
+from neural_cortex.hdl.estimate.resources import as_loaded, can_preload, rams_of
 from neural_cortex.sim import Index
+from neural_cortex.sim.sizing.board import size_index, speed
+from neural_cortex.sim.sizing.classifier import fitted_to_board
+from neural_cortex.sim.sizing.search import EASILY_PLACED, first_that_fits
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_the_most_names_fit_and_one_more_row_does_not(board):
 @pytest.mark.parametrize(
     "config", [IndexConfig(9, 24, 700, lanes=3), IndexConfig(1, 300, 250, max_features=30, lanes=2, top_k=3)]
 )
-def test_cycles_are_within_a_quarter_of_the_simulated(config):
+def test_cycles_are_within_a_tenth_of_the_simulated(config):
     source = np.random.default_rng(1)
     with Index(config, backend="rtl") as index:
         for skew in (1, 3):
@@ -87,7 +89,7 @@ def test_cycles_are_within_a_quarter_of_the_simulated(config):
             index.clear()
             index.store(stored)
             simulated = index.query(queries).cycles.mean()
-            assert query_cycles(config, stored, queries) == pytest.approx(simulated, rel=0.25)
+            assert query_cycles(config, stored, queries) == pytest.approx(simulated, rel=0.1)
 
 
 @pytest.fixture
@@ -137,6 +139,29 @@ def test_size_keeps_to_a_budget_and_to_what_is_asked(rows, capsys):
     assert figures["luts"] <= 3500
     assert figures["block_rams"] <= 22
     assert figures["names"] >= 1500
+
+
+def test_a_choice_leaves_room_for_the_logic_of_a_trained_core():
+    config, share = IndexConfig(4, 8, 32, top_k=3), EASILY_PLACED
+    blank, loaded = (estimate_resources(each, "icebreaker").luts for each in (config, as_loaded(config)))
+    assert loaded > blank + 50
+    tight, enough = (with_budget("icebreaker", luts=int(luts / share) + 5) for luts in (blank, loaded))
+    assert first_that_fits([config], tight, share) is None
+    assert first_that_fits([config], enough, share) == config
+    assert [fitted_to_board(config, board, 32, keep_top_k=False).top_k for board in (tight, enough)] == [1, 3]
+
+
+def test_a_gowin_choice_leaves_lut_sites_for_its_flip_flops():
+    wide, narrow = (IndexConfig(16, 16, 1024, engine="bitmap", lanes=lanes) for lanes in (32, 16))
+    board = BOARDS["tang-nano-9k"]
+    assert estimate_resources(wide, board).luts < 0.8 * board.capacity.luts
+    assert first_that_fits([wide, narrow], board) == narrow
+
+
+def test_contents_go_over_the_link_if_preloading_would_overfill_the_logic():
+    # Without SPRAM the blocks of the second suffice only once some memories have moved into flip-flops.
+    assert can_preload(IndexConfig(12, 64, 576, lanes=1), BOARDS["icebreaker"])
+    assert not can_preload(IndexConfig(12, 64, 576, lanes=3), BOARDS["icebreaker"])
 
 
 def test_size_pools_the_postings_of_sets_that_differ_in_length(tmp_path, capsys):

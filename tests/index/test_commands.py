@@ -14,11 +14,11 @@ from neural_cortex.cli.output import write_rows
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
-from neural_cortex.golden.index.fitting import fitting_config
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.sim.index.stimulus import random_operations
 from neural_cortex.sim.index.usage import names_held, patterns_held
+from neural_cortex.sim.sizing.simulation import fitting_config
 
 
 @pytest.fixture

@@ -1,22 +1,16 @@
-"""The ways to keep an index's columns: a folder and a record for each. All give the same answers."""
+"""The ways to keep an index's columns. All give the same answers.
 
-from collections.abc import Callable
-from typing import NamedTuple
+To add one, give it a folder with a `record.py`, list that record here, and add its `EngineKind` to
+`golden/index/engines.py`.
+"""
 
-from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.engines import BITMAP, LIST
 
-from ..engine import Engine
-from .bitmap.engine import BitmapEngine
-from .lists.engine import ListEngine
+from .bitmap.record import BitmapRecord
+from .lists.record import ListRecord
+from .record import EngineRecord
 
-
-class EngineRecord(NamedTuple):
-    rtl: Callable[[IndexConfig, Contents | None], Engine]
-
-
-RECORDS = {LIST.name: EngineRecord(ListEngine), BITMAP.name: EngineRecord(BitmapEngine)}
+RECORDS = {record.kind.name: record for record in (ListRecord(), BitmapRecord())}
 
 
 def engine_record(config: IndexConfig) -> EngineRecord:

@@ -9,27 +9,26 @@ import numpy as np
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.codes import SEARCH_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.fitting import fitting_config
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.validation import check_patterns
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
+from neural_cortex.hdl.devices.catalog import Board, board_named
+from neural_cortex.hdl.devices.top import link_buffer_bytes
+from neural_cortex.hdl.estimate.capacity import blocks_needed, names_that_fit
+from neural_cortex.hdl.estimate.clock import first_clock_mhz
+from neural_cortex.hdl.estimate.cycles import query_cycles
+from neural_cortex.hdl.estimate.link import operations_per_second
+from neural_cortex.hdl.estimate.resources import logic_share
+from neural_cortex.hdl.index.engines import RECORDS
 
-from ..devices.catalog import Board, board_named
-from ..devices.top import link_buffer_bytes
-from .capacity import blocks_needed, fits, names_that_fit
-from .clock import first_clock_mhz
-from .cycles import query_cycles
-from .link import operations_per_second
-from .resources import estimate_resources, rough_luts
+from .search import first_that_fits, memories_fit, query_microseconds, routes_easily
+from .simulation import roomy_config
 
 WORTHWHILE = 1.25
 """Twice the lanes must be this many times as fast."""
-ROOMY_SHARE = 0.9
-"""Sizes are not rounded up past this share of the block RAMs, where routing becomes slow."""
-_LANES = (1, 2, 4, 8, 16, 32, 64)
 _FEWEST_ROUNDED_NAMES = 256
 _LINK_SAMPLE = 512
 
@@ -96,9 +95,8 @@ class _Kind(NamedTuple):
 class _Option(NamedTuple):
     microseconds: float
     block_rams: int
-    kind: _Kind
     shapes: tuple[IndexConfig, ...]
-    """Rounded up if there is memory for that, then tight."""
+    """First one with sizes rounded up, if there is memory for that, and then one that just holds the data."""
 
 
 def _power_of_two(least: int) -> int:
@@ -134,45 +132,51 @@ def _shape(workload: Workload, names: int, kind: _Kind, lanes: int, *, tight: bo
 
 def _options(workload: Workload, board: Board, names: int, kind: _Kind) -> Iterator[_Option]:
     """One for each number of lanes at which the memories fit, and which is worth its logic."""
-    stored, blocks = workload.stored[-workload.names :], board.capacity.block_rams
-    fastest = np.inf
-    for lanes in _LANES[: names.bit_length()]:
+    stored, fastest = workload.stored[-workload.names :], np.inf
+    for lanes in RECORDS[kind.engine].lane_choices:
+        if lanes > names:
+            return
         rounded, tight = (_shape(workload, names, kind, lanes, tight=tight) for tight in (False, True))
-        if blocks_needed(tight, board) > blocks:
+        if not memories_fit(tight, board):
             continue
-        shapes = (rounded, tight) if blocks_needed(rounded, board) <= ROOMY_SHARE * blocks else (tight,)
-        time = query_cycles(shapes[0], stored, workload.queries) / first_clock_mhz(shapes[0], board)
+        shapes = (rounded, tight) if routes_easily(rounded, board) else (tight,)
+        time = query_microseconds(shapes[0], board, stored, workload.queries)
         if time * WORTHWHILE <= fastest:
-            yield _Option(time, blocks_needed(shapes[0], board), kind, shapes)
+            yield _Option(time, blocks_needed(shapes[0], board), shapes)
         fastest = min(fastest, time)
+
+
+def _kinds(ordered: bool) -> Iterator[_Kind]:
+    for name, record in RECORDS.items():
+        if ordered or record.kind.holds_sets:
+            yield _Kind(name)
+        if record.pools_postings and not ordered:
+            yield _Kind(name, pooled=True)
 
 
 def choose_config(workload: Workload, board: str | Board, names: int | None = None) -> IndexConfig:
     """The fastest configuration worth its lanes that holds `names`, by default the workload's own."""
     board, names = board_named(board), max(workload.names, names or 0)
-    kinds = (_Kind("list"), _Kind("bitmap") if workload.roomy.ordered else _Kind("list", pooled=True))
+    kinds = list(_kinds(workload.roomy.ordered))
     options = [option for kind in kinds for option in _options(workload, board, names, kind)]
-    # Counting logic takes a second, so each kind's first misfit serves to rule out others.
-    misfits: dict[_Kind, IndexConfig] = {}
-    for *_, kind, shapes in sorted(options, key=lambda option: option[:2]):
-        tight = shapes[-1]
-        if kind in misfits and rough_luts(misfits[kind], tight.lanes, board) > board.capacity.luts:
-            continue
-        for shape in shapes:
-            if fits(shape, board):
-                return shape
-        misfits.setdefault(kind, tight)
-    tightest = [_shape(workload, names, kind, lanes, tight=True) for kind in kinds for lanes in _LANES[:3]]
+    shapes = [shape for option in sorted(options, key=lambda option: option[:2]) for shape in option.shapes]
+    if chosen := first_that_fits(shapes, board):
+        return chosen
+    tightest = [
+        _shape(workload, names, kind, lanes, tight=True)
+        for kind in kinds
+        for lanes in RECORDS[kind.engine].lane_choices[:3]
+    ]
     raise _misfit(tightest, board)
 
 
 def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
-    if held := [config for config in configs if blocks_needed(config, board) <= board.capacity.block_rams]:
+    if held := [config for config in configs if memories_fit(config, board)]:
         lanes = min(config.lanes for config in held)
-        luts = min(estimate_resources(config, board).luts for config in held if config.lanes == lanes)
+        share = min(logic_share(config, board) for config in held if config.lanes == lanes)
         return RunError(
             f"the data does not fit {board.name} with room to route: the smallest index for it needs about "
-            f"{luts:,} LUTs of {board.capacity.luts:,}; choose a larger board or budget"
+            f"{share:.0%} of the logic; choose a larger board or budget"
         )
     config = min(configs, key=lambda config: blocks_needed(config, board))
     blocks = blocks_needed(config, board)
@@ -188,5 +192,5 @@ def size_index(
     operations: Operations, ordered: bool, board: str | Board, *, names: int | None = None, **options: Any
 ) -> tuple[IndexConfig, Workload]:
     """A configuration for `operations`, with `options` such as `top_k` or `radius`."""
-    workload = Workload.of(operations, dataclasses.replace(fitting_config(operations, ordered), **options))
+    workload = Workload.of(operations, dataclasses.replace(roomy_config(operations, ordered), **options))
     return choose_config(workload, board, names), workload

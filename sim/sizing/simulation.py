@@ -1,25 +1,24 @@
-"""A configuration that is sized from the operations that it is to run."""
+"""A configuration for a simulation, sized from the operations that it is to run. It needs no Amaranth."""
+
+import dataclasses
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from .codes import PATTERN_OPS, SEARCH_OPS, Op
-from .config import MAX_COLUMNS, MAX_FEATURES, MAX_NAMES, MAX_REGIONS, IndexConfig
-from .operations import Operations, is_one_of
-from .patterns import GAP
-from .traffic import most_postings_read
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import PATTERN_OPS, SEARCH_OPS, Op
+from neural_cortex.golden.index.config import MAX_COLUMNS, MAX_FEATURES, MAX_NAMES, MAX_REGIONS, IndexConfig
+from neural_cortex.golden.index.operations import Operations, is_one_of
+from neural_cortex.golden.index.patterns import GAP
+from neural_cortex.golden.index.traffic import most_postings_read
+from neural_cortex.hdl.index.engines import RECORDS
 
 _FEWEST_NAMES = 256
 _FEWEST_SET_COLUMNS = 1024
 _FEWEST_SET_FEATURES = 64
 _MOST_UNPOOLED_POSTINGS = 1 << 24
 _SIMULATED_LANES = 4
-_FEW_POSTINGS = 1 << 24  # read in about a second
-_BITS_PER_POSTING = 64  # a simulator counts about this many of a bitmap's bits while it follows one link
-_BITMAP_BITS_PER_CLOCK = 256
-_LANES_WITH_RADIUS = 64
-_MOST_BITMAP_BITS = 1 << 30
+_SHORT_SIMULATION = 1 << 24  # A simulator follows this many postings in about a second.
 _QUICK_COLUMNS = 1 << 21  # in all regions together; a simulator starts with this many in a few seconds
 _COLUMNS_PER_FEATURE = 16
 
@@ -31,8 +30,8 @@ def looks_ordered(operations: Operations) -> bool:
     return GAP in patterns.features or (len(lengths) == 1 and lengths[0] > 1)
 
 
-def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> IndexConfig:
-    """One in which no operation is refused for want of room, even if there were `spare` times as many.
+def roomy_config(operations: Operations, ordered: bool, *, spare: int = 1) -> IndexConfig:
+    """A configuration with room for every operation, even if there were `spare` times as many.
 
     Sizes are rounded up to powers of two, so that similar inputs share a compiled simulator.
     """
@@ -73,8 +72,12 @@ def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> 
             # A lane has room even if it is given all the largest patterns.
             largest = np.sort(sizes[storing])[-(table["names"] // _SIMULATED_LANES) :]
             table["postings"] = _SIMULATED_LANES * _rounded(spare * int(largest.sum()) + longest, 1 << 36)
-    config = IndexConfig.from_table(table)
-    return bitmap_if_quicker(config, operations) if ordered else config
+    return IndexConfig.from_table(table)
+
+
+def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> IndexConfig:
+    """A `roomy_config` with the engine that simulates fastest."""
+    return quickest_to_simulate(roomy_config(operations, ordered, spare=spare), operations)
 
 
 def quick_columns(regions: int) -> int:
@@ -88,23 +91,14 @@ def is_too_sparse(config: IndexConfig, operations: Operations) -> bool:
     return config.regions * config.columns > max(_QUICK_COLUMNS, _COLUMNS_PER_FEATURE * features)
 
 
-def bitmap_if_quicker(config: IndexConfig, operations: Operations) -> IndexConfig:
-    """Both engines give the same answers, but lists are slow to simulate once columns are tall."""
-    postings = most_postings_read(config, operations)
-    bits_per_search = config.regions * config.names
-    bits = int(is_one_of(operations.op, SEARCH_OPS).sum()) * bits_per_search * (2 * config.radius + 1)
-    if (
-        postings < max(_FEW_POSTINGS, bits / _BITS_PER_POSTING)
-        or bits_per_search * config.columns > _MOST_BITMAP_BITS
-    ):
+def quickest_to_simulate(config: IndexConfig, operations: Operations) -> IndexConfig:
+    """`config` with the engine that simulates `operations` fastest. A short simulation keeps its engine."""
+    records = [record for record in RECORDS.values() if config.ordered or record.kind.holds_sets]
+    if len(records) == 1 or (postings := most_postings_read(config, operations)) < _SHORT_SIMULATION:
         return config
-    # With a radius a row takes many clocks, so the rest of the core costs more than a wider row does.
-    lanes = (
-        _LANES_WITH_RADIUS
-        if config.radius
-        else _rounded(max(_BITMAP_BITS_PER_CLOCK // config.regions, 1), 16)
-    )
-    return IndexConfig.from_table(config.to_table() | {"engine": "bitmap", "lanes": lanes})
+    searches = int(is_one_of(operations.op, SEARCH_OPS).sum())
+    best = min(records, key=lambda record: record.simulation_cost(config, searches, postings))
+    return dataclasses.replace(config, engine=best.kind.name, lanes=best.simulated_lanes(config))
 
 
 def _rounded(wanted: int, limit: int) -> int:

@@ -1,0 +1,71 @@
+"""What the rest of the project knows of an engine's hardware: its RTL, and formulas for its cost."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neural_cortex.golden.config import Contents
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.engines import EngineKind
+from neural_cortex.golden.index.patterns import Patterns
+from neural_cortex.hdl.devices.tiling import RamShape
+
+if TYPE_CHECKING:
+    from ..engine import Engine
+
+_FULL_SPEED_LANES = 16
+
+
+def bits_for(count: int) -> int:
+    """The width of a number below `count`."""
+    return (count - 1).bit_length()
+
+
+class EngineRecord(ABC):
+    """Runs on the golden model read the records too, so only their methods may import Amaranth."""
+
+    kind: EngineKind
+    lane_choices: tuple[int, ...] = (1, 2, 4, 8, 16, 32, 64)
+    """The lanes that `size` tries, in rising order."""
+    classifier_lanes: tuple[int, ...] = lane_choices[::-1]
+    """The lanes that a classifier tries on a board, best first."""
+    pools_postings = False
+    """Whether a pool of `postings` saves memory for sets."""
+    lanes_are_copies = False
+    """Whether each lane adds the same logic, so that the cost of many follows from that of a few."""
+
+    @abstractmethod
+    def rtl(self, config: IndexConfig, contents: Contents | None) -> "Engine": ...
+
+    @abstractmethod
+    def rams(self, config: IndexConfig) -> list[RamShape]:
+        """Its memories, without elaborating the RTL. A test checks that the two agree."""
+
+    @abstractmethod
+    def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
+        """The clocks for each query, when they are offered back to back."""
+
+    @abstractmethod
+    def bits_read(self, config: IndexConfig, columns: int, postings: int) -> int:
+        """The bits of memory read by searches that visit so many columns, with so many postings in all."""
+
+    def meets_board_clock(self, config: IndexConfig) -> bool:
+        """Whether it is expected to route at a board's full clock rate."""
+        from ..selection import needs_sweep
+
+        return not (needs_sweep(config) or config.radius or config.pooled or config.lanes > _FULL_SPEED_LANES)
+
+    def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:
+        """The time to simulate searches that meet `postings`, where following one posting takes 1."""
+        return math.inf
+
+    def simulated_lanes(self, config: IndexConfig) -> int:
+        """The lanes with which it simulates fastest."""
+        return config.lanes
+
+    def worth_copying(self, config: IndexConfig, names: int, queries: int) -> bool:
+        """Whether sharing `queries` among simulators saves more clocks than reading back `names` takes."""
+        return True
