@@ -11,9 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..devices.catalog import Board
-
-STRIP, REGION = "strip", "region"
-"""A block's attributes: its lowest lane, and its place in the strip."""
+from ..devices.ram_forms import REGION, STRIP
 
 FREELY_PLACED = 64
 """nextpnr does well with up to this many."""

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from amaranth import Cat, ClockSignal, Const, Fragment, Instance, Module, Mux, Signal
 from amaranth.lib import memory
 
-from ..boards.floorplan import REGION, STRIP
 from ..lib.ram import Ram
 from .catalog import Board
 from .tiling import Beside, Block, Placement, RamShape, Tiling, place_rams
+
+STRIP, REGION = "strip", "region"
+"""A block's attributes for the floorplan: its lowest lane, and its place in the strip."""
 
 
 class _Ports(NamedTuple):
