@@ -33,7 +33,7 @@ class Model {
         top.p_clk.set(clock);
         top.step();
 #if WAVES
-        top.step();  // logic that follows the registers, for the picture only
+        top.step();  // logic that follows the registers, for the waveform only
         vcd.sample(5 * time++);
         file << vcd.buffer;
         vcd.buffer.clear();

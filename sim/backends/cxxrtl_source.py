@@ -1,4 +1,8 @@
-"""Rewriting CXXRTL's C++ so that a large design compiles in seconds and runs twice as fast."""
+"""Rewriting CXXRTL's C++ so that a large design compiles in seconds and runs twice as fast.
+
+This file and its two headers are all that depends on how CXXRTL words its output. A test checks each
+rewrite on a new version.
+"""
 
 import re
 from collections import Counter
@@ -40,11 +44,11 @@ def _for_rising_edges(model: str) -> str:
     """Cut what only a general event loop needs, for a model whose every `eval` is a rising edge."""
     for pattern, replacement in (
         (r"bool posedge_p_clk = .*;", "constexpr bool posedge_p_clk = true;"),
-        # Nobody asks what changed, and asking costs a branch a register.
+        # The harness never asks what changed, and finding out costs a branch for each register.
         (r"if \((memory_\w+)\.commit\(observer\)\) changed = true;", r"\1.latch();"),
         (r"if \((\w+)\.commit\(observer\)\) changed = true;", r"\1.curr = \1.next;"),
         (r"(?m)^\tmemory<", "\tquick_memory<"),
-        # Registers are born 0, and saying so again is slow to compile.
+        # Registers are constructed as 0, and assigning 0 to each again is slow to compile.
         (r"(?m)^\t\w+ = wire<\d+>\{(0u,?)+\};\n", ""),
     ):
         model = re.sub(pattern, replacement, model)

@@ -65,7 +65,7 @@ def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str],
     def line(path: Path, data: bytes) -> bytes:
         return f"{hashlib.sha256(data).hexdigest()}  {path.name}\n".encode()
 
-    def make_way(path: Path) -> None:
+    def remove_or_back_up(path: Path) -> None:
         if line(path, path.read_bytes()) in written_before:
             path.unlink()
             return
@@ -77,7 +77,7 @@ def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str],
     for path in checksums.parent.iterdir():
         listed = os.fsencode(f"  {path.name}\n") in written_before
         if (listed or path in files) and path.read_bytes() != files.get(path):
-            make_way(path)
+            remove_or_back_up(path)
     for path, data in files.items():
         path.write_bytes(data)
     checksums.write_bytes(b"".join(itertools.starmap(line, files.items())))

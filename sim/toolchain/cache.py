@@ -37,7 +37,7 @@ def cached(kind: str, inputs: Iterable[object], build: Callable[[Path], object])
     if not _is_intact(folder):
         with locked(folder, CACHE_VARIABLE):
             if not _is_intact(folder):
-                _build_whole(folder, build)
+                _build_atomically(folder, build)
                 _drop_unused(folder.parent)
     with contextlib.suppress(OSError):  # a read-only cache still serves what it holds
         os.utime(folder)
@@ -46,7 +46,7 @@ def cached(kind: str, inputs: Iterable[object], build: Callable[[Path], object])
 
 @contextlib.contextmanager
 def locked(folder: Path, variable: str) -> Iterator[None]:
-    """The sole right to write `folder`. If it is read-only, the error names the `variable` that moves it."""
+    """An exclusive lock on `folder`. If it is read-only, the error names the `variable` that moves it."""
     lock = FileLock(folder.with_suffix(".lock"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ def _is_intact(folder: Path) -> bool:
         return False
 
 
-def _build_whole(folder: Path, build: Callable[[Path], object]) -> None:
+def _build_atomically(folder: Path, build: Callable[[Path], object]) -> None:
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()

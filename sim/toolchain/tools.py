@@ -52,7 +52,7 @@ class Simulator:
         return None
 
     def install(self) -> Tool:
-        """The program, downloaded first if it is not at hand."""
+        """The program, downloaded first if it is not installed."""
         from .cache import locked
 
         if tool := self.find():

@@ -125,7 +125,8 @@ def test_a_blank_core_works_from_random_power_up_values(name, keep_on_reset, tmp
         text,
         flags=re.MULTILINE,
     )
-    text = re.sub(r"^  reg .*?(_\d+_);", r"\g<0> initial \1 = {8{$random}};", text, flags=re.MULTILINE)
+    text, read_registers = re.subn(r"(?m)^  reg .*?(\w+__reg\w*);", r"\g<0> initial \1 = {8{$random}};", text)
+    assert read_registers
     randoms = [chance.getrandbits] * (1 if name == "images" else 3)
     for bits in (*randoms, lambda width: (1 << width) - 1):
         scrambled, count = re.subn(
