@@ -12,7 +12,7 @@ from neural_cortex.sim.toolchain.cache import CACHE_VARIABLE, cached
 
 SLOW_BUILD = """
 import time
-from neural_cortex.sim.cache import cached
+from neural_cortex.sim.toolchain.cache import cached
 
 def build(folder):
     print("built")
@@ -83,7 +83,7 @@ def test_a_damaged_build_is_built_again(damage):
 
 
 READ_ONLY = """
-from neural_cortex.sim.cache import cached
+from neural_cortex.sim.toolchain.cache import cached
 print(cached("test", ["held"], None).name)
 cached("test", ["new"], None)
 """
