@@ -22,7 +22,7 @@ def check_index_sizes(config: Config) -> None:
     if sum(max(each.names, each.lanes) * each.regions * each.columns for each in indexes) < _SURELY_SMALL:
         return  # without the time that the import below takes
 
-    from .estimate.index_rams import index_rams
+    from .index.rams import index_rams
 
     rams = [ram for each in indexes for ram in index_rams(each)]
     sizes, words = [ram.width * ram.depth for ram in rams], sum(ram.depth for ram in rams)

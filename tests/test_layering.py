@@ -15,12 +15,6 @@ FILES = {
     for layer in LAYERS
     for path in (file.relative_to(ROOT) for file in (ROOT / layer).rglob("*.py"))
 }
-BACKWARD = {
-    ("hdl/limits.py", "hdl/estimate/index_rams.py"),
-    ("hdl/devices/ram_forms.py", "hdl/boards/floorplan.py"),
-    ("hdl/buses/catalog.py", "hdl/axi.py"),
-}
-"""The imports that close a circle between folders. No other may."""
 
 
 def imports():
@@ -44,8 +38,6 @@ def test_no_layer_imports_one_above_it():
 def test_the_files_and_folders_of_each_folder_form_no_circle():
     needs = defaultdict(set)
     for source, target in imports():
-        if ("/".join(source), "/".join(target)) in BACKWARD:
-            continue
         for depth, (one, other) in enumerate(zip(source, target, strict=False), 1):
             if one != other:
                 needs["/".join(source[:depth])].add("/".join(target[:depth]))

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.hdl.buses.catalog import BUSES
+from neural_cortex.hdl.export.buses import BUSES
 from neural_cortex.hdl.export.names import DEFAULT_NAME
 from neural_cortex.sim.delivery import write_verilog
 

@@ -16,8 +16,8 @@ from ..devices.ram_forms import rams_in
 from ..devices.tiling import RamShape, count_blocks, lut_ram_cells, place_rams
 from ..devices.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
 from ..index.engines import engine_record
+from ..index.rams import index_rams
 from ..link import Link
-from .index_rams import index_rams
 from .logic import count_parts
 
 ConfigT = TypeVar("ConfigT", bound=Config)

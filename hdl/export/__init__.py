@@ -14,8 +14,8 @@ from neural_cortex.golden.layout import LIMB_BITS, Words
 
 from .. import netlist
 from ..buses import register_map as registers
-from ..buses.catalog import BUSES
 from ..core import Core
+from .buses import BUSES
 from .encoder import encoder_values
 from .names import DEFAULT_NAME, check_name
 from .ports import list_ports

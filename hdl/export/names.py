@@ -4,8 +4,8 @@ import re
 
 from neural_cortex.golden.errors import InputError
 
-from ..buses.catalog import BUSES
 from ..verilog_style import RESERVED
+from .buses import BUSES
 from .ports import port_meaning
 
 DEFAULT_NAME = "neural_cortex"

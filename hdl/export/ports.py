@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..amaranth_internals.fragments import ports_of
-from ..buses.catalog import Bus
+from .buses import Bus
 
 
 class Port(NamedTuple):

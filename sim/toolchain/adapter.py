@@ -5,7 +5,7 @@ from pathlib import Path
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError
-from neural_cortex.hdl.buses.catalog import BUSES, Bus
+from neural_cortex.hdl.export.buses import BUSES, Bus
 
 ADAPTER = "simulated__file"
 

@@ -3,8 +3,8 @@
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..devices.tiling import RamShape
-from ..index.engines import engine_record
-from ..index.name_writer import GROUP
+from .engines import engine_record
+from .name_writer import GROUP
 
 
 def index_rams(config: IndexConfig) -> list[RamShape]:
