@@ -18,7 +18,7 @@ MAX_FILE_BYTES = 1 << 28
 STANDARD_INPUT = Path("-")
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = frozenset({"utf-8", "utf-8-sig", "utf-16le", "utf-16be", "windows-1252"})
 
 
 def suffix_of(path: Path) -> str:
@@ -46,18 +46,16 @@ def check_size(path: Path, size: int) -> None:
 
 def decode(path: Path, data: bytes) -> str:
     """The text, without a byte-order mark and with every line end as a newline."""
-    encoding: str | None = "ascii"
-    if not data.isascii() or b"\0" in data:
-        import chardet
+    from turbohtml.detect import Detection, detect  # Commands that read no text need not load it.
 
-        encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+    encoding = detect(data or b"\n", Detection(allowed=_ENCODINGS)).encoding
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), str(encoding)).read()
-    except (LookupError, UnicodeError):  # For binary data the encoding is None, which names no codec.
+        text = io.TextIOWrapper(io.BytesIO(data), str(encoding)).read().removeprefix("\ufeff")
+    except (LookupError, UnicodeError):  # If no encoding fits, its name is None.
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8") from None
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
         raise InputError(f"{path}, line {line}: a NUL character; save the file as plain UTF-8 text")
-    if encoding == "Windows-1252":
+    if encoding == "windows-1252" and not text.isascii():
         notice(f"{path} is not UTF-8, so it is read as Windows-1252")
     return text

@@ -44,7 +44,7 @@ SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 with no mark": CLEAN.encode("utf-16-be"),
+    "big-endian UTF-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode("utf-16"), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode(), 1),
@@ -81,6 +81,12 @@ def test_a_saved_table_gives_the_clean_values(save, content):
     assert [table.numbers(1).tolist(), table.numbers(2).tolist()] == [[1.5, -0.25, 2], [1200, 3, 45000]]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("content", ["", "é", ",é", "5 €\n", "1,20°", "a\x1b[0m\n"])
+def test_even_a_few_bytes_are_decoded(content, encoding):
+    assert text.decode("a.txt", content.encode(encoding)) == content
+
+
 def test_decimal_commas_need_no_header(save):
     table = read_table(save("1,5;2,25\n3,5;4,75\n"))
     assert [table.numbers(0).tolist(), table.numbers(1).tolist()] == [[1.5, 3.5], [2.25, 4.75]]
@@ -92,6 +98,7 @@ def test_decimal_commas_need_no_header(save):
         ("", "no rows"),
         (HEAD, "no rows"),
         (bytes(range(256)), "is not text"),
+        (CLEAN.encode("utf-16-be"), "a NUL character; save the file as plain UTF-8"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or cut short"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (CLEAN + "Total,3.25,46203\n", "line 5: 'Total' marks a row of totals"),
