@@ -52,7 +52,8 @@ BITMAP = EngineKind(
     can_be_level=False,
     follows_postings=False,
     default_lanes=lambda names, has_postings: min(names, 64),
-    search_time="A search takes the same time whatever is stored.",
+    search_time="A search for the best match takes the same time whatever is stored. "
+    "With `top_k`, a margin or Jaccard, the ranking adds a time that depends on the data.",
 )
 
 ENGINES = {kind.name: kind for kind in (LIST, BITMAP)}

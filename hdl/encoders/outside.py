@@ -38,12 +38,12 @@ class FarCheck(wiring.Component):
         entries = [[fence.low, fence.high, fence.centre] for fence in self.fences]
         words = [marks.const(dict(zip(marks.members, entry, strict=True))).as_bits() for entry in entries]
         fence = marks(rom(m, "fences", unsigned(marks.size), words, self.place))
-        sample = Signal(shape, reset_less=True)
+        sample = Signal(shape, reset_less=True, name="saturated")
         m.d.sync += sample.eq(Mux(self.sample < -limit, -limit, Mux(self.sample > limit, limit, self.sample)))
 
         # Clock 2: compare.
-        outside = delay(m, (sample < fence.low) | (sample > fence.high), 2)
-        distance = delay(m, sample - fence.centre)
+        outside = delay(m, (sample < fence.low) | (sample > fence.high), 2, name="outside")
+        distance = delay(m, sample - fence.centre, name="distance")
 
         # Clock 3: the zone is the side and the distance's highest bit.
         below = distance[-1]

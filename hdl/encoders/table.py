@@ -53,7 +53,7 @@ class LevelSearch(wiring.Component):
         low, high = min(every_edge) - 1, max(every_edge)
         shape = range(low, high + 2)
         clamped = Mux(self.sample < low, low, Mux(self.sample > high, high, self.sample))
-        sample = Signal(shape, reset_less=True)
+        sample = Signal(shape, reset_less=True, name="clamped")
         m.d.sync += sample.eq(clamped)
         path = delay(m, self.field, 1)  # the field, then the level's bits so far
 
@@ -66,7 +66,7 @@ class LevelSearch(wiring.Component):
             ]
             edge = rom(m, f"edges_{known}", shape, deciders, path)
             sample = delay(m, sample, 2)
-            path = Cat(sample >= delay(m, edge, 1), delay(m, path, 2))
+            path = Cat(sample >= delay(m, edge, 1), delay(m, path, 2, name=f"path{known}"))
 
         m.d.sync += self.level.eq(path)
         return m
@@ -138,8 +138,9 @@ class SampleEncoder(wiring.Component):
                 ]
 
         latency = self._level_latency
-        late, verdict = Signal.like(known), Signal(data.StructLayout({"far": 1, "key": KEY_BITS}))
-        early = known.shape()(delay(m, known.as_value(), latency))
+        late = Signal.like(known)
+        verdict = Signal(data.StructLayout({"far": 1, "key": KEY_BITS}))
+        early = known.shape()(delay(m, known.as_value(), latency, name="known"))
         far, key = (delay(m, value, latency - check.latency) for value in (check.far, check.key))
         m.d.comb += [
             late.eq(early),
@@ -158,23 +159,25 @@ class SampleEncoder(wiring.Component):
         m.submodules.verdicts = verdicts = fifo.SyncFIFOBuffered(width=len(verdict.as_value()), depth=depth)
 
         # The final field waits out the watched samples, and then ends the command in their place.
-        final, entry = Signal.like(known), Signal.like(known)
+        final_field = Signal.like(known)
+        entry = Signal.like(known)
         m.d.comb += entry.eq(known)
         with m.If(known.past_fields):
             m.d.comb += [
-                entry.eq(final),
+                entry.eq(final_field),
                 entry.passed_on.eq(known.passed_on),
                 entry.passed_on.empty.eq(0),
-                entry.surplus.eq(final.surplus | known.surplus),
+                entry.surplus.eq(final_field.surplus | known.surplus),
             ]
 
-        earlier, so_far = Signal.like(verdict), Signal.like(verdict)
+        earlier = Signal.like(verdict, name="earlier_verdict")
+        so_far = Signal.like(verdict)
         m.d.comb += so_far.eq(Mux(earlier.far, earlier, verdict))
         if not self.encoder.far_columns:  # a far query becomes gaps, which a row to store must not
             with m.If(last & (known.passed_on.op != Op.QUERY)):
                 m.d.comb += so_far.far.eq(0)
         with m.If(valid):
-            m.d.sync += [final.eq(entry), earlier.eq(so_far), earlier.far.eq(so_far.far & ~last)]
+            m.d.sync += [final_field.eq(entry), earlier.eq(so_far), earlier.far.eq(so_far.far & ~last)]
         m.d.comb += [
             fields.w_data.eq(entry),
             fields.w_en.eq(valid & (last | ~(empty | known.final_field | known.past_fields))),
@@ -186,18 +189,20 @@ class SampleEncoder(wiring.Component):
         leaving = fields.r_rdy & verdicts.r_rdy
         queued, judged = known.shape()(fields.r_data), verdict.shape()(verdicts.r_data)
         rotation = self._rotation(m, leaving, queued, judged.key)
-        return delay_flag(m, leaving), known.shape()(delay(m, fields.r_data)), delay(m, judged.far), rotation
+        far = delay(m, judged.far, name="row_is_far")
+        return delay_flag(m, leaving, name="leaving"), known.shape()(delay(m, fields.r_data)), far, rotation
 
     def _rotation(self, m: Module, leaving: Any, known: Any, key: Any) -> Any:
         """A clock later, how far a far row's region is rotated. The key steps with each region."""
-        begun, stepped = Signal(), Signal(KEY_BITS)
-        digit = Signal(range(self.encoder.group))
+        begun = Signal()
+        stepped = Signal(KEY_BITS)
+        digit = Signal(range(self.encoder.group), name="rotation_digit")
         key = Mux(begun, stepped, key)
         with m.If(leaving):
             m.d.sync += digit.eq(digit + 1)
             with m.If((digit == self.encoder.group - 1) | known.passed_on.last):
                 m.d.sync += [digit.eq(0), begun.eq(~known.passed_on.last), stepped.eq(key * KEY_STEP)]
-        return delay(m, (key * self.encoder.far_columns)[KEY_BITS:])
+        return delay(m, (key * self.encoder.far_columns)[KEY_BITS:], name="rotation")
 
     def _assemble(self, m: Module, valid: Any, known: Any, far: Any, rotation: Any) -> None:
         """Join a group's levels into a feature, and for the bitmap engine the features into a vector."""

@@ -3,15 +3,18 @@
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 from amaranth import Fragment, Module, Signal, Value
 from amaranth.lib import wiring
 
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.encoders.table import SampleEncoder
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.link import Link
 from neural_cortex.hdl.verilog_style import RESERVED
+from neural_cortex.sim import Classifier
 from verification.designs import DESIGNS
 
 MEANINGLESS = re.compile(r"(unnamed|delayed|pulse|held|fsm_state)(_[dq]\w*|_\d+)?|.*\$.*")
@@ -82,3 +85,9 @@ def test_pipeline_registers_are_named_by_source_and_depth():
     assert delay_flag(m, valid).name == "valid_d1"
     assert hold(m, row, valid).name == "row_q"
     Fragment.get(m, None)
+
+
+def test_nor_has_a_table_encoder():
+    table = np.random.default_rng(0).normal(size=(24, 3))
+    classifier = Classifier.fit(table, table[:, 0] > 0, backend="golden")
+    assert bad_names(SampleEncoder(classifier.encoder, classifier.index.config)) == []
