@@ -60,9 +60,9 @@ def test_every_module_has_a_comment(name):
 @each_design
 def test_states_are_compared_and_set_by_name(name):
     logic = logic_of(verilog(name))
-    states = re.findall(r"localparam (?:\S+ )?(STATE_\w+) = ", logic)
+    states = re.findall(r"localparam (?:\S+ )?(\w*STATE_\w+) = ", logic)
     assert states and all(re.search(rf"assign .*\b{state}\b", logic) for state in states)
-    assert not re.findall(r"fsm_state == \d|\d'h\w+ : fsm_state;", logic)
+    assert not re.findall(r"_state == \d|\d'h\w+ : \w+_state;", logic)
 
 
 def test_a_module_has_the_ports_of_its_signature_in_order():
@@ -71,7 +71,7 @@ def test_a_module_has_the_ports_of_its_signature_in_order():
     for component in (core, ram):
         Fragment.get(component, None)  # Amaranth warns of a component that is never elaborated
     assert ports["top__core"] == ["clk", "rst", *ports_of(core)]
-    assert ports["top__core__engine__heads"] == ["clk", "rst", *ports_of(ram)]
+    assert ports["top__core__engine__intake__patterns"] == ["clk", "rst", *ports_of(ram)]
 
 
 def test_equal_lanes_share_a_module():
