@@ -7,12 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from numbers import Integral
+from numbers import Real
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from .errors import InputError
+from .errors import InputError, one_of, whole
 from .layout import Layout
 
 Contents = Mapping[str, NDArray[Any]]
@@ -28,6 +29,17 @@ class Setting:
     initial: int
     maximum: int
     meaning: str
+    words: tuple[str, ...] = ()
+    """What users call its values, in the order of their numbers, if they do not give the numbers."""
+
+    def number(self, value: Any) -> int:
+        """The `argument` for a user's value."""
+        if self.words:
+            return self.words.index(one_of(self.name, value, self.words))
+        number: Any = value
+        if not isinstance(value, Real | np.bool_) or not 0 <= number <= self.maximum or number % 1:
+            raise InputError(f"{self.name} must be a whole number from 0 to {self.maximum:,}, not {value!r}")
+        return int(number)
 
 
 @dataclass(frozen=True)
@@ -56,10 +68,25 @@ class Config(ABC):
             return [setting.initial for setting in self.settings]
         return [int(value) for value in contents["settings"]]
 
+    def encode_settings(self, values: Mapping[str, Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The `op` and the `argument` of a command for each value, after checking them all."""
+        settings = {setting.name: setting for setting in self.settings}
+        ops, arguments = np.zeros((2, len(values)), np.int64)
+        for row, (name, value) in enumerate(values.items()):
+            if name not in settings:
+                raise InputError(f"{name!r} is no run-time setting; those are {', '.join(settings)}")
+            ops[row], arguments[row] = settings[name].op, settings[name].number(value)
+        return ops, arguments
+
     @property
     def parts(self) -> tuple["Config", ...]:
         """The configurations that each have run-time settings of their own. The last one's are `settings`."""
         return (self,)
+
+    @property
+    def meaning(self) -> dict[str, object]:
+        """The keys that give the stored numbers their meaning, which a saved state cannot change."""
+        return {}
 
     @property
     @abstractmethod
@@ -106,20 +133,12 @@ class Config(ABC):
 
     def _whole(self, key: str, low: int, high: int, default: int | None = None) -> None:
         """Check that `key` is a whole number in range, after filling in a default that depends on others."""
-        value = getattr(self, key)
-        if value is None:
-            value = default
-        if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-            raise InputError(
-                f"[{self.table}] {key} must be a whole number from {low:,} to {high:,}, not {value!r}"
-            )
-        object.__setattr__(self, key, int(value))
+        value = default if getattr(self, key) is None else getattr(self, key)
+        object.__setattr__(self, key, whole(f"[{self.table}] {key}", value, low, high))
 
     def _flag(self, key: str) -> None:
         if not isinstance(value := getattr(self, key), bool):
             raise InputError(f"[{self.table}] {key} must be true or false, not {value!r}")
 
     def _choice(self, key: str, choices: Sequence[str]) -> None:
-        value = getattr(self, key)
-        if not isinstance(value, str) or value not in choices:
-            raise InputError(f"[{self.table}] {key} must be {' or '.join(map(repr, choices))}, not {value!r}")
+        one_of(f"[{self.table}] {key}", getattr(self, key), choices)

@@ -14,7 +14,6 @@ from .files import File
 from .hierarchy import contents as hierarchy
 from .hierarchy.config import HierarchyConfig
 from .hierarchy.model import HierarchyModel
-from .images import contents as images
 from .images.config import ImageConfig
 from .images.model import ImageModel
 from .index import contents as index
@@ -39,15 +38,13 @@ class Design(NamedTuple):
     model: ModelMaker
     check_contents: Callable[[Any, Contents], object]
     """Raises `InputError` unless a configuration can hold the given contents."""
-    meaning: Callable[[Any], dict[str, object]]
-    """The keys that give the stored numbers their meaning, which a saved state cannot change."""
 
 
 DESIGNS = {
-    "index": Design(IndexConfig, IndexModel, index.check_contents, index.meaning),
-    "pm": Design(PMConfig, PMModel, pm.check_contents, pm.meaning),
-    "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy.check_contents, hierarchy.meaning),
-    "images": Design(ImageConfig, ImageModel, hierarchy.check_contents, images.meaning),
+    "index": Design(IndexConfig, IndexModel, index.check_contents),
+    "pm": Design(PMConfig, PMModel, pm.check_contents),
+    "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy.check_contents),
+    "images": Design(ImageConfig, ImageModel, hierarchy.check_contents),
 }
 """By the name of the configuration's table."""
 

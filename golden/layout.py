@@ -1,6 +1,6 @@
 """Word layouts: the one definition of a stream's bits, for NumPy, Amaranth, datasheets and headers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,3 +81,13 @@ class Layout:
 
 def is_last(words: Words) -> NDArray[np.bool_]:
     return (words[:, 0] & 1).astype(bool)
+
+
+def to_integers(words: Words) -> list[int]:
+    """Each beat as one Python integer, which is how Amaranth's simulator and cocotb take it."""
+    return [int.from_bytes(word.tobytes(), "little") for word in words.astype("<u4")]
+
+
+def from_integers(beats: Sequence[int], limbs: int) -> Words:
+    data = b"".join(beat.to_bytes(4 * limbs, "little") for beat in beats)
+    return np.frombuffer(data, "<u4").astype(np.uint32).reshape(len(beats), limbs)

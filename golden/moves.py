@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from .config import Config, Contents
-from .designs import DESIGNS
 from .errors import InputError
 from .hierarchy.contents import level_prefixes
 
@@ -16,8 +15,7 @@ def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool =
     """Unless `keep_settings`, a run-time setting in which the two differ takes the new one's value."""
     if new.table != old.table:
         raise InputError(f"the saved state is of [{old.table}], the configuration of [{new.table}]")
-    meaning = DESIGNS[new.table].meaning
-    for (what, before), after in zip(meaning(old).items(), meaning(new).values(), strict=False):
+    for (what, before), after in zip(old.meaning.items(), new.meaning.values(), strict=False):
         if before != after:
             raise InputError(
                 f"the saved state was learned with {what} {before}, not {after}, and would mean something "

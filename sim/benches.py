@@ -12,7 +12,7 @@ from neural_cortex.hdl.designs import make_core
 from .base.vectors import Vectors
 from .designs import vectors
 from .testbench import run_bench
-from .testbench.stress_plan import PLAN_VARIABLE, Plan
+from .testbench.stress_plan import PACES, PLAN_VARIABLE, Plan, Round
 from .toolchain.verilog_source import design_of
 
 
@@ -28,7 +28,15 @@ def check_core(
 ) -> None:
     """Run about this many random operations under idles, stalls and resets, or raise `AssertionError`."""
     core = make_core(config, contents) if core is None else core
-    plan = Plan.make(config, core.patience, operations, seed, contents, make_vectors)
+    count, paces = -(-operations // len(PACES)), enumerate(PACES)
+    if retains := config.retains(contents):
+        whole = make_vectors(config, count * len(PACES), seed, contents)
+        rounds = [Round(*whole, *pace).between(n * count, (n + 1) * count) for n, pace in paces]
+    else:
+        rounds = [
+            Round(*make_vectors(config, count, seed * len(PACES) + n, None), *pace) for n, pace in paces
+        ]
+    plan = Plan(config, core.patience, seed, rounds, retains)
     with tempfile.TemporaryDirectory(prefix="neural-cortex-") as folder:
         file = Path(folder, "plan.pickle")
         file.write_bytes(pickle.dumps(plan))

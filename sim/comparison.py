@@ -84,6 +84,7 @@ def compare(
     learn: Any = None,
     query: Any = None,
     operations: Operations | None = None,
+    vectors: Iterable[Vectors] | None = None,
     random: int | None = None,
     seed: int = 0,
     burst: int = 1,
@@ -100,6 +101,7 @@ def compare(
     The RTL is the design's own, or that of `core` or of a `verilog` file, built to start with `contents`.
     The golden model is the design's own, or that of `model`, which is called as `core` is.
     Any design takes `random`, and PM also `learn` and `query`. Memory use does not grow with `random`.
+    `vectors` takes the place of all those: it holds command words, with the result words to expect.
     """
     config = load_config(config) if isinstance(config, str | os.PathLike) else config
     design = design_named(config.table)
@@ -109,31 +111,19 @@ def compare(
         others = "".join(f" or `{key}`" for key in design.inputs)
         raise InputError(f"a [{config.table}] design is compared on `random`{others} operations")
     workload = Workload(inputs, random or 0, seed, burst, contents)
-    batches = design.vectors(make_model(config, contents, kind=model), workload)
+    if vectors is None:
+        vectors = design.vectors(make_model(config, contents, kind=model), workload)
+    batches = iter(vectors)
     if (first := next(batches, None)) is None:  # Unusable inputs are refused here, before any RTL is built.
         raise InputError("there is nothing to compare: give patterns, operations or a number of random ones")
-    options: dict[str, Any] = {"backend": backend, "core": core, "verilog": verilog, "waves": waves}
-    comparison = compare_words(
-        config, itertools.chain([first], batches), contents=contents, progress=progress, **options
-    )
-    if comparison.mismatch and (replay := design.replay):
+    with core_under_test(
+        design.runner, config, contents, backend, core=core, verilog=verilog, waves=waves
+    ) as rtl:
+        comparison = _check(config, rtl, itertools.chain([first], batches), progress)
+    if comparison.mismatch and (inputs or random) and (replay := design.replay):
         count = comparison.mismatch.position + 1 + _TRAILING_OPERATIONS
         comparison.replay = lambda: itertools.islice(replay(config, workload), count)
     return comparison
-
-
-def compare_words(
-    config: Config,
-    batches: Iterable[Vectors],
-    *,
-    contents: Contents | None = None,
-    backend: str = "rtl",
-    progress: Progress | None = None,
-    **options: Any,
-) -> Comparison:
-    """Expect the golden model's words from any design's RTL. `options` are `core`, `verilog` and `waves`."""
-    with core_under_test(design_named(config.table).runner, config, contents, backend, **options) as rtl:
-        return _check(config, rtl, batches, progress)
 
 
 def _check(config: Config, rtl: Backend, batches: Iterable[Vectors], progress: Progress | None) -> Comparison:
@@ -158,14 +148,13 @@ def _check(config: Config, rtl: Backend, batches: Iterable[Vectors], progress: P
             comparison.seconds += time.perf_counter() - start
         comparison.operations = before + count
         comparison.cycles += int(answer.cycles.sum())
-        if (differing := first_difference(expected, answer.words)) is not None:
-            position = differing
-            operation, golden = batch.describe(config, position, expected)
-            _, actual = batch.describe(config, position, answer.words)
+        if (at := first_difference(expected, answer.words)) is not None:
+            operation, golden = batch.describe(config, at, expected)
+            _, actual = batch.describe(config, at, answer.words)
             if actual == golden:  # They differ only in bits that should be unused.
                 golden, actual = (
-                    beats_at(config.result_layout, each, position) for each in (expected, answer.words)
+                    beats_at(config.result_layout, each, at) for each in (expected, answer.words)
                 )
-            comparison.mismatch = Mismatch(before + position, operation, golden, actual)
+            comparison.mismatch = Mismatch(before + at, operation, golden, actual)
             break
     return comparison

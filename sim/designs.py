@@ -1,7 +1,6 @@
 """Each design's record, and test vectors for any design."""
 
 import importlib
-from collections.abc import Iterator
 from typing import cast
 
 from neural_cortex.golden.config import Config, Contents
@@ -16,15 +15,9 @@ def design_named(table: str) -> Design:
     return cast(Design, importlib.import_module(f"{__package__}.{table}.design").DESIGN)
 
 
-def vector_batches(
-    config: Config, count: int, seed: int, contents: Contents | None = None, model: ModelMaker | None = None
-) -> Iterator[Vectors]:
-    """`count` random operations, in bounded batches, for a core that starts empty or with `contents`."""
-    workload = Workload({}, count, seed, contents=contents)
-    return design_named(config.table).vectors(make_model(config, contents, kind=model), workload)
-
-
 def vectors(
     config: Config, count: int, seed: int, contents: Contents | None = None, model: ModelMaker | None = None
 ) -> Vectors:
-    return Vectors.joined(config, vector_batches(config, count, seed, contents, model))
+    """`count` random operations and their results, for a core that starts empty or with `contents`."""
+    golden, workload = make_model(config, contents, kind=model), Workload({}, count, seed, contents=contents)
+    return Vectors.joined(config, design_named(config.table).vectors(golden, workload))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, Op, Status
+from neural_cortex.golden.index.codes import OP_BITS, PATTERN_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
@@ -33,7 +33,7 @@ def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vecto
         answers = model.run(operations)
         stored += answers.name[answers.code == Status.STORED].tolist()
         name = (seed + number) % config.names if number else config.names
-        dump = config.command_layout.pack(1, {"last": 1, "op": DUMP_OP, "empty": 1, "argument": name})
+        dump = config.command_layout.pack(1, {"last": 1, "op": Op.DUMP, "empty": 1, "argument": name})
         commands += [encode_operations(config, operations), dump]
         results += [encode_results(config, answers), _dumped(config, model.contents(), stored, name)]
     return Vectors(np.concatenate(commands), np.concatenate(results))

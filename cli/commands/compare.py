@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.sim.backends.serial import is_board
-from neural_cortex.sim.comparison import compare
 
 from .. import options
 from ..runs import chosen_design, has_inputs
@@ -42,15 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_waves(parser)
 
 
+# Leaving by an exception lets a comparison restore what a board had learned.
+@handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 def run(arguments: argparse.Namespace) -> int:
-    if not is_board(arguments.backend):
-        return _compare(arguments)
-    # Leaving by an exception lets the comparison restore what the board had learned.
-    with handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number)):
-        return _compare(arguments)
-
-
-def _compare(arguments: argparse.Namespace) -> int:
     design, config, state = chosen_design(arguments)
     if has_inputs(arguments) == bool(arguments.random):
         raise InputError(
@@ -64,5 +56,5 @@ def _compare(arguments: argparse.Namespace) -> int:
         return int(design.compare(arguments, config, state))
     count = arguments.random
     return run_comparison(
-        arguments, state, count, compare, config or design.EXAMPLE, random=count, seed=arguments.seed
+        arguments, config or design.EXAMPLE, state, count, random=count, seed=arguments.seed
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.designs import load_config
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, about
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags
 from neural_cortex.sim.backends.serial import board_config
@@ -119,10 +119,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _images(name: str, path: Path | None) -> Flags:
     patterns = None if path is None else read_array(path, 3)
-    try:
+    with about(path):
         return experiment_images(name, patterns)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _config(path: Path | None, backend: str) -> PMConfig | None:

@@ -3,41 +3,26 @@
 import argparse
 import shlex
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.state import State
-from neural_cortex.sim.comparison import Comparison
+from neural_cortex.sim.comparison import Comparison, compare
 
 from ..output import notice, progress, write_report, write_rows
 
 
 def run_comparison(
-    arguments: argparse.Namespace,
-    state: State | None,
-    total: int,
-    check: Callable[..., Comparison],
-    *given: Any,
-    **inputs: Any,
+    arguments: argparse.Namespace, config: Config, state: State | None, total: int, **inputs: Any
 ) -> int:
-    """Call `compare` or `compare_words` with the command's options, and give the exit status."""
+    """Compare `total` operations, print the outcome, save a replay of any mismatch, and give the status."""
+    options = {key: getattr(arguments, key) for key in ("backend", "verilog", "waves")}
     with progress(total, "comparing") as advance:
-        comparison = check(
-            *given,
-            **inputs,
-            contents=state.contents if state else None,
-            backend=arguments.backend,
-            verilog=arguments.verilog,
-            waves=arguments.waves,
-            progress=advance,
+        comparison = compare(
+            config, contents=state.contents if state else None, progress=advance, **options, **inputs
         )
-    return _conclude(arguments, comparison)
-
-
-def _conclude(arguments: argparse.Namespace, comparison: Comparison) -> int:
-    """Print a comparison's outcome, save what replays a mismatch, and give the exit status."""
     mismatch = comparison.mismatch
     summary = {
         "status": "mismatch" if mismatch else "equal",

@@ -2,18 +2,15 @@
 
 import argparse
 import collections
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
+from neural_cortex.golden.designs import make_model
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.hierarchy.config import HierarchyConfig
-from neural_cortex.golden.hierarchy.model import HierarchyModel
+from neural_cortex.golden.hierarchy.config import HierarchyConfig, LayeredConfig
 from neural_cortex.golden.hierarchy.steps import ForwardPass, Step
-from neural_cortex.golden.hierarchy.words import answered_by, encode_step
+from neural_cortex.golden.hierarchy.words import answered_by
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.golden.state import State
-from neural_cortex.sim.comparison import compare_words
 from neural_cortex.sim.hierarchy.interface import Hierarchy
 from neural_cortex.sim.hierarchy.stimulus import step_batches
 
@@ -26,7 +23,7 @@ def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | N
     if arguments.plot:
         raise InputError("--plot is not available for a [hierarchy]")
     steps, contents = _steps(arguments, config), state.contents if state else None
-    count = sum(len(answered_by(config, step)[1]) for step in steps)
+    count = _count(config, steps)
     with Hierarchy(config, backend=arguments.backend, contents=contents, waves=arguments.waves) as hierarchy:
         with progress(count, "running") as advance:
             rows = [record for step in steps for record in hierarchy.run(step, advance).records()]
@@ -51,20 +48,18 @@ def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | N
 
 
 def compare(arguments: argparse.Namespace, config: HierarchyConfig, state: State | None) -> int:
-    model = HierarchyModel(config, state.contents if state else None)
-    return compare_steps(arguments, model, _steps(arguments, config), state, encode_step)
+    return compare_steps(arguments, config, state, _steps(arguments, config))
 
 
 def compare_steps(
-    arguments: argparse.Namespace,
-    model: HierarchyModel,
-    steps: list[Any],
-    state: State | None,
-    encode: Callable[[Any, Step], Words],
+    arguments: argparse.Namespace, config: LayeredConfig, state: State | None, steps: Sequence[Step]
 ) -> int:
-    batches = list(step_batches(model, steps, encode))
-    total = sum(int(is_last(batch.commands).sum()) for batch in batches)
-    return run_comparison(arguments, state, total, compare_words, model.config, batches)
+    vectors = step_batches(make_model(config, state.contents if state else None), steps)
+    return run_comparison(arguments, config, state, _count(config, steps), vectors=vectors)
+
+
+def _count(config: LayeredConfig, steps: Sequence[Step]) -> int:
+    return sum(len(answered_by(config, step)[1]) for step in steps)
 
 
 def _steps(arguments: argparse.Namespace, config: HierarchyConfig) -> list[Step]:

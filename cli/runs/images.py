@@ -11,8 +11,6 @@ import numpy as np
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.images.config import ImageConfig
-from neural_cortex.golden.images.model import ImageModel
-from neural_cortex.golden.images.words import encode_step
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
@@ -40,8 +38,7 @@ def run(arguments: argparse.Namespace, config: ImageConfig, state: State | None)
 def compare(arguments: argparse.Namespace, config: ImageConfig, state: State | None) -> int:
     stages = _given_stages(arguments, config)
     steps = [step for op, folder in stages for step in picture_steps(config, op, folder.pictures)]
-    model = ImageModel(config, state.contents if state else None)
-    return compare_steps(arguments, model, steps, state, encode_step) or _problem_status(stages)
+    return compare_steps(arguments, config, state, steps) or _problem_status(stages)
 
 
 def read_stages(arguments: argparse.Namespace, folders: list[tuple[Op, Path]], side: int) -> Stages:

@@ -15,7 +15,6 @@ from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.traffic import most_postings_read
 from neural_cortex.golden.index.validation import why_invalid
 from neural_cortex.golden.state import State
-from neural_cortex.sim import comparison
 from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
@@ -81,9 +80,7 @@ def compare(arguments: argparse.Namespace, config: IndexConfig | None, state: St
     inputs = read_inputs(arguments, config, state)
     config = config or _sized(inputs, arguments.backend, spare=1)
     inputs.operations.check_sendable(config)
-    return run_comparison(
-        arguments, state, len(inputs.operations), comparison.compare, config, operations=inputs.operations
-    )
+    return run_comparison(arguments, config, state, len(inputs.operations), operations=inputs.operations)
 
 
 def _sized(inputs: Inputs, backend: str, spare: int) -> IndexConfig:

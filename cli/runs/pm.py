@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, about
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.codes import Op, Status
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.state import State
-from neural_cortex.sim.comparison import compare_words
+from neural_cortex.sim.base.launch import open_runner
 from neural_cortex.sim.pm import operations
-from neural_cortex.sim.pm.runner import open_pm
+from neural_cortex.sim.pm.runner import PMRunner
 
 from ..output import notice, progress, write_report, write_rows
 from ..readers.json_lines import read_json_lines
@@ -31,16 +31,16 @@ def run(arguments: argparse.Namespace, config: PMConfig, state: State | None) ->
         raise InputError("run --plot draws an index; for PM networks use `neural-cortex pm --plot`")
     reader = SignReader(arguments.drop, state.encoder if state else None)
     commands = _commands(arguments, config, reader)
-    starts = [state.contents] if state else []
-    with closing(open_pm(config, arguments.backend, starts, waves=arguments.waves)) as runner:
+    contents = state.contents if state else None
+    runner = open_runner(PMRunner, config, contents, backend=arguments.backend, waves=arguments.waves)
+    with closing(runner):
         started = time.perf_counter()
         with progress(len(commands), "running") as advance:
             batches = np.array_split(commands, 1 + len(commands) // _OPERATIONS_AT_ONCE)
             words, clocks = zip(*(runner.exchange(batch, advance) for batch in batches), strict=True)
         seconds = time.perf_counter() - started
         if arguments.save:
-            contents = {**(state.contents if state else {}), **runner.contents()}
-            State(config, contents, reader.to_json()).save(arguments.save)
+            State(config, {**(contents or {}), **runner.contents()}, reader.to_json()).save(arguments.save)
 
     results, cycles = np.concatenate(words), None if runner.cycles is None else np.concatenate(clocks)
     write_report(
@@ -67,7 +67,7 @@ def compare(arguments: argparse.Namespace, config: PMConfig, state: State | None
     contents = state.contents if state else None
     commands = [_commands(arguments, config, SignReader(arguments.drop, state.encoder if state else None))]
     words = operations.checked_by_read(PMModel(config, contents), commands)
-    return run_comparison(arguments, state, len(words.commands), compare_words, config, [words])
+    return run_comparison(arguments, config, state, len(words.commands), vectors=[words])
 
 
 def _commands(arguments: argparse.Namespace, config: PMConfig, reader: SignReader) -> Words:
@@ -81,10 +81,8 @@ def _commands(arguments: argparse.Namespace, config: PMConfig, reader: SignReade
 
     def read(op: Op, path: Path) -> Words:
         patterns = reader.read(path)
-        try:
+        with about(path):
             return operations.pattern_commands(config, op, patterns)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
 
     files = [read(op, path) for op in (Op.LEARN, Op.QUERY) for path in getattr(arguments, op.name.lower())]
     return np.concatenate([np.zeros((0, config.command_layout.limbs), np.uint32), *files])

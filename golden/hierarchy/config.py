@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..config import Config, Setting
-from ..errors import InputError
+from ..errors import InputError, about
 from ..index.codes import OP_BITS, Op, Status
 from ..index.config import IndexConfig
 from ..layout import Field, Layout
@@ -37,6 +37,14 @@ class LayeredConfig(Config):
     @property
     def settings(self) -> tuple[Setting, ...]:
         return self.top.settings
+
+    @property
+    def meaning(self) -> dict[str, object]:
+        return {"a level count of": len(self.levels)} | {
+            f"level {number}'s {what}": value
+            for number, level in enumerate(self.levels)
+            for what, value in level.meaning.items()
+        }
 
     @property
     @abstractmethod
@@ -82,10 +90,8 @@ class HierarchyConfig(LayeredConfig):
             raise InputError(f"[hierarchy] needs 1 to {MAX_LEVELS} [[hierarchy.levels]] tables, bottom first")
         levels: list[IndexConfig] = []
         for given in self.levels:
-            try:
+            with about(f"[hierarchy] level {len(levels)}"):
                 levels.append(_level(given, levels[-1] if levels else None))
-            except InputError as error:
-                raise InputError(f"[hierarchy] level {len(levels)}: {error}") from None
         object.__setattr__(self, "levels", tuple(levels))
 
     @property

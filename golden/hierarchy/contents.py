@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..config import Contents
-from ..errors import InputError
+from ..errors import InputError, about
 from ..index import contents as index_contents
 from .config import LayeredConfig
 from .steps import Direct
@@ -26,24 +26,14 @@ def split_levels(contents: Contents) -> list[Contents]:
     return [*lower, top]
 
 
-def meaning(config: LayeredConfig) -> dict[str, object]:
-    return {"a level count of": len(config.levels)} | {
-        f"level {number}'s {what}": value
-        for number, level in enumerate(config.levels)
-        for what, value in index_contents.meaning(level).items()
-    }
-
-
 def check_contents(config: LayeredConfig, contents: Contents) -> None:
     """Raise `InputError` unless these levels can hold exactly these contents."""
     levels = split_levels(contents)
     if len(levels) != len(config.levels):
         raise InputError(f"the saved state has {len(levels)} levels, the configuration {len(config.levels)}")
     for number, (level, held) in enumerate(zip(config.levels, levels, strict=True)):
-        try:
+        with about(f"[{config.table}] level {number}"):
             index_contents.check_contents(level, held)
-        except InputError as error:
-            raise InputError(f"[{config.table}] level {number}: {error}") from None
 
 
 def loading_steps(config: LayeredConfig, contents: Contents) -> list[Direct]:

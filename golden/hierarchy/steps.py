@@ -1,15 +1,12 @@
 """What a hierarchy is asked to do: send nested patterns up, or operate on one level."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
-
-import numpy as np
 
 from ..errors import InputError
 from ..index.codes import Op
 from ..index.operations import Operations
-from ..index.patterns import Integers, Patterns, offsets_of
+from ..index.patterns import Integers, Patterns, is_collection, offsets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +29,7 @@ class Nested:
         )
 
         def parts_of(value: Any) -> list[Any]:
-            if not _is_list(value):
+            if not is_collection(value):
                 raise wrong_depth
             return list(value)
 
@@ -41,16 +38,12 @@ class Nested:
             wholes = [parts_of(whole) or [[]] for whole in parts]
             groups.append(offsets_of([len(whole) for whole in wholes]))
             parts = [part for whole in wholes for part in whole]
-        if not all(map(_is_list, parts)):
+        if not all(map(is_collection, parts)):
             raise wrong_depth
         return cls(Patterns.of(parts), tuple(reversed(groups)))
 
     def __len__(self) -> int:
         return len(self.groups[-1]) - 1 if self.groups else len(self.bottom)
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict) and np.iterable(value)
 
 
 class ForwardPass(NamedTuple):

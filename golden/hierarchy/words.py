@@ -1,5 +1,7 @@
 """A hierarchy's steps and results as the words on its streams. They extend each level's own words."""
 
+import math
+
 import numpy as np
 
 from ..index import words as index_words
@@ -9,7 +11,7 @@ from ..index.operations import Operations, Results
 from ..index.patterns import Integers, offsets_of
 from ..layout import Layout, Words
 from .config import LayeredConfig
-from .steps import Clear, Direct, ForwardPass, Step
+from .steps import Clear, Direct, ForwardPass, Nested, Step
 
 
 def answered_by(config: LayeredConfig, step: Step) -> tuple[IndexConfig, Operations]:
@@ -23,7 +25,7 @@ def answered_by(config: LayeredConfig, step: Step) -> tuple[IndexConfig, Operati
 
 def encode_step(config: LayeredConfig, step: Step) -> Words:
     if isinstance(step, ForwardPass):
-        return _encode_forward(config, step)
+        return (_encode_nested if isinstance(step.inputs, Nested) else _encode_pixels)(config, step)
     words = index_words.encode_operations(*answered_by(config, step))
     return addressed(config, step.level if isinstance(step, Direct) else len(config.levels) - 1, words)
 
@@ -37,7 +39,7 @@ def addressed(config: LayeredConfig, level: int, words: Words) -> Words:
     )
 
 
-def _encode_forward(config: LayeredConfig, step: ForwardPass) -> Words:
+def _encode_nested(config: LayeredConfig, step: ForwardPass) -> Words:
     bottom = config.levels[0]
     words = index_words.encode_operations(bottom, Operations.of(step.op, step.inputs.bottom))
     fields = _shared_fields(bottom, words)
@@ -49,6 +51,12 @@ def _encode_forward(config: LayeredConfig, step: ForwardPass) -> Words:
     last = np.zeros_like(ends)
     last[closing] = 1
     return config.command_layout.pack(len(ends), {**fields, "op": step.op, "ends": ends, "last": last})
+
+
+def _encode_pixels(config: LayeredConfig, step: ForwardPass) -> Words:
+    pixels = np.packbits(step.inputs.reshape(-1), bitorder="little").view("<u4")
+    last = np.arange(1, len(pixels) + 1) * config.input_field.width % math.prod(step.inputs.shape[1:]) == 0
+    return config.command_layout.pack(len(pixels), {"op": step.op, "pixels": pixels, "last": last})
 
 
 def _shared_fields(level: IndexConfig, words: Words) -> dict[str, Integers]:

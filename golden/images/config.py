@@ -66,6 +66,10 @@ class ImageConfig(LayeredConfig):
         return self.pixels // PIXELS_PER_BEAT
 
     @property
+    def meaning(self) -> dict[str, object]:
+        return {"[images] preset =": self.preset, "[images] side =": self.side, **super().meaning}
+
+    @property
     def learning_op(self) -> Op:
         """The paper leaves out a picture that it identifies. The compact preset keeps every one."""
         return Op.LEARN if self.preset == "paper" else Op.STORE

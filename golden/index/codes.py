@@ -67,5 +67,4 @@ SEARCH_OPS = ops_with(Trait.SEARCHES)
 WRITING_OPS = ops_with(Trait.WRITES)
 NAMED_OPS = ops_with(Trait.NAMED)
 SETTING_OPS = ops_with(Trait.SETS)
-DUMP_OP = Op.DUMP
 UNUSED_OPCODES = tuple(code for code in range(1 << OP_BITS) if code not in (*Op, Op.DUMP))

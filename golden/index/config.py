@@ -101,6 +101,10 @@ class IndexConfig(Config):
         return self.regions > 1
 
     @property
+    def meaning(self) -> dict[str, object]:
+        return {"patterns as": "vectors (regions above 1)" if self.ordered else "sets (regions = 1)"}
+
+    @property
     def longest(self) -> int:
         """The largest size that a valid pattern can have."""
         return min(self.max_features, self.regions if self.ordered else self.columns)
@@ -148,7 +152,9 @@ class IndexConfig(Config):
             Setting(
                 "learn_threshold", Op.SET_LEARN_THRESHOLD, self.learn_threshold, 100, "the same for learn"
             ),
-            Setting("accept", Op.SET_ACCEPT, one_sided, 1, "0 tests both sizes, 1 only the query's"),
+            Setting(
+                "accept", Op.SET_ACCEPT, one_sided, 1, "0 tests both sizes, 1 only the query's", ACCEPT_RULES
+            ),
             Setting("radius", Op.SET_RADIUS, self.radius, self.radius, "tolerance of numeric features"),
             Setting("margin", Op.SET_MARGIN, self.margin, 100 if self.margin else 0, "percent lead needed"),
         )

@@ -48,10 +48,6 @@ def loading_operations(config: IndexConfig, contents: Contents) -> Operations:
     return Operations.concatenate([settings, restores])
 
 
-def meaning(config: IndexConfig) -> dict[str, object]:
-    return {"patterns as": "vectors (regions above 1)" if config.ordered else "sets (regions = 1)"}
-
-
 def check_contents(config: IndexConfig, contents: Contents) -> None:
     """Raise `InputError` unless an index of this configuration can hold exactly these contents."""
     _check_shapes(config, contents)

@@ -83,12 +83,12 @@ class Patterns:
             patterns = np.asanyarray(patterns)
             if patterns.ndim == 2:
                 return cls.from_matrix(whole_numbers(patterns, "feature"))
-        if not _is_collection(patterns):
+        if not is_collection(patterns):
             raise InputError(f"patterns must be a 2-D array or a list of lists or sets, not {patterns!r}")
         patterns = list(patterns) if isinstance(patterns, Iterator) else patterns
         rows = [patterns] if is_one_pattern(patterns) else list(patterns)
         for row in rows:
-            if not _is_collection(row):
+            if not is_collection(row):
                 raise InputError(f"a pattern must be a list, array or set of whole numbers, not {row!r}")
         rows = [row.tolist() if isinstance(row, np.ndarray) else list(row) for row in rows]
         features = whole_numbers(list(itertools.chain.from_iterable(rows)), "feature")
@@ -171,7 +171,7 @@ class Patterns:
         return [places[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist())]
 
 
-def _is_collection(value: Any) -> bool:
+def is_collection(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
@@ -181,4 +181,4 @@ def is_one_pattern(value: Any) -> bool:
     """Whether a collection holds features rather than patterns. An empty list is a batch of none."""
     if isinstance(value, Patterns) or getattr(value, "ndim", 1) != 1:
         return False
-    return (len(value) > 0 or isinstance(value, Set)) and not any(map(_is_collection, value))
+    return (len(value) > 0 or isinstance(value, Set)) and not any(map(is_collection, value))

@@ -33,9 +33,8 @@ def encode_operations(config: IndexConfig, operations: Operations) -> Words:
     closing = {
         field: saturated(field, getattr(operations, field)) for field in ("argument", "label", "context")
     }
-    closing["op"] = np.where(
-        operations.op == Op.DUMP, UNUSED_OPCODES[0], operations.op
-    )  # It is not for users.
+    # A dump is not for users, so it is sent as an unknown operation.
+    closing["op"] = np.where(operations.op == Op.DUMP, UNUSED_OPCODES[0], operations.op)
     words[starts[1:] - 1] |= layout.pack(
         len(operations), {"last": 1, "empty": patterns.lengths == 0, **closing}
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..config import Config, Setting
-from ..errors import InputError
+from ..errors import InputError, whole
 from ..layout import Field, Layout
 from .codes import OP_BITS, STATUS_BITS, Op, Status
 
@@ -189,11 +189,7 @@ class PMConfig(Config):
             raise InputError(
                 f"[pm] {key} must be one number, or one for each of {len(highs)} levels, not {given}"
             )
-        checked = []
-        for value, high in zip(values, highs, strict=True):
-            object.__setattr__(self, key, value)
-            self._whole(key, low, high)
-            checked.append(getattr(self, key))
+        checked = [whole(f"[pm] {key}", value, low, high) for value, high in zip(values, highs, strict=True)]
         object.__setattr__(self, key, tuple(checked) if len(checked) > 1 else checked[0])
 
     def each(self, key: str) -> tuple[int, ...]:
@@ -217,6 +213,14 @@ class PMConfig(Config):
     @property
     def top(self) -> Level:
         return self.levels[-1]
+
+    @property
+    def meaning(self) -> dict[str, object]:
+        keys: dict[str, object] = {key: list(self.each(key)) for key in ("modules", "networks")}
+        for key in ("inputs", "patch_width", "weight_limit", "signed", "predictor_bits"):
+            keys[key] = getattr(self, key)
+        keys["width"] = self.patch_width and self.width
+        return {f"[pm] {key} =": value for key, value in keys.items()}
 
     @cached_property
     def wiring(self) -> NDArray[np.intp]:

@@ -62,14 +62,6 @@ def ranges(config: PMConfig) -> Mapping[str, tuple[int, int]]:
     return widths | {"weights": (config.lowest_weight, config.weight_limit)}
 
 
-def meaning(config: PMConfig) -> dict[str, object]:
-    keys: dict[str, object] = {key: list(config.each(key)) for key in ("modules", "networks")}
-    for key in ("inputs", "patch_width", "weight_limit", "signed", "predictor_bits"):
-        keys[key] = getattr(config, key)
-    keys["width"] = config.patch_width and config.width
-    return {f"[pm] {key} =": value for key, value in keys.items()}
-
-
 def check_contents(config: PMConfig, contents: Contents) -> None:
     """Refuse contents that no core with this configuration could hold."""
     limits: dict[str, tuple[Any, Any]] = dict(ranges(config))

@@ -1,6 +1,5 @@
 """Levels of networks, each learning from what fires in the one below."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,9 +21,9 @@ class PMModel:
         self, config: PMConfig, contents: Contents | None = None, rule: type[Networks] = Networks
     ) -> None:
         self.config, self._rule = config, rule
-        self.load([contents or blank_contents(config)])
+        self.load(contents or blank_contents(config))
 
-    def load(self, starts: Sequence[Contents]) -> None:
+    def load(self, *starts: Contents) -> None:
         """Start again with one seed for each of `starts`. All take the first one's settings."""
         config = self.config
         for contents in starts:

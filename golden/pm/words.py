@@ -106,7 +106,7 @@ def _change(model: PMModel, op: int, module: int, place: int, argument: int) -> 
     """Clear, write or set. Returns False, with nothing changed, if the command is invalid."""
     config = model.config
     if op == Op.CLEAR:
-        model.load([blank_contents(config) | {"settings": model.contents()["settings"]}])
+        model.load(blank_contents(config) | {"settings": model.contents()["settings"]})
         return True
     if apply_setting(config, model.settings, op, argument):
         return True

@@ -60,7 +60,7 @@ class AmaranthBackend(SteppedBackend):
         files = ExitStack()
         if waves is not None:
             files.enter_context(self._simulator.write_vcd(str(waves)))
-        self._finalize = weakref.finalize(self, files.close)
+        self._release = weakref.finalize(self, files.close)
         self.reset()
 
     def _do(self, job: Job) -> Any:
@@ -68,6 +68,3 @@ class AmaranthBackend(SteppedBackend):
         while self._bench.job is not None:
             self._simulator.advance()
         return self._bench.outcome
-
-    def _release(self) -> None:
-        self._finalize()

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, NamedTuple, Self
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words, is_last
 
 from .contract import Answer, Progress
-from .locking import exclusive
+from .resource import Closing, exclusive
 
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core
@@ -45,10 +46,12 @@ class TimeSlice(NamedTuple):
     """The clock, from 1, on which each of `words` moved."""
 
 
-class ClockedBackend(ABC):
-    """A `Backend` made of three steps, which every simulator takes on exactly the same clocks."""
+class ClockedBackend(Closing):
+    """A `Backend` made of two steps, which every simulator takes on exactly the same clocks."""
 
     name: str
+    _release: Callable[[], object]
+    """Stops the simulator. It is a `weakref.finalize`, so it also runs if nobody calls `close`."""
 
     def __init__(self, core: "Core") -> None:
         self._patience = core.patience
@@ -60,28 +63,21 @@ class ClockedBackend(ABC):
         self._lock = threading.RLock()
 
     @abstractmethod
-    def _pulse_reset(self) -> None:
-        """One clock with reset high and no command."""
-
-    @abstractmethod
-    def _await_ready(self, clocks: int) -> bool:
-        """With no command, run until a clock finds `command.ready` high, or for this many."""
+    def _idle(self, reset: bool, clocks: int) -> bool:
+        """With no command, run at most `clocks`, and say whether one found `command.ready` high."""
 
     @abstractmethod
     def _run(self, commands: Words, limits: Limits) -> TimeSlice:
         """Offer the commands back to back, and take every result beat."""
 
-    @abstractmethod
-    def _release(self) -> None: ...
-
     @exclusive
     def reset(self) -> None:
         self._check_running()
         self._hung = False
-        self._pulse_reset()
+        self._idle(True, 1)
         # A core may raise ready only once it sees valid, so one that stays low is not yet a hang.
         left = self._patience + 1
-        while left > 0 and not self._await_ready(min(left, self._clocks)):
+        while left > 0 and not self._idle(False, min(left, self._clocks)):
             left -= self._clocks
 
     @exclusive
@@ -107,12 +103,6 @@ class ClockedBackend(ABC):
         if self._stopped is None:
             self._stopped = "is closed"
             self._release()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _check_running(self) -> None:
         if self._stopped:

@@ -43,7 +43,7 @@ class CompiledBackend(ClockedBackend):
         self._model = ctypes.c_void_p()
         files = [path and os.fsencode(path) for path in (waves, coverage)]
         self._checked(self._library.open_model(ctypes.byref(self._model), *files))
-        self._finalize = weakref.finalize(self, self._library.close_model, self._model)
+        self._release = weakref.finalize(self, self._library.close_model, self._model)
         room = max(1, RESULT_BUFFER_LIMBS // self._result_limbs)
         self._results = np.empty((room, self._result_limbs), np.uint32)
         self._times = np.empty(room, np.int64)
@@ -58,12 +58,6 @@ class CompiledBackend(ClockedBackend):
     def _idle(self, reset: bool, clocks: int) -> bool:
         return bool(self._checked(self._library.idle(self._model, reset, ctypes.c_int64(clocks))))
 
-    def _pulse_reset(self) -> None:
-        self._idle(True, 1)
-
-    def _await_ready(self, clocks: int) -> bool:
-        return self._idle(False, clocks)
-
     def _run(self, commands: Words, limits: Limits) -> TimeSlice:
         budget = np.array([*limits, len(commands), len(self._results)], np.int64)
         buffers = (budget, commands, self._results, self._times)
@@ -77,6 +71,3 @@ class CompiledBackend(ClockedBackend):
             self._results[:beats].copy(),
             self._times[:beats],
         )
-
-    def _release(self) -> None:
-        self._finalize()

@@ -41,7 +41,7 @@ class IcarusBackend(SteppedBackend):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        self._finalize = weakref.finalize(self, _stop, self._process, folder, waves)
+        self._release = weakref.finalize(self, _stop, self._process, folder, waves)
         self.reset()
 
     def _do(self, job: Job) -> Any:
@@ -61,9 +61,6 @@ class IcarusBackend(SteppedBackend):
         if isinstance(outcome, RunError):
             raise outcome
         return outcome
-
-    def _release(self) -> None:
-        self._finalize()
 
 
 def _stop(

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from neural_cortex.golden.layout import Words
+from neural_cortex.golden.layout import Words, from_integers, to_integers
 
 from .clocked import ClockedBackend, Limits, TimeSlice
-from .integers import from_integers, to_integers
 
 Clock = Callable[[bool, int | None], Awaitable[tuple[bool, int | None]]]
 """Runs one clock with this reset and command; gives `command.ready` and the result before its edge."""
@@ -22,25 +21,17 @@ class SteppedBackend(ClockedBackend):
     def _do(self, job: Job) -> Any:
         """Run the job inside the simulator, and give what it returns."""
 
-    def _pulse_reset(self) -> None:
-        self._do(pulse_reset)
-
-    def _await_ready(self, clocks: int) -> bool:
-        return bool(self._do(partial(await_ready, clocks=clocks)))
+    def _idle(self, reset: bool, clocks: int) -> bool:
+        return bool(self._do(partial(idle, reset=reset, clocks=clocks)))
 
     def _run(self, commands: Words, limits: Limits) -> TimeSlice:
-        return TimeSlice(
-            *self._do(partial(run, commands=commands, limits=limits, result_limbs=self._result_limbs))
-        )
+        job = partial(run, commands=commands, limits=limits, result_limbs=self._result_limbs)
+        return TimeSlice(*self._do(job))
 
 
-async def pulse_reset(clock: Clock) -> None:
-    await clock(True, None)
-
-
-async def await_ready(clock: Clock, clocks: int) -> bool:
+async def idle(clock: Clock, reset: bool, clocks: int) -> bool:
     for _ in range(clocks):
-        ready, _ = await clock(False, None)
+        ready, _ = await clock(reset, None)
         if ready:
             return True
     return False

@@ -3,7 +3,6 @@
 import dataclasses
 import threading
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -14,16 +13,15 @@ from neural_cortex.golden.files import File
 from neural_cortex.golden.moves import with_given_settings
 from neural_cortex.golden.state import State
 
-from ..backends.locking import exclusive
+from ..backends.resource import Closing, exclusive
 from ..backends.serial import board_config
 from .launch import CoreMaker, open_runner
 from .runner import CoreRunner
-from .settings import Choices, encode_settings
 
 Returned = TypeVar("Returned")
 
 
-class Interface(ABC):
+class Interface(Closing):
     """A design on a back end: `golden`, `rtl` (the fastest simulator), a simulator's name or `serial:PORT`.
 
     `config` is a configuration or a TOML file, and keywords such as `names=1024` give or change its keys.
@@ -36,7 +34,6 @@ class Interface(ABC):
 
     _config_type: ClassVar[type[Config]]
     _runner_type: ClassVar[type[CoreRunner]]
-    _choices: ClassVar[Choices] = {}
 
     def __init__(
         self,
@@ -102,23 +99,13 @@ class Interface(ABC):
     @property
     def settings(self) -> dict[str, int | str]:
         """The current run-time settings. In a hierarchy of indexes they are the top level's."""
-        current = self._runner.settings[-1].items()
-        return {key: self._choices[key][value] if key in self._choices else value for key, value in current}
-
-    def set(self, **values: int | str) -> None:
-        """Change run-time settings, by their names in `settings`. If one is refused, none changes."""
-        self._send_settings(*encode_settings(self.config, values, self._choices))
+        current = zip(self.config.settings, self._runner.settings[-1].values(), strict=True)
+        return {each.name: each.words[value] if each.words else value for each, value in current}
 
     @exclusive
     def close(self) -> None:
         """Stop the simulator or release the port, and finish the waves."""
         self._runner.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.config}, backend={self.backend!r})"
@@ -136,9 +123,6 @@ class Interface(ABC):
 
     def _open(self, contents: Contents | None, **options: Any) -> Any:
         return open_runner(self._runner_type, self.config, contents, **options)
-
-    @abstractmethod
-    def _send_settings(self, ops: Any, arguments: Any) -> None: ...
 
     def _timed(self, work: Callable[..., Returned], *arguments: Any, **keywords: Any) -> Returned:
         """Do the work while other threads wait, and add its time to `seconds`."""

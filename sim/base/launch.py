@@ -15,7 +15,7 @@ from ..backends.contract import Backend
 from ..backends.serial import is_board
 from ..backends.simulators import checked_wave_file
 from . import board_backup
-from .runner import GOLDEN, CoreRunner, GoldenRunner
+from .runner import GOLDEN, CoreRunner
 
 CoreMaker = Callable[..., Any]
 """Takes a configuration, and the contents if there are any, and gives a `Core`. A class will do."""
@@ -30,7 +30,6 @@ def open_runner(
     core: CoreMaker | None = None,
     model: ModelMaker | None = None,
     waves: File | None = None,
-    golden_type: type[GoldenRunner] = GoldenRunner,
 ) -> Any:
     """A design that starts with `contents`. Without any it is blank, or on a board as it was left.
 
@@ -39,7 +38,7 @@ def open_runner(
     if backend == GOLDEN:
         if core or waves:
             raise InputError("the golden back end has no RTL, so it takes no core and writes no waves")
-        return golden_type(make_model(config, contents, kind=model))
+        return runner_type.golden(make_model(config, contents, kind=model))
     if contents is not None:
         check_contents(config, contents)
     runner = runner_type(config, _launch(runner_type, config, None, backend, core, waves), model)

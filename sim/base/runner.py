@@ -21,17 +21,15 @@ class GoldenRunner:
     is_board = is_clocked = False
 
     def __init__(self, model: Any) -> None:
-        self.model, self.config = model, model.config
+        self.model = model
 
     @property
     def settings(self) -> list[dict[str, int]]:
         return cast(list[dict[str, int]], self.model.current_settings())
 
-    def run(self, *arguments: Any, **options: Any) -> Any:
-        return self.model.run(*arguments, **options)
-
-    def contents(self) -> Contents:
-        return cast(Contents, self.model.contents())
+    def __getattr__(self, name: str) -> Any:
+        """The model has the rest of a runner's methods, such as `run` and `contents`."""
+        return getattr(self.model, name)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -44,6 +42,8 @@ class CoreRunner(ABC):
     """
 
     is_clocked = True
+    golden = GoldenRunner
+    """What takes this class's place on the golden back end."""
 
     def __init__(self, config: Any, backend: Backend, model: ModelMaker | None = None) -> None:
         self.config, self.backend, self.name = config, backend, backend.name

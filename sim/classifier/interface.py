@@ -34,7 +34,7 @@ from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import board_named
 
 from ..backends.contract import Progress
-from ..backends.locking import exclusive
+from ..backends.resource import Closing, exclusive
 from ..backends.serial import is_board
 from ..index.interface import Index, index_config
 from ..index.parallel import query_in_parallel
@@ -117,7 +117,7 @@ def plan(
     return Plan(encoder, config, rows, examples.flaws)
 
 
-class Classifier:
+class Classifier(Closing):
     """A table is a 2-D array, a data frame, or a mapping from names to columns. Labels are taken as text.
 
     With `grows`, an index that lacks names or label bits is rebuilt larger, as hardware cannot be.
@@ -240,12 +240,6 @@ class Classifier:
     @exclusive
     def close(self) -> None:
         self.index.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def __getstate__(self) -> tuple[State, str, bool]:
         """A simulator cannot be copied, but what it holds can."""

@@ -7,13 +7,10 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import NESTED_OPS, HierarchyConfig, LayeredConfig
 from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nested, Step
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import ACCEPT_RULES
 from neural_cortex.golden.index.operations import Operations, Results, is_one_of
 
 from ..backends.contract import Progress
-from ..backends.locking import exclusive
 from ..base.interface import Interface
-from ..base.settings import Choices, encode_settings
 from .runner import HierarchyRunner
 
 
@@ -28,19 +25,15 @@ class Hierarchy(Interface):
 
     _config_type: ClassVar[type[Config]] = HierarchyConfig
     _runner_type = HierarchyRunner
-    _choices: ClassVar[Choices] = {"accept": ACCEPT_RULES}
 
-    @exclusive
     def query(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Changes no level. A part that is not identified counts as a feature that matches nothing."""
         return self._forward(Op.QUERY, patterns, progress)
 
-    @exclusive
     def learn(self, patterns: Any, progress: Progress | None = None) -> Results:
         """Every level stores what it does not identify at its `learn_threshold`."""
         return self._forward(Op.LEARN, patterns, progress)
 
-    @exclusive
     def store(self, patterns: Any, progress: Progress | None = None) -> Results:
         """The lower levels learn, and the top one stores."""
         return self._forward(Op.STORE, patterns, progress)
@@ -56,10 +49,10 @@ class Hierarchy(Interface):
     def clear(self) -> Results:
         return self.run(Clear())
 
-    def set(self, level: int = -1, **values: int | str) -> None:  # type: ignore[override]
+    def set(self, level: int = -1, **values: int | str) -> None:
         """Change a level's `threshold`, `learn_threshold`, `accept`, `radius` or `margin` at run time."""
-        config = self.config.levels[self._number(level)]
-        self._send_settings(*encode_settings(config, values, self._choices), level)
+        ops, arguments = self.config.levels[self._number(level)].encode_settings(values)
+        self.run(Direct(level, Operations.of(ops, argument=arguments)))
 
     def run(self, step: Step, progress: Progress | None = None) -> Results:
         if isinstance(step, Direct):
@@ -69,9 +62,6 @@ class Hierarchy(Interface):
         results: Results = self._timed(self._runner.run, step, progress)
         results.lock = self._lock  # A deferred search reads the memory, which another thread may be writing.
         return results
-
-    def _send_settings(self, ops: Any, arguments: Any, level: int = -1) -> None:
-        self.run(Direct(level, Operations.of(ops, argument=arguments)))
 
     def _forward(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
         return self.run(ForwardPass(op, Nested.of(patterns, len(self.config.levels))), progress)

@@ -11,7 +11,6 @@ from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nes
 from neural_cortex.golden.hierarchy.words import encode_results, encode_step
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Operations, is_one_of
-from neural_cortex.golden.layout import Words
 
 from ..base.design import Workload
 from ..base.vectors import Vectors
@@ -53,13 +52,11 @@ def random_steps(model: HierarchyModel, count: int, seed: int, draw: Callable[[i
         count -= size
 
 
-def step_batches(
-    model: HierarchyModel, steps: Iterable[Step], encode: Callable[[Any, Step], Words] = encode_step
-) -> Iterator[Vectors]:
+def step_batches(model: HierarchyModel, steps: Iterable[Step]) -> Iterator[Vectors]:
     """The steps' command words, and the result words that `model` gives."""
     config, beats, waiting = model.config, 0, []
     for step in steps:
-        waiting.append(Vectors(encode(config, step), encode_results(config, model.run(step))))
+        waiting.append(Vectors(encode_step(config, step), encode_results(config, model.run(step))))
         beats += len(waiting[-1].commands)
         if beats >= _BEATS_PER_BATCH:
             yield Vectors.joined(config, waiting)

@@ -2,7 +2,7 @@
 
 from ..base.design import Design
 from ..hierarchy.design import inspection
-from .interface import ImageRunner
+from ..hierarchy.runner import HierarchyRunner
 from .stimulus import image_vectors
 
-DESIGN = Design(ImageRunner, image_vectors, inspection)
+DESIGN = Design(HierarchyRunner, image_vectors, inspection)

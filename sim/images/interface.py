@@ -6,23 +6,16 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.hierarchy.steps import ForwardPass, Step
+from neural_cortex.golden.hierarchy.steps import ForwardPass
 from neural_cortex.golden.images.config import ImageConfig
-from neural_cortex.golden.images.words import encode_step
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Results
-from neural_cortex.golden.layout import Words
 
 from ..backends.contract import Progress
+from ..backends.resource import exclusive
 from ..hierarchy.interface import Hierarchy
-from ..hierarchy.runner import HierarchyRunner
 
 _PIXELS_PER_STEP = 1 << 18  # keeps the golden model's arrays in the processor's cache
-
-
-class ImageRunner(HierarchyRunner):
-    def _encode(self, step: Step) -> Words:
-        return encode_step(self.config, step)
 
 
 class Images(Hierarchy):
@@ -34,8 +27,8 @@ class Images(Hierarchy):
     config: ImageConfig
 
     _config_type = ImageConfig
-    _runner_type = ImageRunner
 
+    @exclusive
     def _forward(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
         parts = [self.run(step, progress) for step in picture_steps(self.config, op, patterns)]
         return _joined(self.config, op, parts)

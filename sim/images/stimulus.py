@@ -6,7 +6,6 @@ import numpy as np
 
 from neural_cortex.golden.images.model import ImageModel
 from neural_cortex.golden.images.window import Pictures
-from neural_cortex.golden.images.words import encode_step
 
 from ..base.design import Workload
 from ..base.vectors import Vectors
@@ -45,4 +44,4 @@ def image_vectors(model: ImageModel, workload: Workload) -> Iterator[Vectors]:
     def draw(size: int) -> Pictures:
         return np.array([draw_one() for _ in range(size)])
 
-    return step_batches(model, random_steps(model, count, seed, draw), encode_step)
+    return step_batches(model, random_steps(model, count, seed, draw))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neural_cortex.golden.index.codes import DUMP_OP, OP_BITS, PATTERN_OPS, SEARCH_OPS, Op
+from neural_cortex.golden.index.codes import PATTERN_OPS, SEARCH_OPS, UNUSED_OPCODES, Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 
@@ -101,7 +101,7 @@ class _Cases:
     def refusals(self) -> _Steps:
         """Each unknown opcode, and each operation with one thing wrong, down to one bit of its argument."""
         config, target = self.config, self.target
-        yield from (_Step(op) for op in range(DUMP_OP + 1, 1 << OP_BITS))
+        yield from (_Step(op) for op in UNUSED_OPCODES)
         limits = dict.fromkeys((Op.RESTORE, Op.FORGET, Op.READ), config.names)
         limits |= {Op(each.op): each.maximum + 1 for each in config.settings}
         bits = [1 << bit for bit in range(config.command_layout["argument"].width)]

@@ -1,6 +1,6 @@
 """`Index`: one interface over the golden model, each simulator and a board."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -9,15 +9,14 @@ from neural_cortex.golden.designs import configured
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import ACCEPT_RULES, IndexConfig
+from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import Integers, is_one_pattern
 from neural_cortex.golden.index.validation import patterns_for
 
 from ..backends.contract import Progress
-from ..backends.locking import exclusive
+from ..backends.resource import exclusive
 from ..base.interface import Interface
-from ..base.settings import Choices
 from .runner import IndexRunner
 
 
@@ -32,7 +31,6 @@ class Index(Interface):
 
     _config_type = IndexConfig
     _runner_type = IndexRunner
-    _choices: ClassVar[Choices] = {"accept": ACCEPT_RULES}
 
     def query(self, patterns: Any, *, context: Any = 0) -> Results:
         return self._run_patterns(Op.QUERY, patterns, context=context)
@@ -63,6 +61,11 @@ class Index(Interface):
     def clear(self) -> Results:
         return self.run(Operations.of(Op.CLEAR))
 
+    def set(self, **values: int | str) -> None:
+        """Change run-time settings, by their names in `settings`. If one is refused, none changes."""
+        ops, arguments = self.config.encode_settings(values)
+        self.run(Operations.of(ops, argument=arguments))
+
     def run(self, operations: Operations, progress: Progress | None = None, *, lazy: bool = True) -> Results:
         """Run a batch of any operations, in order. `lazy` is as for `IndexModel.run`."""
         results: Results = self._timed(self._runner.run, operations, progress, lazy=lazy)
@@ -91,9 +94,6 @@ class Index(Interface):
 
     def __bool__(self) -> bool:
         return True
-
-    def _send_settings(self, ops: Any, arguments: Any) -> None:
-        self.run(Operations.of(ops, argument=arguments))
 
     def _run_patterns(self, op: Op, patterns: Any, **fields: Any) -> Results:
         if not self.config.ordered and getattr(patterns, "dtype", None) == np.bool_:

@@ -1,11 +1,11 @@
 """Asking an index's RTL for everything that it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from neural_cortex.golden.config import Contents
-from neural_cortex.golden.index.codes import DUMP_OP, Op, Status
+from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import make_contents
 from neural_cortex.golden.index.operations import Operations
@@ -13,17 +13,18 @@ from neural_cortex.golden.index.patterns import GAP, Patterns, offsets_of
 from neural_cortex.golden.index.words import decode_results, encode_operations
 from neural_cortex.golden.layout import Words
 
-from ..backends.contract import Backend
+Exchange = Callable[[Words], Words]
+"""Sends an index its own command words, and gives its result words."""
 
 
-def read_back(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
+def read_back(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:
     """The settings cannot be read, so they are the host's record of what the core accepted."""
-    return (_dump_lanes if config.engine_kind.has_dump else _read_names)(config, rtl, settings)
+    return (_dump_lanes if config.engine_kind.has_dump else _read_names)(config, exchange, settings)
 
 
-def _read_names(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
+def _read_names(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:
     reads = Operations.of(Op.READ, argument=np.arange(config.names))
-    found = decode_results(config, reads, *rtl.exchange(encode_operations(config, reads)))
+    found = decode_results(config, reads, exchange(encode_operations(config, reads)))
     names = np.flatnonzero(found.code == Status.DONE)
     return make_contents(
         config, names, found.patterns[names], found.label[names], found.context[names], settings
@@ -32,12 +33,12 @@ def _read_names(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> C
 
 def dump_commands(config: IndexConfig) -> Words:
     lanes = np.arange(min(config.lanes, config.names))
-    return config.command_layout.pack(len(lanes), {"last": 1, "op": DUMP_OP, "empty": 1, "argument": lanes})
+    return config.command_layout.pack(len(lanes), {"last": 1, "op": Op.DUMP, "empty": 1, "argument": lanes})
 
 
-def _dump_lanes(config: IndexConfig, rtl: Backend, settings: Sequence[int]) -> Contents:
+def _dump_lanes(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:
     """A `read` follows each of a name's chains to its end, so reading every name would be quadratic."""
-    beats = config.result_layout.unpack(rtl.exchange(dump_commands(config)).words)
+    beats = config.result_layout.unpack(exchange(dump_commands(config)))
     present = beats["present"] == 1
     regions = np.cumsum(~present)[present] % config.regions
     owners, features, labels, contexts = (beats[key][present] for key in ("name", "item", "label", "context"))

@@ -25,7 +25,8 @@ class IndexRunner(CoreRunner):
         return results
 
     def contents(self) -> Contents:
-        return read_back(self.config, self.backend, list(self.settings[0].values()))
+        settings = list(self.settings[0].values())
+        return read_back(self.config, lambda commands: self.backend.exchange(commands).words, settings)
 
     def load(self, contents: Contents) -> None:
         if self.is_board:

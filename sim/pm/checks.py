@@ -1,7 +1,6 @@
 """Checks on what a user passes to a PM network."""
 
 import math
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,12 +8,6 @@ from numpy.typing import ArrayLike
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
-
-
-def whole(name: str, value: object, low: int, high: int) -> int:
-    if not isinstance(value, Integral | np.bool_) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
-    return int(value)
 
 
 def numbers(name: str, values: ArrayLike) -> Numbers:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags, Networks
 from neural_cortex.golden.state import State
 
 from . import defaults, verdicts
 from . import patterns as stock
-from .checks import input_rows, white_cells, whole
+from .checks import input_rows, white_cells
 from .history import History
 from .trainer import MAX_HISTORY_VALUES, Trainer
 

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.files import File
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
 
 from ..backends.contract import Progress
-from ..backends.locking import exclusive
+from ..backends.resource import exclusive
 from ..backends.serial import is_board
 from ..base.interface import Interface
-from .checks import input_rows, numbers, whole
+from .checks import input_rows, numbers
 from .history import History
 from .trainer import Trainer
 
@@ -99,9 +99,8 @@ class PM(Interface):
         batch = max(1, _BATCH_VALUES // (self.config.inputs + self.config.total_modules))
         fires = np.empty((len(rows), chosen.size), bool)
         for start in range(0, len(rows), batch):
-            fires[start : start + batch] = self._timed(run, rows[start : start + batch, None])[
-                :, 0, chosen.span
-            ]
+            part = slice(start, start + batch)
+            fires[part] = self._timed(run, rows[part, None])[:, 0, chosen.span]
         return fires
 
     # Weights and settings
@@ -130,14 +129,13 @@ class PM(Interface):
     def enable(self, module: int, enabled: bool = True, level: int = -1) -> None:
         """A module that is not enabled never fires, and keeps its code weights."""
         chosen = self._level(level)
-        if isinstance(module, bool | np.bool_):
-            raise InputError(f"module must be a module's number, not {module}")
         number = chosen.first + whole("module", module, 0, chosen.size - 1)
         self._runner.exchange(codec.write_commands(self.config, "enabled", number, 0, bool(enabled)))
 
     @exclusive
-    def _send_settings(self, ops: Any, arguments: Any) -> None:
-        self._runner.exchange(codec.commands(self.config, ops, argument=arguments))
+    def set(self, **values: int) -> None:
+        """Change run-time settings, by their names in `settings`. If one is refused, none changes."""
+        self._trainer.set(**values)
 
     def _level(self, level: int) -> Level:
         levels = self.config.levels

@@ -4,7 +4,7 @@ import json
 import re
 import reprlib
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,23 +15,14 @@ from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.codes import WRITES, Op, Status
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.model import PMModel
-from neural_cortex.golden.pm.network import Flags, Numbers
+from neural_cortex.golden.pm.network import Numbers
 
 from ..base.vectors import Vectors
 from .checks import input_rows
 
 _OPS = {op.name.lower(): op for op in Op}
+_FIELDS = {"module": "module", "place": "place", "value": "argument"}
 _RECORDS_AT_ONCE = 1 << 12
-
-
-class Operation(NamedTuple):
-    """The fields of a command."""
-
-    op: Op
-    inputs: Flags
-    module: int
-    place: int
-    argument: int
 
 
 def pattern_commands(config: PMConfig, op: Op, patterns: ArrayLike) -> Words:
@@ -44,8 +35,8 @@ def checked_by_read(model: PMModel, commands: Sequence[Words]) -> Vectors:
     return Vectors(sent, codec.answer(model, sent))
 
 
-def parse_operation(config: PMConfig, record: Any) -> Operation:
-    """A number out of range becomes its field's highest code, so that the core answers `invalid`."""
+def parse_operation(config: PMConfig, record: Any) -> dict[str, Any]:
+    """A command's fields. A number out of range gets its field's highest code, which the core refuses."""
     name = record.get("op") if isinstance(record, dict) else None
     op = _OPS.get(name.lower()) if isinstance(name, str) else None
     if op is None:
@@ -69,7 +60,7 @@ def parse_operation(config: PMConfig, record: Any) -> Operation:
     inputs = (
         input_rows(config, [record["features"]])[0] if "features" in keys else np.zeros(config.inputs, bool)
     )
-    return Operation(op, inputs, code("module", "module"), code("place", "place"), code("value", "argument"))
+    return {"op": op, "inputs": inputs} | {field: code(key, field) for key, field in _FIELDS.items()}
 
 
 def _keys(op: Op) -> list[str]:
@@ -82,9 +73,10 @@ def _keys(op: Op) -> list[str]:
     return ["module", "value"] if op in WRITES else ["value"]
 
 
-def encode_operations(config: PMConfig, operations: Sequence[Operation]) -> Words:
-    fields = zip(Operation._fields, zip(*operations, strict=True), strict=True)
-    return codec.commands(config, **{name: np.array(values) for name, values in fields})
+def encode_operations(config: PMConfig, operations: Sequence[dict[str, Any]]) -> Words:
+    return codec.commands(
+        config, **{field: np.array([each[field] for each in operations]) for field in operations[0]}
+    )
 
 
 def statuses(results: Words) -> Numbers:

@@ -3,26 +3,21 @@
 Patterns are shaped (patterns, seeds, inputs), True for +1, and answers (patterns, seeds, modules).
 """
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from neural_cortex.golden.config import Contents
-from neural_cortex.golden.designs import ModelMaker, check_contents, make_model
-from neural_cortex.golden.errors import InputError, RunError
+from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.codes import Op
-from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import as_contents
 from neural_cortex.golden.pm.model import PMModel
-from neural_cortex.golden.pm.network import Flags, Networks, Numbers
+from neural_cortex.golden.pm.network import Flags, Numbers
 
 from ..backends.contract import Answer, Progress
-from ..base.launch import open_runner
-from ..base.runner import GOLDEN, CoreRunner, GoldenRunner
+from ..base.runner import CoreRunner, GoldenRunner
 from ..base.vectors import first_difference
 
 
@@ -47,15 +42,6 @@ class GoldenPM(GoldenRunner):
             progress(len(commands))
         return words, None
 
-    def load(self, *starts: Contents) -> None:
-        self.model.load(starts)
-
-    def learn(self, patterns: Flags) -> Flags:
-        return self.model.learn(patterns)
-
-    def query(self, patterns: Flags) -> Flags:
-        return self.model.query(patterns)
-
     def run_epochs(self, epochs: Flags, probes: Flags) -> Trace:
         """Learn each epoch's patterns, then query the `probes` and read the weights."""
         model, ends = self.model, []
@@ -70,6 +56,7 @@ class GoldenPM(GoldenRunner):
 class PMRunner(CoreRunner):
     """One seed, in a simulator or on a board."""
 
+    golden = GoldenPM
     cycles = operations = 0
     reference: PMModel | None = None
     """If there is one, every result word is compared with this model's."""
@@ -127,34 +114,3 @@ class PMRunner(CoreRunner):
                 count, 1, -1, total
             ),
         )
-
-
-def open_pm(
-    config: PMConfig,
-    backend: str,
-    starts: Sequence[Contents] = (),
-    *,
-    rule: type[Networks] = Networks,
-    model: ModelMaker | None = None,
-    check: bool = False,
-    **options: Any,
-) -> GoldenPM | PMRunner:
-    """One seed for each of `starts`. With none it is blank, or on a board as it was left."""
-    if backend == GOLDEN:
-        if check:
-            raise InputError("a comparison needs an RTL back end, not golden")
-    elif rule is not Networks or len(starts) > 1:
-        what = "several seeds at once" if rule is Networks else "the printed rule"
-        raise InputError(f"only the golden back end runs {what}, not {backend}")
-    elif starts:
-        check_contents(config, starts[0])
-    if rule is not Networks:
-        model = partial(model or PMModel, rule=rule)
-    runner: GoldenPM | PMRunner = open_runner(
-        PMRunner, config, backend=backend, model=model, golden_type=GoldenPM, **options
-    )
-    if check and isinstance(runner, PMRunner):
-        runner.reference = make_model(config, kind=model)
-    if starts:
-        runner.load(*starts)
-    return runner

@@ -1,25 +1,29 @@
 """Epochs, their shuffles and their records, for one seed on any back end or many on the golden model."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neural_cortex.golden.config import Contents
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.designs import ModelMaker, make_model
+from neural_cortex.golden.errors import InputError, one_of, whole
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.contents import MAX_SEED, check_contents, seeded_contents
+from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.network import Flags, Networks
 from neural_cortex.golden.pm.printed import PrintedNetworks
 from neural_cortex.golden.state import State
 
 from ..backends.contract import Progress
-from ..base.settings import encode_settings
-from .checks import input_rows, whole
+from ..base.launch import open_runner
+from ..base.runner import GOLDEN
+from .checks import input_rows
 from .history import History
-from .runner import Trace, open_pm
+from .runner import GoldenPM, PMRunner, Trace
 
 RULES = {"integer": Networks, "printed": PrintedNetworks}
 ORDERS = ("shuffled", "random", "given")
@@ -33,7 +37,7 @@ class Trainer:
     """Independent copies of one design, trained in step. `rule` is a key of `RULES` or a class like them.
 
     Each starts from its seed, or from `contents`, or `as_found` with whatever a board holds.
-    `options` are those of `open_pm`.
+    With `check`, a core's every answer is compared with the model's. `options` are those of `open_runner`.
     """
 
     def __init__(
@@ -45,25 +49,38 @@ class Trainer:
         rule: str | type[Networks] = "integer",
         contents: Contents | None = None,
         as_found: bool = False,
+        model: ModelMaker | None = None,
+        check: bool = False,
         progress: Progress | None = None,
         **options: Any,
     ) -> None:
-        if isinstance(rule, str) and rule not in RULES:
-            raise InputError(f"the rule must be {' or '.join(map(repr, RULES))}, not {rule!r}")
         self.config, self.progress = config, progress
-        self.rule = RULES[rule] if isinstance(rule, str) else rule
+        self.rule = RULES[one_of("the rule", rule, RULES)] if isinstance(rule, str) else rule
         most = min(MAX_SEEDS, MAX_HISTORY_VALUES // 16 // config.total_weights)
         if not 1 <= len(seeds[: most + 1]) <= most:
             raise InputError(f"this configuration runs from 1 to {most:,} seeds at once")
         self.seeds = [whole("a seed", seed, 0, MAX_SEED) for seed in seeds]
         self._drawn = 0
         starts = [seeded_contents(config, seed) if contents is None else contents for seed in self.seeds]
-        if contents is not None and "shuffle" in contents:
+        if contents is not None:
             check_contents(config, contents)
-            seed, self._drawn = contents["shuffle"].tolist()
-            self.seeds = [seed]
-
-        self.runner = open_pm(config, backend, [] if as_found else starts, rule=self.rule, **options)
+            if "shuffle" in contents:
+                seed, self._drawn = contents["shuffle"].tolist()
+                self.seeds = [seed]
+        if backend == GOLDEN and check:
+            raise InputError("a comparison needs an RTL back end, not golden")
+        if backend != GOLDEN and (self.rule is not Networks or len(starts) > 1):
+            what = "several seeds at once" if self.rule is Networks else "the printed rule"
+            raise InputError(f"only the golden back end runs {what}, not {backend}")
+        if self.rule is not Networks:
+            model = partial(model or PMModel, rule=self.rule)
+        self.runner: GoldenPM | PMRunner = open_runner(
+            PMRunner, config, backend=backend, model=model, **options
+        )
+        if check and isinstance(self.runner, PMRunner):
+            self.runner.reference = make_model(config, kind=model)
+        if not as_found:
+            self.runner.load(*starts)
         self._bits = [np.random.PCG64([seed, 1]).advance(self._drawn) for seed in self.seeds]
 
     def draw(self, *shape: int) -> NDArray[np.uint64]:
@@ -76,8 +93,7 @@ class Trainer:
     ) -> list[History]:
         """Returns a history for each seed, in which the last `probe` epochs also show what fires."""
         rows = input_rows(self.config, patterns)
-        if order not in ORDERS:
-            raise InputError(f"the order must be {' or '.join(map(repr, ORDERS))}, not {order!r}")
+        one_of("the order", order, ORDERS)
         if not len(rows):
             raise InputError("there are no patterns to train on")
 
@@ -131,7 +147,7 @@ class Trainer:
 
     def set(self, **values: int) -> None:
         """Change run-time settings, by the names in `config.settings`."""
-        ops, arguments = encode_settings(self.config, values, {})
+        ops, arguments = self.config.encode_settings(values)
         self.runner.exchange(codec.commands(self.config, ops, argument=arguments))
 
     def state(self) -> State:

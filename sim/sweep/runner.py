@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.operations import Operations
 
@@ -15,9 +17,9 @@ from ..index.parallel import processors
 from .grid import Grid, Point
 from .jobs import Figures, run_in_subprocess
 from .journal import Journal
-from .tradeoffs import mark_best
 
 _CONNECT_SECONDS = 10
+_MORE_IS_BETTER = {"capacity": 1, "per_second": 1, "luts": -1, "block_rams": -1}
 
 
 def run_sweep(
@@ -85,3 +87,20 @@ def _executor(processes: int | None, scheduler: str | None) -> Iterator[Executor
         raise InputError(f"no Dask scheduler answers at {scheduler!r}: {error}") from None
     with client:
         yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
+
+
+def mark_best(rows: list[Figures]) -> list[Figures]:
+    """`best` marks a passing row unless another for the same board is better in one way and worse in none."""
+    for row in rows:
+        row["best"] = False
+    for board in {row["board"] for row in rows}:
+        rivals = [row for row in rows if row["board"] == board and row["status"] == "ok"]
+        merits = np.array([_merits(row) for row in rivals])
+        for row, own in zip(rivals, merits, strict=True):
+            row["best"] = not ((merits >= own).all(axis=1) & (merits > own).any(axis=1)).any()
+    return rows
+
+
+def _merits(row: Figures) -> list[float]:
+    signs = _MORE_IS_BETTER if "per_second" in row else {**_MORE_IS_BETTER, "cycles": -1}
+    return [sign * row[key] for key, sign in signs.items() if key in row]

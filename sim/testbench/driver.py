@@ -6,9 +6,8 @@ from typing import Any
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from neural_cortex.golden.config import Config
-from neural_cortex.golden.layout import Words, is_last
+from neural_cortex.golden.layout import Words, from_integers, is_last, to_integers
 
-from ..backends.integers import from_integers, to_integers
 from .streams import Stream, defined
 
 

@@ -9,8 +9,8 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_results
+from neural_cortex.golden.layout import from_integers
 
-from ..backends.integers import from_integers
 from .scoreboard import Scoreboard
 
 

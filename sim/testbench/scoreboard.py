@@ -7,9 +7,8 @@ import cocotb
 from cocotb.triggers import ClockCycles, RisingEdge
 
 from neural_cortex.golden.config import Config
-from neural_cortex.golden.layout import Words
+from neural_cortex.golden.layout import Words, from_integers, to_integers
 
-from ..backends.integers import from_integers, to_integers
 from .streams import Stream, defined
 
 

@@ -1,9 +1,8 @@
 """What the stress bench is to do, worked out before the simulator starts."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from neural_cortex.golden.config import Config, Contents
+from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import Words
 
 from ..base.vectors import words_between
@@ -33,27 +32,3 @@ class Plan(NamedTuple):
     seed: int
     rounds: list[Round]
     retains: bool
-
-    @classmethod
-    def make(
-        cls,
-        config: Config,
-        patience: int,
-        operations: int,
-        seed: int,
-        contents: Contents | None,
-        make_vectors: Callable[[Config, int, int, Contents | None], tuple[Words, Words]],
-    ) -> Self:
-        count = -(-operations // len(PACES))
-        if retains := config.retains(contents):
-            whole = make_vectors(config, count * len(PACES), seed, contents)
-            rounds = [
-                Round(*whole, *pace).between(number * count, (number + 1) * count)
-                for number, pace in enumerate(PACES)
-            ]
-        else:
-            rounds = [
-                Round(*make_vectors(config, count, seed * len(PACES) + number, None), *pace)
-                for number, pace in enumerate(PACES)
-            ]
-        return cls(config, patience, seed, rounds, retains)

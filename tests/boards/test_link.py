@@ -185,7 +185,7 @@ def test_a_hang_is_reported_and_reset_clears_it(board):
 def test_a_board_that_lost_power_is_noticed(board):
     host = SerialBackend(board)
     host.exchange(mixed_vectors(count=5)[0])
-    board.power_cycle()
+    board.pins.reset()  # as after a power cut
     with pytest.raises(RunError, match="has restarted"):
         total(host)
 

@@ -3,10 +3,10 @@ import pytest
 from amaranth.sim import Simulator
 
 from neural_cortex.golden.hierarchy.steps import ForwardPass
+from neural_cortex.golden.hierarchy.words import encode_step
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.images.minima import Family, minima
 from neural_cortex.golden.images.window import window
-from neural_cortex.golden.images.words import encode_step
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.estimate import blocks_needed

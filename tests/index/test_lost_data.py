@@ -70,7 +70,7 @@ def test_a_mask_is_never_taken_for_names(mask):
 def test_a_mask_is_never_taken_for_a_set_or_a_module():
     with pytest.raises(InputError, match="flatnonzero"):
         Index(regions=1, columns=8, names=4, backend="golden").store(np.eye(8, dtype=bool))
-    with pytest.raises(InputError, match="module's number"):
+    with pytest.raises(InputError, match="module must be a whole number"):
         PM(modules=4, inputs=4, backend="golden").enable(False)
 
 

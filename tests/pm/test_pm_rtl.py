@@ -15,7 +15,6 @@ from neural_cortex.hdl.pm.core import PMCore
 from neural_cortex.hdl.pm.schedule import Schedule
 from neural_cortex.sim import PM, compare
 from neural_cortex.sim.benches import check_core
-from neural_cortex.sim.comparison import compare_words
 from neural_cortex.sim.designs import vectors
 from neural_cortex.sim.pm.experiments import run_experiment
 from neural_cortex.sim.pm.operations import checked_by_read
@@ -89,7 +88,7 @@ def test_beats_before_the_last_are_ignored():
     config = CORNERS["one of each"]
     words = np.concatenate([commands(config, Op.CLEAR), vectors(config, 60, 1).commands])
     words[::3, 0] &= ~np.uint32(1)
-    compare_words(config, [checked_by_read(PMModel(config), [words])], backend="amaranth").assert_equal()
+    compare(config, vectors=[checked_by_read(PMModel(config), [words])], backend="amaranth").assert_equal()
 
 
 def test_check_catches_a_core_that_differs(monkeypatch):

@@ -38,7 +38,7 @@ def test_each_seed_follows_the_plain_rule():
     starts = [seeded_contents(config, seed) for seed in range(3)]
     inputs = pairs().reshape(6, 4)[np.random.default_rng(0).integers(6, size=(1200, 3))]
     model = PMModel(config)
-    model.load(starts)
+    model.load(*starts)
     fires = model.learn(inputs > 0)
     assert fires.any()
     for seed, start in enumerate(starts):

@@ -2,12 +2,17 @@
 
 import pytest
 
-from neural_cortex.golden.designs import load_config
+from neural_cortex.golden.designs import load_config, make_model
 from neural_cortex.golden.layout import is_last
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.sim import compare
-from neural_cortex.sim.designs import vector_batches
+from neural_cortex.sim.base.design import Workload
+from neural_cortex.sim.designs import design_named
 from neural_cortex.sim.pm import stimulus
+
+
+def vector_batches(config, count, seed):
+    return design_named(config.table).vectors(make_model(config), Workload({}, count, seed))
 
 
 @pytest.mark.parametrize("example", ["icebreaker", "pm-hierarchy", "images-compact"])

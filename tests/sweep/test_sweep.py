@@ -8,7 +8,7 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.errors import InputError
 from neural_cortex.sim import Index
 from neural_cortex.sim.sweep import Grid, run_sweep
-from neural_cortex.sim.sweep.tradeoffs import mark_best
+from neural_cortex.sim.sweep.runner import mark_best
 
 TINY = {"regions": 2, "columns": 4, "names": 4}
 HEAD = "[index]\nregions = 2\ncolumns = 4\nnames = 4\n"

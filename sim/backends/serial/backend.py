@@ -1,7 +1,7 @@
 """A core on the far side of a link, as a `Backend`."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError, RunError
@@ -11,11 +11,12 @@ from neural_cortex.golden.link.frames import Kind
 from neural_cortex.golden.link.results import ResultReader
 
 from ..contract import Answer, Progress
+from ..resource import Closing
 from .connection import Connection, Hang
 from .port import Line
 
 
-class SerialBackend:
+class SerialBackend(Closing):
     """Takes over a running board, which keeps what it has learned. Closing it closes `line`.
 
     With `config`, it checks that the board was built for that, and gives the board its settings.
@@ -70,12 +71,6 @@ class SerialBackend:
     def close(self) -> None:
         self._closed = True
         self.line.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _restart(self, kind: Kind) -> None:
         self.connection.restart(kind)

@@ -77,7 +77,7 @@ class SimulatedBoard:
     ) -> None:
         """`verilog` is a file of the design's `Bridge`, to run in place of its RTL."""
         link = design if isinstance(design, Link) else quick_link(design)
-        self._pins = open_simulator("rtl", Bridge(link), waves=waves, verilog=verilog)
+        self.pins = open_simulator("rtl", Bridge(link), waves=waves, verilog=verilog)
         self._unsent = bytearray()
         self._byte_times = 0
 
@@ -92,7 +92,7 @@ class SimulatedBoard:
             del self._unsent[:STEP_BYTES]
             levels = np.full(STEP_BYTES, _IDLE)
             levels[: len(sent)] = sent.astype(np.int64) << 1 | _STOP_BIT
-            answer = self._pins.exchange(_SENT.pack(STEP_BYTES, {"last": 1, "levels": levels}))
+            answer = self.pins.exchange(_SENT.pack(STEP_BYTES, {"last": 1, "levels": levels}))
             self._byte_times += STEP_BYTES
             received = _RECEIVED.unpack(answer.words)
             if received["present"].any():
@@ -102,11 +102,8 @@ class SimulatedBoard:
     def seconds(self) -> float:
         return self._byte_times * LINE_BITS_PER_BYTE / BAUD
 
-    def power_cycle(self) -> None:
-        self._pins.reset()
-
     def close(self) -> None:
-        self._pins.close()
+        self.pins.close()
 
 
 def quick_link(core: Core, contents: Contents | None = None) -> Link:

@@ -1,8 +1,9 @@
-"""Letting threads share an object that keeps state between calls."""
+"""For an object that holds a running core: closing it after a `with` block, and sharing it among threads."""
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -16,3 +17,14 @@ def exclusive(method: Method) -> Method:
             return method(self, *arguments, **keywords)
 
     return cast(Method, locked)
+
+
+class Closing(ABC):
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
