@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from neural_cortex.cli.readers import read_patterns
+from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.sim import compare
 
@@ -104,7 +104,7 @@ def shown(name, comparison):
 
 def letter(folder, backend):
     train, test = (
-        read_patterns(folder / f"letter-{part}.csv", ["label"]).patterns for part in ("train", "test")
+        PatternReader(["label"]).read(folder / f"letter-{part}.csv").patterns for part in ("train", "test")
     )
     configs = (IndexConfig(16, 16, 16384, lanes=8), IndexConfig(16, 16, 16384, lanes=16, engine="bitmap"))
     return [

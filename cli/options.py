@@ -3,6 +3,7 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import load_config
@@ -31,33 +32,28 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def add_backend(parser: argparse.ArgumentParser, default: str = "rtl") -> None:
-    parser.add_argument(
-        "--backend",
-        default=default,
+_SHARED: dict[str, dict[str, Any]] = {
+    "config": dict(nargs="?", type=Path, metavar="CONFIG", help="a TOML configuration"),
+    "--load": dict(type=Path, metavar="STATE", help="start from a saved state"),
+    "--save": dict(type=output_file, metavar="STATE", help="save what was learned"),
+    "--backend": dict(
+        default="rtl",
         help="golden, amaranth, cxxrtl, verilator, icarus, serial:PORT, serial:sim, "
         "or rtl for the fastest simulator at hand (default: %(default)s)",
-    )
+    ),
+    "--format": dict(choices=FORMATS, default="table", help="shape of the results (default: %(default)s)"),
+    "--report": dict(type=output_file, metavar="FILE", help="write a JSON summary"),
+    "--waves": dict(type=output_file, metavar="FILE", help="write the RTL's waveforms to a .vcd file"),
+}
 
 
-def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--format", choices=FORMATS, default="table", help="shape of the results (default: %(default)s)"
-    )
+def add(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(name, **_SHARED[name])
 
 
-def add_report(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", type=output_file, metavar="FILE", help="write a JSON summary")
-
-
-def add_save(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--save", type=output_file, metavar="STATE", help="save what was learned")
-
-
-def add_config(parser: argparse.ArgumentParser) -> None:
-    """CONFIG and `--load`, which `config_and_state` reads."""
-    parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML configuration")
-    parser.add_argument("--load", type=Path, metavar="STATE", help="start from a saved state")
+def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--plot", type=output_file, metavar="FILE", help=meaning)
 
 
 def config_and_state(arguments: argparse.Namespace) -> tuple[Config | None, State | None]:
@@ -99,24 +95,13 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--hash", action="store_true", help="hash words into columns, and keep no vocabulary")
 
 
-def add_waves(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--waves", type=output_file, metavar="FILE", help="write the RTL's waveforms to a .vcd file"
-    )
+def pattern_files(arguments: argparse.Namespace) -> list[tuple[str, Path]]:
+    """Each file of `--store`, `--learn` and `--query` in the order of running, after its operation's name."""
+    files = [(op.upper(), path) for op in ("store", "learn", "query") for path in getattr(arguments, op)]
+    if files and arguments.ops:
+        raise InputError("give either --ops, or any of --store, --learn and --query, but not both")
+    return files
 
 
-def refuse_overwriting_inputs(arguments: argparse.Namespace) -> None:
-    """A command may not write a file twice, or one that it reads, except that `--save` may renew `--load`."""
-    given = vars(arguments)
-    read = [given.get(key) for key in ("config", "ops", "verilog", "train", "test")]
-    read += [path for key in ("store", "learn", "query") for path in given.get(key) or ()]
-    outputs: dict[Path, str] = {}
-    for key in ("save", "report", "plot", "waves", "output"):
-        if not (written := given.get(key)):
-            continue
-        if (first := outputs.setdefault(written.resolve(), key)) != key and not written.is_char_device():
-            raise InputError(f"--{first} and --{key} would both write {written}")
-        if written.exists():
-            for path in read if key == "save" else [*read, given.get("load")]:
-                if path and path.exists() and written.samefile(path):
-                    raise InputError(f"--{key} would overwrite the input {path}")
+def has_inputs(arguments: argparse.Namespace) -> bool:
+    return bool(pattern_files(arguments) or arguments.ops)

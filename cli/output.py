@@ -25,11 +25,10 @@ def notice(text: str) -> None:
 
 @contextmanager
 def progress(total: int | None, description: str, unit: str = "op") -> Iterator[Callable[[int], object]]:
-    """Yields a function to call with each amount of work done. Quick work shows nothing."""
+    """Yields a function to call with each amount of work done. Only slow work shows, on a terminal."""
     from tqdm import tqdm
 
-    interval = 0.2 if sys.stderr.isatty() else 5.0
-    with tqdm(total=total, desc=description, unit=unit, delay=2, mininterval=interval, leave=False) as bar:
+    with tqdm(total=total, desc=description, unit=unit, delay=2, leave=False, disable=None) as bar:
         yield bar.update
 
 

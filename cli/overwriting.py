@@ -7,17 +7,18 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from neural_cortex.golden.designs import DESIGNS, MAX_CONFIG_BYTES
+from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import refuse_other_kind
 from neural_cortex.golden.state import check_replaceable
 
 from .output import notice
-from .plots import is_plot
+from .plots import is_plot, plot_path
 
 _REPORT_KEYS = ({"backend", "cycles"}, {"backend", "seconds"}, {"board", "clock_mhz"}, {"points", "failed"})
 """Every command's report has one of these pairs."""
@@ -25,19 +26,38 @@ _REPORT_KEYS = ({"backend", "cycles"}, {"backend", "seconds"}, {"board", "clock_
 
 @contextmanager
 def guarded_outputs(arguments: argparse.Namespace) -> Iterator[None]:
-    """Refuse, before the work, an output that is a file of another kind. Then hold the lock on `--save`."""
+    """Before the work, refuse an output that is an input or of another kind. Then lock `--save`."""
     given = vars(arguments)
     if report := given.get("report"):
         refuse_other_kind(report, "a report of neural-cortex", _is_report)
     if plot := given.get("plot"):
-        refuse_other_kind(plot, "a plot", is_plot)
+        refuse_other_kind(plot_path(plot), "a plot", is_plot)
     if save := given.get("save"):
         check_replaceable(save)
+    refuse_overwriting_inputs(arguments)
     if save and save.exists() and sys.platform != "win32":
         with _locked(save):
             yield
     else:
         yield
+
+
+def refuse_overwriting_inputs(arguments: argparse.Namespace, pictures: Sequence[Path] = ()) -> None:
+    """A command may not write a file twice, or one that it reads, except that `--save` may renew `--load`."""
+    given = vars(arguments)
+    read = [given.get(key) for key in ("config", "ops", "verilog", "train", "test", "patterns")]
+    read += [path for key in ("store", "learn", "query") for path in given.get(key) or ()]
+    read += pictures
+    outputs: dict[Path, str] = {}
+    for key in ("save", "report", "plot", "waves", "output"):
+        if not (written := given.get(key)):
+            continue
+        if (first := outputs.setdefault(written.resolve(), key)) != key and not written.is_char_device():
+            raise InputError(f"--{first} and --{key} would both write {written}")
+        if written.exists():
+            for path in read if key == "save" else [*read, given.get("load")]:
+                if path and path.exists() and written.samefile(path):
+                    raise InputError(f"--{key} would overwrite the input {path}")
 
 
 @contextmanager

@@ -9,12 +9,12 @@ from neural_cortex.golden.link.frames import BAUD
 from neural_cortex.hdl.boards.build import build, find_loader, program
 from neural_cortex.hdl.devices.catalog import BOARDS
 
-from ..options import add_config, config_and_state, whole_number
+from .. import options
 from ..output import notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_config(parser)
+    options.add(parser, "config", "--load")
     parser.add_argument("--board", choices=BOARDS, required=True)
     parser.add_argument(
         "-o",
@@ -31,14 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the rate to meet or fail (default: one that the design meets)",
     )
     parser.add_argument(
-        "--baud", type=whole_number, default=BAUD, help="the link's rate (default: %(default)s)"
+        "--baud", type=options.whole_number, default=BAUD, help="the link's rate (default: %(default)s)"
     )
-    parser.add_argument("--seed", type=whole_number, default=1, help="for placement (default: %(default)s)")
+    parser.add_argument(
+        "--seed", type=options.whole_number, default=1, help="for placement (default: %(default)s)"
+    )
     parser.add_argument("--program", action="store_true", help="then load the board through openFPGALoader")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    config, state = config_and_state(arguments)
+    config, state = options.config_and_state(arguments)
     if config is None:
         raise InputError("give a CONFIG, or a saved state with --load")
     board = BOARDS[arguments.board]

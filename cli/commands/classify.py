@@ -22,7 +22,6 @@ from neural_cortex.sim.classifier.tuning import Choices
 from .. import options
 from ..confusion import plot_confusion
 from ..output import notice, progress, write_report, write_rows
-from ..plots import plot_path
 from ..readers.labelled import Labelled, read_more_examples, read_rows_to_predict, read_training
 from ..readers.text import STANDARD_INPUT
 
@@ -51,11 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--load", type=Path, metavar="STATE", help="go on from a saved classifier; TRAIN is optional"
     )
-    options.add_save(parser)
-    parser.add_argument("--plot", type=options.output_file, metavar="FILE", help="draw the confusion matrix")
-    options.add_backend(parser)
-    options.add_format(parser)
-    options.add_report(parser)
+    options.add(parser, "--save")
+    options.add_plot(parser, "draw the confusion matrix")
+    options.add(parser, "--backend", "--format", "--report")
     chosen = parser.add_argument_group("settings", "chosen from TRAIN unless given")
     for option, meaning in (
         ("--levels", "levels of the widest column of numbers"),
@@ -103,8 +100,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    if arguments.plot:
-        plot_path(arguments.plot)
     if arguments.board:
         from neural_cortex.hdl.devices.catalog import board_named
 
@@ -117,7 +112,6 @@ def _check(arguments: argparse.Namespace) -> None:
         for key in (*_CHOSEN, "text"):
             if getattr(arguments, key) not in (None, []):
                 raise InputError(f"--{key.replace('_', '-')} cannot change a classifier that --load brings")
-    options.refuse_overwriting_inputs(arguments)
 
 
 def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Labelled]:
@@ -145,8 +139,9 @@ def _from_state(arguments: argparse.Namespace) -> tuple[State, Labelled | None, 
     encoder = classifier_encoder(state)
     if arguments.board:
         from neural_cortex.hdl.estimate import check_fit
+        from neural_cortex.hdl.estimate.resources import as_loaded
 
-        check_fit(state.config, arguments.board)
+        check_fit(as_loaded(state.config), arguments.board)
     if arguments.label and not arguments.label.isdecimal():
         header = tuple(arguments.label if name == encoder.label else name for name in encoder.header)
         encoder = dataclasses.replace(encoder, label=arguments.label, header=header)

@@ -8,13 +8,13 @@ from pathlib import Path
 from neural_cortex.golden.errors import InputError
 
 from .. import options
-from ..runs import chosen_design, has_inputs
+from ..runs import chosen_design
 from ..runs.comparing import run_comparison
 from ..signals import handling
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_config(parser)
+    options.add(parser, "config", "--load")
     options.add_inputs(parser)
     parser.add_argument(
         "--random", type=options.whole_number, metavar="N", help="use N random operations as the input"
@@ -34,17 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where to save the input that replays a mismatch (default: the temporary folder)",
     )
-    options.add_backend(parser)
-    options.add_format(parser)
-    options.add_report(parser)
-    options.add_waves(parser)
+    options.add(parser, "--backend", "--format", "--report", "--waves")
 
 
 # Leaving by an exception lets a comparison restore what a board had learned.
 @handling(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 def run(arguments: argparse.Namespace) -> int:
     design, config, state = chosen_design(arguments)
-    if has_inputs(arguments) == bool(arguments.random):
+    if options.has_inputs(arguments) == bool(arguments.random):
         raise InputError(
             "give either --random N, with N above 0, or inputs: --ops, --store, --learn or --query"
         )

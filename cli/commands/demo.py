@@ -6,10 +6,12 @@ import textwrap
 from pydoc_data.topics import topics
 from typing import NamedTuple
 
+import numpy as np
+
 from neural_cortex.golden.encoders import WordEncoder
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.operations import Results
+from neural_cortex.golden.index.words import encode_results
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.toolchain.choice import fastest_simulator
 
@@ -33,11 +35,11 @@ _SMALL = _Case(paragraphs=16, passages=8, columns=512, lanes=1)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_backend(parser)
+    options.add(parser, "--backend")
     parser.add_argument(
         "--seed", type=options.whole_number, default=0, help="chooses the damage (default: 0)"
     )
-    options.add_report(parser)
+    options.add(parser, "--report")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -70,7 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
     with Index(config, backend=backend) as rtl:
         stores, found = rtl.store(stored), rtl.query(queries)
     golden = Index(config, backend="golden")
-    agreed = _same(stores, golden.store(stored)) and _same(found, golden.query(queries))
+    pairs = (stores, golden.store(stored)), (found, golden.query(queries))
+    agreed = all(np.array_equal(encode_results(config, a), encode_results(config, b)) for a, b in pairs)
 
     damage = f"{_LOST:.0%} of their words lost and {_REPLACED:.0%} replaced"
     print(f"Looking up {len(passages):,} passages with {damage}.")
@@ -120,14 +123,6 @@ def _damaged(text: str, vocabulary: list[str], chance: random.Random) -> str:
         for word, roll in rolls
         if roll >= _LOST
     )
-
-
-def _same(first: Results, second: Results) -> bool:
-    return list(map(_answer, first.records())) == list(map(_answer, second.records()))
-
-
-def _answer(record: dict[str, object]) -> dict[str, object]:
-    return record | {"cycles": None}
 
 
 def _shortened(text: str) -> str:

@@ -6,7 +6,7 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.sim.toolchain.survey import survey
 from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR
 
-from ..options import add_format
+from .. import options
 from ..output import write_rows
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="download Icarus and Verilator from conda-forge if they are missing; needs no root",
     )
-    add_format(parser)
+    options.add(parser, "--format")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,6 +11,8 @@ from neural_cortex.sim.backends.serial import board_config
 
 from .. import options
 from ..output import notice
+from ..runs.album import Album
+from ..runs.images import identify, read_stages, without_known
 
 _PLOTTED_MATCHES = 3
 _MOST_SIMULATED_BY_PAPER = 16
@@ -30,22 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="CONFIG", help="an [images] table, in place of a preset"
     )
-    parser.add_argument("--load", type=Path, metavar="STATE", help="start from a saved state")
-    options.add_save(parser)
-    options.add_backend(parser, default="auto")
-    options.add_format(parser)
-    options.add_report(parser)
-    options.add_waves(parser)
-    parser.add_argument(
-        "--plot", type=options.output_file, metavar="FILE", help="draw each query beside its best matches"
-    )
+    options.add(parser, "--load", "--save", "--backend", "--format", "--report", "--waves")
+    parser.set_defaults(backend="auto", store=[], ops=None)
+    options.add_plot(parser, "draw each query beside its best matches")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..runs.album import Album
-    from ..runs.images import identify, read_stages, without_known
 
-    options.refuse_overwriting_inputs(arguments)
     config, state = options.config_and_state(arguments)
     on_board = None if arguments.config else board_config(arguments.backend)
     config = on_board or config or ImageConfig(arguments.preset or PRESETS[0])
@@ -57,10 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give --learn DIR, or --query DIR with a state to --load")
 
     album = Album.of(state, config.side, arguments.load)
-    folders = [(config.learning_op, path) for path in arguments.learn] + [
-        (Op.QUERY, path) for path in arguments.query
-    ]
-    stages = without_known(read_stages(arguments, folders, config.side), album)
+    stages = without_known(read_stages(arguments, config), album)
     adjustable = not arguments.config and not on_board
     if adjustable:
         new = [folder.pictures for op, folder in stages if op != Op.QUERY]

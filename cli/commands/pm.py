@@ -24,9 +24,8 @@ from neural_cortex.sim.pm.trainer import ORDERS, RULES
 
 from .. import options
 from ..output import notice, progress, write_report, write_rows
-from ..plots import plot_path
 from ..pm_plots import plot_outcome
-from ..readers import read_array
+from ..readers.table import read_array
 
 
 class _Unchosen(str):
@@ -62,18 +61,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compare", action="store_true", help="check every RTL answer against the golden model"
     )
-    parser.add_argument(
-        "--plot", type=plot_path, metavar="FILE", help="draw strength by epoch, and the weights"
-    )
-    options.add_save(parser)
-    options.add_backend(parser, _Unchosen("rtl"))
-    options.add_format(parser)
-    options.add_report(parser)
-    options.add_waves(parser)
+    options.add_plot(parser, "draw strength by epoch, and the weights")
+    options.add(parser, "--save", "--backend", "--format", "--report", "--waves")
+    parser.set_defaults(backend=_Unchosen("rtl"))
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options.refuse_overwriting_inputs(argparse.Namespace(**vars(arguments), train=arguments.patterns))
     name, backend = arguments.experiment, str(arguments.backend)
     if isinstance(arguments.backend, _Unchosen) and (arguments.rule == "printed" or arguments.seeds > 1):
         backend = "golden"

@@ -16,16 +16,7 @@ from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.resources import as_loaded
 from neural_cortex.sim.sizing.board import Workload, size_index, speed
 
-from ..options import (
-    add_config,
-    add_format,
-    add_inputs,
-    add_report,
-    config_and_state,
-    output_file,
-    refuse_overwriting_inputs,
-    whole_number,
-)
+from .. import options
 from ..output import notice, write_report, write_rows
 from ..overwriting import check_config_replaceable, write_config
 from ..runs.index_inputs import read_inputs
@@ -34,28 +25,30 @@ _OPTIONS = ("names", "top_k", "radius", "rank")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_config(parser)
-    add_inputs(parser)
+    options.add(parser, "config", "--load")
+    options.add_inputs(parser)
     device = parser.add_argument_group(
         "device", "a board, a budget, or both; a budget alone is in ECP5 terms"
     )
     device.add_argument("--board", choices=BOARDS)
-    device.add_argument("--luts", type=whole_number, metavar="N", help="the most LUTs to use")
-    device.add_argument("--block-rams", type=whole_number, metavar="N", help="the most block RAMs to use")
-    wishes = parser.add_argument_group("what the configuration must offer")
-    wishes.add_argument("--names", type=whole_number, metavar="N", help="room for this many patterns")
-    wishes.add_argument("--top-k", type=whole_number, metavar="K")
-    wishes.add_argument("--radius", type=whole_number, metavar="R")
-    wishes.add_argument("--rank", choices=("frequency", "jaccard"))
-    parser.add_argument("-o", "--output", type=output_file, metavar="CONFIG", help="write the configuration")
-    add_format(parser)
-    add_report(parser)
+    device.add_argument("--luts", type=options.whole_number, metavar="N", help="the most LUTs to use")
+    device.add_argument(
+        "--block-rams", type=options.whole_number, metavar="N", help="the most block RAMs to use"
+    )
+    offers = parser.add_argument_group("what the configuration must offer")
+    offers.add_argument("--names", type=options.whole_number, metavar="N", help="room for this many patterns")
+    offers.add_argument("--top-k", type=options.whole_number, metavar="K")
+    offers.add_argument("--radius", type=options.whole_number, metavar="R")
+    offers.add_argument("--rank", choices=("frequency", "jaccard"))
+    parser.add_argument(
+        "-o", "--output", type=options.output_file, metavar="CONFIG", help="write the configuration"
+    )
+    options.add(parser, "--format", "--report")
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.board is None and arguments.luts is None and arguments.block_rams is None:
         raise InputError("give --board, or a budget with --luts and --block-rams")
-    refuse_overwriting_inputs(arguments)
     if arguments.output:
         check_config_replaceable(arguments.output)
     board = with_budget(arguments.board, luts=arguments.luts, block_rams=arguments.block_rams)
@@ -76,19 +69,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _config_and_workload(arguments: argparse.Namespace, board: Board) -> tuple[Config, Workload | None]:
-    options = {key: value for key in _OPTIONS if (value := getattr(arguments, key)) is not None}
-    inputs = [path for path in (arguments.ops, *arguments.store, *arguments.learn, *arguments.query) if path]
-    config, state = config_and_state(arguments)
+    wishes = {key: value for key in _OPTIONS if (value := getattr(arguments, key)) is not None}
+    inputs = options.has_inputs(arguments)
+    config, state = options.config_and_state(arguments)
     if config is None:
         if not inputs:
             raise InputError(
                 "give the data with --store, --learn or --ops, or a CONFIG or --load to estimate"
             )
         read = read_inputs(arguments)
-        return size_index(read.operations, read.ordered, board, **options)
+        return size_index(read.operations, read.ordered, board, **wishes)
 
-    if options:
-        raise InputError(f"with a CONFIG or --load, {' and '.join(options)} must be set in the CONFIG")
+    if wishes:
+        raise InputError(f"with a CONFIG or --load, {' and '.join(wishes)} must be set in the CONFIG")
     check_fit(as_loaded(config), board)
     if not isinstance(config, IndexConfig):
         if inputs:

@@ -6,10 +6,9 @@ from typing import Any
 
 from neural_cortex.sim.sweep import Grid, run_sweep
 
-from ..options import add_format, add_inputs, add_report, refuse_overwriting_inputs, whole_number
+from .. import options
 from ..output import notice, progress, write_report, write_rows
-from ..plots import figure, plot_path
-from ..runs import has_inputs
+from ..plots import figure
 from ..runs.index_inputs import read_inputs
 
 _FIGURES = (
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", type=Path, metavar="SWEEP", help="a TOML file with the grid")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
     parser.add_argument(
-        "--jobs", type=whole_number, metavar="N", help="local processes (default: one a core)"
+        "--jobs", type=options.whole_number, metavar="N", help="local processes (default: one a core)"
     )
     parser.add_argument(
         "-o",
@@ -39,21 +38,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where finished jobs, bitstreams and the plot are kept (default: SWEEP's name, with .results)",
     )
-    parser.add_argument("--plot", metavar="FILE", help="where to draw the trade-offs (default: in DIR)")
-    add_inputs(parser)
-    add_format(parser)
-    add_report(parser)
+    options.add_plot(parser, "where to draw the trade-offs (default: in DIR)")
+    options.add_inputs(parser)
+    options.add(parser, "--format", "--report")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    arguments.plot = arguments.plot and plot_path(arguments.plot)
-    refuse_overwriting_inputs(arguments)
     grid = Grid.load(arguments.config)
     folder = arguments.output or arguments.config.with_suffix(".results")
     rows = run_sweep(
         grid,
         folder,
-        data=read_inputs(arguments).operations if has_inputs(arguments) else None,
+        data=read_inputs(arguments).operations if options.has_inputs(arguments) else None,
         processes=arguments.jobs,
         scheduler=arguments.scheduler,
         progress=lambda jobs: progress(jobs, "sweeping", "job"),

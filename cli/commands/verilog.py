@@ -8,12 +8,12 @@ from neural_cortex.hdl.export.buses import BUSES
 from neural_cortex.hdl.export.names import DEFAULT_NAME
 from neural_cortex.sim.delivery import write_verilog
 
-from ..options import add_config, config_and_state
+from .. import options
 from ..output import notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_config(parser)
+    options.add(parser, "config", "--load")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
     parser.add_argument(
         "--name",
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    config, state = config_and_state(arguments)
+    config, state = options.config_and_state(arguments)
     if config is None:
         raise InputError("give CONFIG, or a saved state with --load")
     for path in write_verilog(

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, about
 from neural_cortex.golden.hierarchy.config import NESTED_OPS
 from neural_cortex.golden.hierarchy.steps import Clear, Direct, ForwardPass, Nested, Step
 from neural_cortex.golden.index.codes import Op
@@ -23,10 +23,8 @@ def read_nested(path: Path, levels: int) -> Nested:
     if path.suffix.lower() != ".npy":
         raise InputError(f"{path}: a hierarchy's patterns are .jsonl, a nested list a line, or .npy")
     array = read_array(path, levels + 1)
-    try:
+    with about(path):
         return Nested.of(array, levels)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def read_steps(path: Path, levels: int) -> list[Step]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.index.codes import PATTERN_OPS, Op
+from neural_cortex.golden.index.codes import NAMED_OPS, PATTERN_OPS, Op
 from neural_cortex.golden.index.config import ACCEPT_RULES
 from neural_cortex.golden.index.operations import OP_NAMES, Operations
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, offsets_of
@@ -63,11 +63,11 @@ def _keys(op: int) -> tuple[set[str], set[str]]:
     needed = {"op"}
     if op in PATTERN_OPS:
         needed.add("features")
-    if op in (Op.RESTORE, Op.FORGET, Op.READ):
+    if op in NAMED_OPS:
         needed.add("name")
     if op == Op.TEACH:
         needed.add("label")
-    if op > Op.CLEAR:
+    if op not in (*PATTERN_OPS, *NAMED_OPS, Op.CLEAR):  # It is a setting, or an unknown opcode.
         needed.add("value")
     return needed, needed | {"label", "context"}
 

@@ -142,8 +142,3 @@ def _features(table: Table, place: int) -> NDArray[np.int32]:
         raise table.fault(int(fractions.argmax()), place, f"is not a whole number{advice}")
     in_range = (values >= 0) & (values < OUT_OF_RANGE)
     return np.where(in_range, values, np.where(gaps, GAP, OUT_OF_RANGE)).astype(np.int32)
-
-
-def read_patterns(path: str | Path, drop: Collection[str] = ()) -> FilePatterns:
-    """One file on its own. Files that go to one index need one `PatternReader`."""
-    return PatternReader(drop).read(path)

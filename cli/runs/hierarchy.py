@@ -14,6 +14,7 @@ from neural_cortex.golden.state import State
 from neural_cortex.sim.hierarchy.interface import Hierarchy
 from neural_cortex.sim.hierarchy.stimulus import step_batches
 
+from ..options import pattern_files
 from ..output import notice, progress, write_report, write_rows
 from ..readers.nested import read_nested, read_steps
 from .comparing import run_comparison
@@ -27,7 +28,6 @@ def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | N
     with Hierarchy(config, backend=arguments.backend, contents=contents, waves=arguments.waves) as hierarchy:
         with progress(count, "running") as advance:
             rows = [record for step in steps for record in hierarchy.run(step, advance).records()]
-        seconds = hierarchy.seconds
         if arguments.save:
             hierarchy.encoder = state.encoder if state else None
             hierarchy.save(arguments.save)
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace, config: HierarchyConfig, state: State | N
         "backend": hierarchy.backend,
         "operations": count,
         "cycles": sum(row["cycles"] for row in rows) if hierarchy.is_clocked else None,
-        "seconds": seconds,
+        "seconds": hierarchy.seconds,
         "statuses": dict(statuses),
     }
     write_report(arguments.report, report)
@@ -64,10 +64,6 @@ def _count(config: LayeredConfig, steps: Sequence[Step]) -> int:
 
 def _steps(arguments: argparse.Namespace, config: HierarchyConfig) -> list[Step]:
     levels = len(config.levels)
-    given = ((Op.STORE, arguments.store), (Op.LEARN, arguments.learn), (Op.QUERY, arguments.query))
-    files = [(op, path) for op, paths in given for path in paths]
-    if arguments.ops and files:
-        raise InputError("give either --ops, or any of --store, --learn and --query")
     if arguments.ops:
         return read_steps(arguments.ops, levels)
-    return [ForwardPass(op, read_nested(path, levels)) for op, path in files]
+    return [ForwardPass(Op[name], read_nested(path, levels)) for name, path in pattern_files(arguments)]

@@ -16,9 +16,9 @@ from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
 from neural_cortex.sim.images.interface import Images, picture_steps
 
-from ..options import refuse_overwriting_inputs
+from ..options import pattern_files
 from ..output import notice, progress, write_report, write_rows
-from ..plots import plot_path
+from ..overwriting import refuse_overwriting_inputs
 from ..readers.pictures import Folder, extents, read_folder, read_picture
 from .album import Album, captions, digest_of
 from .hierarchy import compare_steps
@@ -32,20 +32,25 @@ _COLUMNS = ("file", "status", "best", "score", "cycles")
 
 def run(arguments: argparse.Namespace, config: ImageConfig, state: State | None) -> int:
     album = Album.of(state, config.side, arguments.load)
-    return identify(arguments, config, state, album, without_known(_given_stages(arguments, config), album))
+    return identify(arguments, config, state, album, without_known(read_stages(arguments, config), album))
 
 
 def compare(arguments: argparse.Namespace, config: ImageConfig, state: State | None) -> int:
-    stages = _given_stages(arguments, config)
+    stages = read_stages(arguments, config)
     steps = [step for op, folder in stages for step in picture_steps(config, op, folder.pictures)]
     return compare_steps(arguments, config, state, steps) or _problem_status(stages)
 
 
-def read_stages(arguments: argparse.Namespace, folders: list[tuple[Op, Path]], side: int) -> Stages:
+def read_stages(arguments: argparse.Namespace, config: ImageConfig) -> Stages:
     """Read each folder once, and name the files that cannot be used."""
-    read = {path: read_folder(path, side) for path in dict.fromkeys(path for _, path in folders)}
+    if arguments.ops:
+        raise InputError("an [images] design takes folders with --store, --learn or --query, not --ops")
+    folders = [
+        (config.learning_op if op == "LEARN" else Op[op], path) for op, path in pattern_files(arguments)
+    ]
+    read = {path: read_folder(path, config.side) for path in dict.fromkeys(path for _, path in folders)}
     files = [path for folder in read.values() for path in (*folder.paths, *folder.problems)]
-    refuse_overwriting_inputs(argparse.Namespace(**vars(arguments) | {"query": files}))
+    refuse_overwriting_inputs(arguments, files)
     for path, folder in read.items():
         for problem in folder.problems.values():
             notice(f"neural-cortex: {problem}")
@@ -90,8 +95,6 @@ def identify(
 
     A `top_k` above the configuration's is for this run only, and is not saved.
     """
-    if arguments.plot:
-        plot_path(arguments.plot)
     files = captions(
         path for op, folder in stages if op == Op.QUERY for path in (*folder.paths, *folder.problems)
     )
@@ -143,15 +146,6 @@ def identify(
         write_rows(rows, arguments.format, [key for key in _COLUMNS if timed or key != "cycles"])
     _summarise(report)
     return _problem_status(stages) or int(bool(learned["full"] or learned["invalid"]))
-
-
-def _given_stages(arguments: argparse.Namespace, config: ImageConfig) -> Stages:
-    if arguments.ops:
-        raise InputError(
-            "an [images] design takes folders of pictures with --store, --learn or --query, not --ops"
-        )
-    given = ((Op.STORE, arguments.store), (config.learning_op, arguments.learn), (Op.QUERY, arguments.query))
-    return read_stages(arguments, [(op, path) for op, paths in given for path in paths], config.side)
 
 
 def _learn(images: Images, op: Op, folder: Folder, album: Album) -> Results:

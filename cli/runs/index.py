@@ -21,7 +21,6 @@ from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_h
 from neural_cortex.sim.sizing.simulation import fitting_config, is_too_sparse, quick_columns
 
 from ..output import notice, progress, write_report, write_rows
-from ..plots import plot_path
 from .comparing import run_comparison
 from .index_inputs import Inputs, read_inputs
 from .index_plots import plot_usage
@@ -32,8 +31,6 @@ EXAMPLE = IndexConfig(regions=16, columns=64, names=256)
 
 
 def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State | None) -> int:
-    if arguments.plot:
-        plot_path(arguments.plot)
     grows = not (arguments.config or is_board(arguments.backend))
     inputs = read_inputs(arguments, config, state, grows=grows)
     config = inputs.config

@@ -12,8 +12,9 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
 from neural_cortex.sim.sizing.simulation import looks_ordered
 
-from ..readers import PatternReader
+from ..options import pattern_files
 from ..readers.operations import read_operations
+from ..readers.patterns import PatternReader
 from ..readers.text import STANDARD_INPUT
 
 HASHED_COLUMNS = 1 << 16
@@ -38,12 +39,8 @@ def read_inputs(
     encoder = encoder_from_json(state.encoder if state else None)
     if config and isinstance(encoder, TableEncoder):
         encoder.check_fits(config)
-    files = [
-        (op, path) for op in (Op.STORE, Op.LEARN, Op.QUERY) for path in getattr(arguments, op.name.lower())
-    ]
+    files = [(Op[name], path) for name, path in pattern_files(arguments)]
     if arguments.ops:
-        if files:
-            raise InputError("give either --ops, or any of --store, --learn and --query, but not both")
         operations = read_operations(arguments.ops)
         return Inputs(operations, encoder, config.ordered if config else looks_ordered(operations), config)
 

@@ -4,7 +4,6 @@ import argparse
 import time
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from neural_cortex.sim.base.launch import open_runner
 from neural_cortex.sim.pm import operations
 from neural_cortex.sim.pm.runner import PMRunner
 
+from ..options import pattern_files
 from ..output import notice, progress, write_report, write_rows
 from ..readers.json_lines import read_json_lines
 from ..readers.signs import SignReader
@@ -43,16 +43,14 @@ def run(arguments: argparse.Namespace, config: PMConfig, state: State | None) ->
             State(config, {**(contents or {}), **runner.contents()}, reader.to_json()).save(arguments.save)
 
     results, cycles = np.concatenate(words), None if runner.cycles is None else np.concatenate(clocks)
-    write_report(
-        arguments.report,
-        {
-            "backend": runner.name,
-            "operations": len(commands),
-            "cycles": None if cycles is None else int(cycles.sum()),
-            "seconds": seconds,
-            "config": config.to_table(),
-        },
-    )
+    report = {
+        "backend": runner.name,
+        "operations": len(commands),
+        "cycles": None if cycles is None else int(cycles.sum()),
+        "seconds": seconds,
+        "config": config.to_table(),
+    }
+    write_report(arguments.report, report)
     columns = ["op", "status", "cycles", "fires", *["weights"] * (len(results) > len(commands))]
     write_rows(operations.result_records(config, commands, results, cycles), arguments.format, columns)
     invalid = np.flatnonzero(operations.statuses(results) == Status.INVALID)
@@ -74,15 +72,11 @@ def _commands(arguments: argparse.Namespace, config: PMConfig, reader: SignReade
     if arguments.store:
         raise InputError("a [pm] design has no store; use --learn")
     if arguments.ops:
-        if arguments.learn or arguments.query:
-            raise InputError("give either --ops, or any of --learn and --query, but not both")
         parsed = read_json_lines(arguments.ops, partial(operations.parse_operation, config))
         return operations.encode_operations(config, parsed)
-
-    def read(op: Op, path: Path) -> Words:
+    commands = [config.command_layout.pack(0, {})]
+    for name, path in pattern_files(arguments):
         patterns = reader.read(path)
         with about(path):
-            return operations.pattern_commands(config, op, patterns)
-
-    files = [read(op, path) for op in (Op.LEARN, Op.QUERY) for path in getattr(arguments, op.name.lower())]
-    return np.concatenate([np.zeros((0, config.command_layout.limbs), np.uint32), *files])
+            commands.append(operations.pattern_commands(config, Op[name], patterns))
+    return np.concatenate(commands)

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from ..hierarchy.steps import Nested
-from ..index.patterns import GAP, Patterns
+from ..index.patterns import GAP, Integers, Patterns
 from .minima import NO_RANK, Family, minima
 from .window import Pictures, circle, framed, shifted
 
@@ -36,6 +36,13 @@ def smooth(pictures: Pictures) -> Pictures:
     return framed(reduce(np.add, shifted(pictures, NEIGHBOURS)) >= INK_VOTES, pictures)
 
 
+def checksums(pictures: Pictures) -> Integers:
+    """The low bits of each picture's CRC-32, as `CHECK_REGIONS` features."""
+    packed = np.packbits(pictures.reshape(len(pictures), -1), axis=1, bitorder="little")
+    crcs = np.array([zlib.crc32(octets.tobytes()) for octets in packed])
+    return np.asarray((crcs[:, None] >> COLUMN_BITS * np.arange(CHECK_REGIONS)) % COLUMNS)
+
+
 def sketch(pictures: Pictures) -> Nested:
     """A region holds the low bits of its least rank, or a gap. The strip's regions replace the rings' first.
 
@@ -46,8 +53,6 @@ def sketch(pictures: Pictures) -> Nested:
     least = minima(smoothed, RINGS)
     least[:, : STRIP.regions] = minima(smoothed, STRIP)
     features = np.where(least == NO_RANK, GAP, least % COLUMNS)
-    packed = np.packbits(pictures.reshape(len(pictures), -1), axis=1, bitorder="little")
-    checksums = np.array([zlib.crc32(octets.tobytes()) for octets in packed])
-    features[:, -CHECK_REGIONS:] = (checksums[:, None] >> COLUMN_BITS * np.arange(CHECK_REGIONS)) % COLUMNS
-    features[~packed.any(axis=1)] = GAP
+    features[:, -CHECK_REGIONS:] = checksums(pictures)
+    features[~pictures.any(axis=(1, 2))] = GAP
     return Nested(Patterns.from_matrix(features))

@@ -159,6 +159,17 @@ class Results:
         self._label = np.zeros(count, np.int64)
         self._deferred: list[Callable[[Results], None]] = []
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The results of consecutive batches that hold no `read`."""
+        if len(parts) == 1:
+            return parts[0]
+        joined = cls(parts[0].config, np.concatenate([part.op for part in parts]))
+        for key in ("code", "name", "cycles", "_match_names", "_match_scores", "_label"):
+            if getattr(parts[0], key) is not None:
+                setattr(joined, key, np.concatenate([getattr(part._completed(), key) for part in parts]))
+        return joined
+
     def __len__(self) -> int:
         return len(self.op)
 

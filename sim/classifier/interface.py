@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from neural_cortex.golden.designs import configured
 from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
 from neural_cortex.golden.encoders.categories import categories_of, codes_of
 from neural_cortex.golden.encoders.cells import CellError
@@ -36,7 +37,7 @@ from neural_cortex.hdl.devices.catalog import board_named
 from ..backends.contract import Progress
 from ..backends.resource import Closing, exclusive
 from ..backends.serial import is_board
-from ..index.interface import Index, index_config
+from ..index.interface import Index
 from ..index.parallel import query_in_parallel
 from ..sizing.simulation import quickest_to_simulate
 from .tuning import Choices, Examples, choose_design
@@ -129,7 +130,7 @@ class Classifier(Closing):
         self._backend = backend
         self._grows = grows and not is_board(backend)
         contents = state.contents if isinstance(state, State) else None
-        self.index = Index(index_config(state.config), backend=backend, contents=contents)
+        self.index = Index(state.config, backend=backend, contents=contents)
         self.names = len(contents["names"]) if contents else 0
         """How many are in use."""
         self.rows: Integers = np.zeros(0, np.int64)
@@ -215,18 +216,13 @@ class Classifier(Closing):
     def _query(self, features: Integers, progress: Progress | None) -> Predictions:
         queries = Operations.of(Op.QUERY, Patterns.from_matrix(features))
         start = time.perf_counter()
-        parts = query_in_parallel(self.index, queries, self.names, progress)
+        found = query_in_parallel(self.index, queries, self.names, progress)
         self.seconds += time.perf_counter() - start
-        label, status, name, score = (
-            np.concatenate(arrays)
-            for arrays in zip(
-                *((p.label, p.status, p.match_names[:, 0], p.score) for p in parts), strict=True
-            )
-        )
-        cycles = [part.cycles for part in parts if part.cycles is not None]
-        unnamed = range(len(self.encoder.classes), label.max(initial=0) + 1)  # stored by number, not by class
+        unnamed = range(len(self.encoder.classes), found.label.max(initial=0) + 1)  # stored by number
         classes = np.array([*self.encoder.classes, *map(str, unnamed)], object)
-        return Predictions(classes[label], status, name, score, np.concatenate(cycles) if cycles else None)
+        return Predictions(
+            classes[found.label], found.status, found.match_names[:, 0], found.score, found.cycles
+        )
 
     def encode(self, table: Any) -> Patterns:
         return Patterns.from_matrix(self.encoder.encode(self._read(table)))
@@ -262,7 +258,7 @@ def classifier_encoder(state: State) -> TableEncoder:
     encoder = encoder_from_json(state.encoder)
     if not isinstance(encoder, TableEncoder) or not encoder.classes:
         raise InputError("the saved state is not a classifier's; `classify --save` writes one")
-    encoder.check_fits(index_config(state.config))
+    encoder.check_fits(configured(IndexConfig, state.config, {}))
     return encoder
 
 
@@ -289,7 +285,7 @@ def _training_columns(table: Any, text: Collection[str]) -> ReadColumns:
 
 def _with_room(config: IndexConfig) -> IndexConfig:
     """An eighth more names than are needed now, so that trained hardware can go on learning."""
-    return index_config(config, {"names": config.names + max(config.names // 8, 16)})
+    return config.changed({"names": config.names + max(config.names // 8, 16)})
 
 
 def _checked(labels: Integers, rows: int) -> Integers:

@@ -1,13 +1,16 @@
 """`Images`: pictures learned and identified on the golden model, a simulator or a board."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from neural_cortex.golden.config import Contents
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.steps import ForwardPass
 from neural_cortex.golden.images.config import ImageConfig
+from neural_cortex.golden.images.sketch import CHECK_REGIONS, REGIONS, checksums
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.operations import Results
 
@@ -27,11 +30,35 @@ class Images(Hierarchy):
     config: ImageConfig
 
     _config_type = ImageConfig
+    _checksums: set[tuple[int, ...]]
+
+    def _open(self, contents: Contents | None, **options: Any) -> Any:
+        runner, self._checksums = super()._open(contents, **options), set()
+        if contents is not None and self.config.preset == "compact":
+            sketches = contents["features"].reshape(-1, REGIONS)
+            self._checksums.update(map(tuple, sketches[:, -CHECK_REGIONS:].tolist()))
+        return runner
 
     @exclusive
     def _forward(self, op: Op, patterns: Any, progress: Progress | None) -> Results:
-        parts = [self.run(step, progress) for step in picture_steps(self.config, op, patterns)]
-        return _joined(self.config, op, parts)
+        steps = picture_steps(self.config, op, patterns)
+        if op != Op.QUERY and self.config.preset == "compact":
+            steps = itertools.chain.from_iterable(map(self._storing_once, steps))
+        parts = [self.run(step, progress) for step in steps]
+        return Results.concatenate(parts) if parts else Results(self.config.top, np.zeros(0, np.int32))
+
+    def _storing_once(self, step: ForwardPass) -> Iterator[ForwardPass]:
+        """A second copy would tie with the first, so that distorted queries would fail the margin.
+
+        A picture that may be held already is therefore sent as a `learn`, which stores it only if it is not.
+        """
+        doubted = self._runner.is_board and self.settings["learn_threshold"] == 100  # It may hold anything.
+        ops = []
+        for checksum in map(tuple, checksums(step.inputs).tolist()):
+            ops.append(Op.LEARN if doubted or checksum in self._checksums else step.op)
+            self._checksums.add(checksum)
+        for op, run in itertools.groupby(range(len(ops)), ops.__getitem__):
+            yield ForwardPass(op, step.inputs[list(run)])
 
 
 def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[ForwardPass]:
@@ -50,17 +77,3 @@ def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[Forwar
     array, size = array.astype(bool, copy=False).reshape(-1, side, side), _PIXELS_PER_STEP // config.pixels
     for start in range(0, len(array), size):
         yield ForwardPass(op, array[start : start + size])
-
-
-def _joined(config: ImageConfig, op: Op, parts: list[Results]) -> Results:
-    results = Results(config.top, np.full(sum(map(len, parts)), op, np.int32))
-    if parts:
-        code, name, names, scores = (
-            np.concatenate([getattr(part, key) for part in parts])
-            for key in ("code", "name", "match_names", "match_scores")
-        )
-        results.code, results.name = code, name
-        results.set_matches(slice(None), names, scores)
-        if cycles := [part.cycles for part in parts if part.cycles is not None]:
-            results.cycles = np.concatenate(cycles)
-    return results

@@ -4,10 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from neural_cortex.golden.config import Config
-from neural_cortex.golden.designs import configured
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
@@ -101,7 +98,3 @@ class Index(Interface):
                 "a set lists its features; for rows of True and False give numpy.flatnonzero(row)"
             )
         return self.run(Operations.of(op, patterns_for(self.config, patterns), **fields))
-
-
-def index_config(config: Config | File | None, keys: dict[str, Any] | None = None) -> IndexConfig:
-    return configured(IndexConfig, config, keys or {})

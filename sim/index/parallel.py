@@ -24,14 +24,14 @@ def processors() -> int:
 
 def query_in_parallel(
     index: Index, queries: Operations, names: int, progress: Progress | None = None
-) -> list[Results]:
-    """The results of consecutive parts of `queries`, on an index that holds `names` patterns."""
+) -> Results:
+    """The results of `queries` on an index that holds `names` patterns."""
     work = len(queries) * names * index.config.regions
     copies = min(processors(), MOST_COPIES, len(queries), work // WORK_PER_COPY)
     if not engine_record(index.config).worth_copying(index.config, names, len(queries)):
         copies = 1
     if copies < 2 or index.backend not in ("verilator", "cxxrtl"):  # only these run outside Python's lock
-        return [index.run(queries, progress)]
+        return index.run(queries, progress)
 
     stopped = threading.Event()
 
@@ -48,4 +48,5 @@ def query_in_parallel(
         pool = stack.enter_context(ThreadPoolExecutor(copies))
         stack.callback(stopped.set)  # after an error or Ctrl-C, the other copies give up too
         parts = np.array_split(np.arange(len(queries)), copies)
-        return list(pool.map(lambda core, rows: core.run(queries[rows], advance), cores, parts))
+        results = pool.map(lambda core, rows: core.run(queries[rows], advance), cores, parts)
+        return Results.concatenate(list(results))

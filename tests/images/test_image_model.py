@@ -121,3 +121,17 @@ def test_learned_patch_features_beat_raw_pixels_after_a_shift():
     lines = subprocess.run([sys.executable, example], check=True, capture_output=True, text=True).stdout
     worst = {line[:18].strip(): float(line.split()[-1].rstrip("%")) for line in lines.splitlines()[1:]}
     assert worst["PM modules"] > 20 + max(worst["raw pixels"], worst["random modules"])
+
+
+def test_a_picture_stored_again_keeps_its_name_and_is_still_identified_under_noise(tmp_path):
+    first, second, third = random_pictures(3, seed=31)
+    images = Images(backend="golden")
+    stored = images.store([first, second, first])
+    assert (stored.status.tolist(), stored.name.tolist()) == (["stored", "stored", "identified"], [0, 1, 0])
+    images.save(tmp_path / "state")
+    loaded = Images.load(tmp_path / "state", backend="golden")
+    assert loaded.store([second, third]).name.tolist() == [1, 2]
+    noisy = np.array([first, second]) ^ (np.random.default_rng(0).random((2, 128, 128)) < 0.01)
+    assert loaded.query(noisy).name.tolist() == [0, 1]
+    loaded.forget(0)
+    assert loaded.store(first).status.tolist() == ["stored"]

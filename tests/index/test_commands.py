@@ -1,6 +1,7 @@
 """`run`, `compare` and `demo`, as a user types them."""
 
 import csv
+import io
 import json
 import re
 import shlex
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from neural_cortex.cli.main import main
-from neural_cortex.cli.output import write_rows
+from neural_cortex.cli.output import progress, write_rows
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
@@ -195,3 +196,13 @@ def test_text_in_csv_cannot_act_as_a_formula(capsys):
     write_rows([{"label": text} for text in ("=1+1", " @sum", "-2+3", "\tx", "-1.5", "a,b")], "csv")
     cells = [row[0] for row in csv.reader(capsys.readouterr().out.splitlines())]
     assert cells == ["label", "'=1+1", "' @sum", "'-2+3", "'\tx", "-1.5", "a,b"]
+
+
+def test_progress_is_drawn_only_on_a_terminal(monkeypatch):
+    for is_terminal in (False, True):
+        screen = io.StringIO()
+        screen.isatty = lambda answer=is_terminal: answer
+        monkeypatch.setattr("sys.stderr", screen)
+        with progress(10, "comparing") as advance:
+            advance.__self__.refresh()
+        assert ("comparing" in screen.getvalue()) == is_terminal

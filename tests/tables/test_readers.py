@@ -9,9 +9,10 @@ import random
 import numpy as np
 import pytest
 
-from neural_cortex.cli.readers import PatternReader, delimited, read_patterns, text
+from neural_cortex.cli.readers import delimited, text
 from neural_cortex.cli.readers.delimited import Expected
 from neural_cortex.cli.readers.labelled import read_training
+from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.cli.readers.table import read_table
 from neural_cortex.golden.encoders.notation import parse_number
 from neural_cortex.golden.encoders.numeric import as_floats
@@ -22,6 +23,10 @@ HEAD = "kind,size,price\n"
 BODY = "café,1.5,1200\npear,-0.25,3\ncafé,2,45000\n"
 CLEAN = HEAD + BODY
 GERMAN = "kind;size;price\ncafé;1,5;1.200\npear;-0,25;3\ncafé;2;45.000\n"
+
+
+def read_patterns(path, drop=()):
+    return PatternReader(drop).read(path)
 
 
 @pytest.fixture

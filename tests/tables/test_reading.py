@@ -14,14 +14,19 @@ import pandas as pd
 import pytest
 
 from neural_cortex.cli.main import main
-from neural_cortex.cli.readers import PatternReader, read_patterns, text
+from neural_cortex.cli.readers import text
 from neural_cortex.cli.readers.labelled import read_rows_to_predict, read_training
+from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.cli.readers.table import read_table
 from neural_cortex.golden.encoders import CategoryColumn, NumericColumn, TableEncoder, encoder_from_json
 from neural_cortex.golden.encoders.data import settle_columns
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.state import State
 from neural_cortex.sim import Classifier, NeuralCortexClassifier
+
+
+def read_patterns(path, drop=()):
+    return PatternReader(drop).read(path)
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.encoders.scales import Numbers, Texts
 from neural_cortex.golden.encoders.table import Column
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.config import MAX_COLUMNS, MAX_RADIUS, MAX_TOP_K
 from neural_cortex.golden.index.patterns import Integers
 
@@ -39,12 +38,8 @@ class Choices:
             "group": (1, 3),
         }
         for key, (low, high) in ranges.items():
-            value = getattr(self, key)
-            if value is None:
-                continue
-            if not (isinstance(value, Integral) and low <= int(value) <= high):
-                raise InputError(f"{key} must be a whole number from {low} to {high:,}, not {value!r}")
-            object.__setattr__(self, key, int(value))  # NumPy's integers cannot be saved as JSON
+            if (value := getattr(self, key)) is not None:
+                object.__setattr__(self, key, whole(key, value, low, high))
         if self.group > 1 and self.radius:
             raise InputError("radius must be 0 for pairs and triplets: their features have no order")
 
