@@ -18,7 +18,7 @@ from neural_cortex.golden.files import refuse_other_kind
 from neural_cortex.golden.state import check_replaceable
 
 from .output import notice
-from .plots import is_plot, plot_path
+from .plots import SUFFIXES, is_plot
 
 _REPORT_KEYS = ({"backend", "cycles"}, {"backend", "seconds"}, {"board", "clock_mhz"}, {"points", "failed"})
 """Every command's report has one of these pairs."""
@@ -31,7 +31,9 @@ def guarded_outputs(arguments: argparse.Namespace) -> Iterator[None]:
     if report := given.get("report"):
         refuse_other_kind(report, "a report of neural-cortex", _is_report)
     if plot := given.get("plot"):
-        refuse_other_kind(plot_path(plot), "a plot", is_plot)
+        if plot.suffix.lower() not in SUFFIXES:
+            raise InputError(f"{plot}: a plot's name must end in one of {', '.join(SUFFIXES)}")
+        refuse_other_kind(plot, "a plot", is_plot)
     if save := given.get("save"):
         check_replaceable(save)
     refuse_overwriting_inputs(arguments)

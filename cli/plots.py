@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from neural_cortex.golden.errors import InputError
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -16,16 +14,6 @@ SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _MAKER = b"Matplotlib"
 _DPI = 120
 _JPEG_FRAME = b"\xff\xc0"  # The marker that follows the resolution and the quantisation tables.
-
-
-def plot_path(text: str | Path) -> Path:
-    """Check where a figure will go, so that a command can refuse before it does the work."""
-    path = Path(text)
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: a plot's name must end in one of {', '.join(SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist")
-    return path
 
 
 def is_plot(file: BinaryIO) -> bool:
@@ -52,12 +40,11 @@ def _is_unsigned_jpeg_plot(file: BinaryIO) -> bool:
 
 
 @contextmanager
-def figure(path: str | Path, width: float = 7, height: float = 4.5) -> Iterator["Figure"]:
+def figure(path: Path, width: float = 7, height: float = 4.5) -> Iterator["Figure"]:
     """A figure of that size in inches, saved on leaving the block. A `$` in its text stays text."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    path = plot_path(path)
     with rc_context({"text.parse_math": False}):
         drawing = Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
         yield drawing

@@ -11,7 +11,7 @@ from typing import Any
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import ModelMaker, load_config, make_model
-from neural_cortex.golden.errors import InputError, RunError
+from neural_cortex.golden.errors import InputError, RunError, whole
 from neural_cortex.golden.files import File, refuse_other_kind
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.layout import is_last
@@ -22,6 +22,7 @@ from .base.launch import CoreMaker, core_under_test
 from .base.vectors import Vectors, beats_at, first_difference
 from .designs import design_named
 
+_MOST_RANDOM, _LARGEST_SEED = 10**18, (1 << 128) - 1
 _TRAILING_OPERATIONS = 32  # A replay keeps these, since they may have been in flight with the faulty one.
 
 
@@ -110,7 +111,8 @@ def compare(
     if not inputs.keys() <= set(design.inputs):
         others = "".join(f" or `{key}`" for key in design.inputs)
         raise InputError(f"a [{config.table}] design is compared on `random`{others} operations")
-    workload = Workload(inputs, random or 0, seed, burst, contents)
+    count, seed = whole("random", random or 0, 0, _MOST_RANDOM), whole("seed", seed, 0, _LARGEST_SEED)
+    workload = Workload(inputs, count, seed, burst, contents)
     if vectors is None:
         vectors = design.vectors(make_model(config, contents, kind=model), workload)
     batches = iter(vectors)

@@ -4,7 +4,7 @@ import importlib
 from typing import cast
 
 from neural_cortex.golden.config import Config, Contents
-from neural_cortex.golden.designs import ModelMaker, make_model
+from neural_cortex.golden.designs import make_model
 
 from .base.design import Design, Workload
 from .base.vectors import Vectors
@@ -15,9 +15,7 @@ def design_named(table: str) -> Design:
     return cast(Design, importlib.import_module(f"{__package__}.{table}.design").DESIGN)
 
 
-def vectors(
-    config: Config, count: int, seed: int, contents: Contents | None = None, model: ModelMaker | None = None
-) -> Vectors:
+def vectors(config: Config, count: int, seed: int, contents: Contents | None = None) -> Vectors:
     """`count` random operations and their results, for a core that starts empty or with `contents`."""
-    golden, workload = make_model(config, contents, kind=model), Workload({}, count, seed, contents=contents)
+    golden, workload = make_model(config, contents), Workload({}, count, seed, contents=contents)
     return Vectors.joined(config, design_named(config.table).vectors(golden, workload))

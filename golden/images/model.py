@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..config import Contents
 from ..hierarchy.model import HierarchyModel
 from ..index.codes import Op
 from ..index.operations import Results
@@ -16,9 +15,5 @@ EXTRACTORS = {"compact": sketch, "paper": ring_codes}
 class ImageModel(HierarchyModel):
     config: ImageConfig
 
-    def __init__(self, config: ImageConfig, contents: Contents | None = None) -> None:
-        self._extract = EXTRACTORS[config.preset]
-        super().__init__(config, contents)
-
     def _forward(self, op: Op, inputs: Any) -> Results:
-        return super()._forward(op, self._extract(inputs))
+        return super()._forward(op, EXTRACTORS[self.config.preset](inputs))

@@ -37,10 +37,11 @@ def smooth(pictures: Pictures) -> Pictures:
 
 
 def checksums(pictures: Pictures) -> Integers:
-    """The low bits of each picture's CRC-32, as `CHECK_REGIONS` features."""
+    """The low bits of each picture's CRC-32, as `CHECK_REGIONS` features. A blank picture has gaps."""
     packed = np.packbits(pictures.reshape(len(pictures), -1), axis=1, bitorder="little")
     crcs = np.array([zlib.crc32(octets.tobytes()) for octets in packed])
-    return np.asarray((crcs[:, None] >> COLUMN_BITS * np.arange(CHECK_REGIONS)) % COLUMNS)
+    features = (crcs[:, None] >> COLUMN_BITS * np.arange(CHECK_REGIONS)) % COLUMNS
+    return np.where(packed.any(axis=1, keepdims=True), features, GAP)
 
 
 def sketch(pictures: Pictures) -> Nested:
@@ -54,5 +55,5 @@ def sketch(pictures: Pictures) -> Nested:
     least[:, : STRIP.regions] = minima(smoothed, STRIP)
     features = np.where(least == NO_RANK, GAP, least % COLUMNS)
     features[:, -CHECK_REGIONS:] = checksums(pictures)
-    features[~pictures.any(axis=(1, 2))] = GAP
+    features[features[:, -1] == GAP] = GAP
     return Nested(Patterns.from_matrix(features))

@@ -7,7 +7,8 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
 
 from .contract import Backend
-from .serial import open_serial
+from .serial import SIMULATED, open_board
+from .serial.backend import SerialBackend
 from .simulators import open_simulator
 
 if TYPE_CHECKING:
@@ -27,4 +28,13 @@ def open_backend(
         return open_simulator(name, core, waves=waves, verilog=verilog)
     if verilog is not None:
         raise InputError(f"the {name} back end cannot run a Verilog file; choose rtl, verilator or icarus")
-    return open_serial(port, core, waves=waves)
+    if port == SIMULATED:
+        from .serial.simulated import SimulatedBoard
+
+        return SerialBackend(SimulatedBoard(core, waves=waves))  # It starts with the core's own contents.
+    if waves is not None:
+        raise InputError("a board has no waveforms; choose a simulator, or serial:sim")
+    from neural_cortex.hdl.devices.ram_forms import rams_in
+
+    rams_in(core)  # Amaranth warns of each part that is made and never elaborated.
+    return open_board(name, core.config)

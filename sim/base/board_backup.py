@@ -17,8 +17,8 @@ from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.state import State
 
 from ..backends.contract import Backend
+from ..backends.serial import open_board
 from ..backends.serial.backend import SerialBackend
-from ..backends.serial.port import Port
 from .runner import CoreRunner
 
 _log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def recover(runner_type: type[CoreRunner], backend: str, config: Config) -> None
     if not os.path.exists(backup):  # noqa: PTH110 (Path.exists raises in a folder that cannot be searched)
         return
     spare = backup.with_suffix(f".{time.time_ns()}.state")
-    with SerialBackend(Port(backend.partition(":")[2])) as board:
+    with open_board(backend) as board:
         learned = State.load(backup)
         if learned.config != board.config:
             backup.rename(spare)

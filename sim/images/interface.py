@@ -57,8 +57,10 @@ class Images(Hierarchy):
         for checksum in map(tuple, checksums(step.inputs).tolist()):
             ops.append(Op.LEARN if doubted or checksum in self._checksums else step.op)
             self._checksums.add(checksum)
-        for op, run in itertools.groupby(range(len(ops)), ops.__getitem__):
-            yield ForwardPass(op, step.inputs[list(run)])
+        stop = 0
+        for op, run in itertools.groupby(ops):
+            start, stop = stop, stop + len(list(run))
+            yield ForwardPass(op, step.inputs[start:stop])
 
 
 def picture_steps(config: ImageConfig, op: Op, pictures: Any) -> Iterator[ForwardPass]:

@@ -1,5 +1,6 @@
 """`Index`: one interface over the golden model, each simulator and a board."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,7 @@ class Index(Interface):
     @exclusive
     def scores(self, query: Any, *, context: Any = 0) -> Integers:
         """Every name's score for one query, or a row of them for each of several, counted on the host."""
+        query = list(query) if isinstance(query, Iterator) else query
         scores: Integers = self._runner.model.scores(patterns_for(self.config, query), context)
         return scores[0] if is_one_pattern(query) else scores
 

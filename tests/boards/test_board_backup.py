@@ -48,8 +48,7 @@ def test_a_board_gets_back_what_it_had_learned(name, tmp_path, monkeypatch):
     config = design(**keys, backend="golden").config
     board = SimulatedBoard(make_core(config))
     cable, folder = Cable(board), tmp_path / "state"
-    for module in ("backends.serial", "base.board_backup"):
-        monkeypatch.setattr(f"neural_cortex.sim.{module}.Port", lambda port: cable)
+    monkeypatch.setattr("neural_cortex.sim.backends.serial.Port", lambda port: cable)
     monkeypatch.setattr("neural_cortex.sim.base.board_backup.user_state_path", lambda *_, **__: folder)
 
     def held():

@@ -39,7 +39,7 @@ INDEX = IndexConfig(regions=4, columns=16, names=64, lanes=2, top_k=2)
 
 @pytest.fixture(autouse=True)
 def echo_is_a_design(monkeypatch):
-    monkeypatch.setitem(DESIGNS, "echo", Design(EchoConfig, None, None, None))
+    monkeypatch.setitem(DESIGNS, "echo", Design(EchoConfig, None, None))
 
 
 @pytest.fixture

@@ -194,3 +194,9 @@ def test_compare_reports_a_hang_as_a_mismatch():
 
     outcome = compare(VECTORS, random=5, core=Dead, backend="amaranth")
     assert not outcome and outcome.mismatch.position == 0 and "hung" in outcome.mismatch.actual
+
+
+def test_scores_takes_an_iterator_as_query_does():
+    index = Index(regions=2, columns=4, names=2, backend="golden")
+    index.store([[1, 2], [1, 3]])
+    assert index.scores(iter([1, 3])).tolist() == [1, 2]

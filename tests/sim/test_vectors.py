@@ -3,6 +3,7 @@
 import pytest
 
 from neural_cortex.golden.designs import load_config, make_model
+from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.layout import is_last
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.sim import compare
@@ -30,3 +31,9 @@ def test_a_comparison_keeps_its_state_between_batches(monkeypatch):
     outcome = compare(config, random=150, backend="amaranth")
     outcome.assert_equal()
     assert outcome.operations == 150
+
+
+@pytest.mark.parametrize("keywords", [dict(random=-1), dict(random=2.5), dict(random=3, seed=-1)])
+def test_an_unusable_count_or_seed_is_refused(keywords):
+    with pytest.raises(InputError, match="must be a whole number"):
+        compare(PMConfig(modules=2, inputs=4), **keywords)
