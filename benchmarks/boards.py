@@ -26,7 +26,7 @@ from neural_cortex.sim import Index
 from neural_cortex.sim.backends.serial import SerialBackend
 from neural_cortex.sim.backends.serial.simulated import Bridge, SimulatedBoard, quick_link
 from neural_cortex.sim.designs import vectors
-from neural_cortex.sim.toolchain.gate_level import ice40_netlist
+from verification.gate_level import ice40_netlist
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 QUERIES = 500

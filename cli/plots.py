@@ -1,6 +1,5 @@
 """Figures written to files. Matplotlib is imported only when one is drawn, and needs no display."""
 
-import io
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,30 +12,12 @@ if TYPE_CHECKING:
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _MAKER = b"Matplotlib"
 _DPI = 120
-_JPEG_FRAME = b"\xff\xc0"  # The marker that follows the resolution and the quantisation tables.
 
 
 def is_plot(file: BinaryIO) -> bool:
     """Matplotlib puts its name in the metadata of a figure, which sets it apart from a user's picture."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-        return contents.find(_MAKER) >= 0 or _is_unsigned_jpeg_plot(file)
-
-
-def _is_unsigned_jpeg_plot(file: BinaryIO) -> bool:
-    """A JPEG plot may lack the name. It then has exactly a figure's header, and a white margin all round."""
-    import numpy as np
-    from PIL import Image
-
-    sample = io.BytesIO()
-    Image.new("RGB", (1, 1)).save(sample, "JPEG", dpi=(_DPI, _DPI))
-    header = sample.getvalue().partition(_JPEG_FRAME)[0]
-    if file.read(len(header)) != header:
-        return False
-    try:
-        grey = np.asarray(Image.open(file).convert("L"))
-    except OSError:
-        return False
-    return bool(np.median(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])) == 255)
+        return contents.find(_MAKER) >= 0
 
 
 @contextmanager

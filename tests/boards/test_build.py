@@ -26,7 +26,7 @@ from neural_cortex.hdl.devices.top import BoardTop
 from neural_cortex.hdl.estimate import check_fit, estimate_resources
 from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.sim import Index, compare
-from neural_cortex.sim.toolchain.gate_level import ice40_netlist
+from verification.gate_level import ice40_netlist
 
 SMALL = IndexConfig(regions=3, columns=20, names=100, lanes=1)
 EXAMPLES = Path(__file__).parents[2] / "examples"

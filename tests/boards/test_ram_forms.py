@@ -20,7 +20,7 @@ from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from neural_cortex.hdl.netlist import to_rtlil, to_verilog
 from neural_cortex.sim.backends import open_backend
-from neural_cortex.sim.toolchain.gate_level import ice40_netlist
+from verification.gate_level import ice40_netlist
 
 ECP5, ICE40, GOWIN = (BOARDS[name] for name in ("ulx3s-85f", "icebreaker", "tang-nano-9k"))
 CLOCKS = 600
