@@ -52,7 +52,7 @@ class TextMutator:
                 f"{target} {TOP}.mutant == {mutant.number} ? ({whole.replace(old, new, 1)} ) : ({so_far} );"
             )
         verilog = re.sub(
-            rf"^module {TOP}\((.*)",
+            rf"^module {TOP}\(([^;]*;)",
             rf"module {TOP}(mutant, \1\n  input [{SELECT_BITS - 1}:0] mutant;",
             "\n".join(lines),
             flags=re.MULTILINE,
