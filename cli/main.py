@@ -1,6 +1,7 @@
 """The entry point: pick a command, run it, and turn failures into a message and an exit status."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -44,6 +45,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # By default, collections during large imports take a twentieth of a job.
     try:
         # An import can turn KeyboardInterrupt into another error, and there is nothing to tidy up yet.
         with handling(signal.SIGINT, lambda *_: os._exit(_interrupted())):

@@ -11,7 +11,7 @@ from typing import Any
 Function = Callable[..., Any]
 
 seconds_before_compiling = 0.2
-"""How much longer this process may spend in the NumPy forms. It starts at about Numba's time to load."""
+"""How much longer this process may spend in the NumPy forms. Numba takes up to a second to load."""
 
 
 def is_compiling() -> bool:
