@@ -12,12 +12,13 @@ from neural_cortex.golden.layout import LIMB_BITS, Layout
 from .buses.register_map import ADDRESS_BITS, REGISTER_BITS
 from .buses.registers import RegisterBlock
 from .core import Core
+from .lib.retention import RetainingCore
 
 OKAY, SLVERR = 0, 2
 
 
 def tdata_bits(layout: Layout) -> int:
-    """A power of two from 32 up, which is what DMA engines and width converters take."""
+    """The width of `tdata`: a power of two of at least 32, as DMA engines and width converters need."""
     return LIMB_BITS << (layout.limbs - 1).bit_length()
 
 
@@ -28,7 +29,7 @@ def _stream(layout: Layout) -> Any:
 
 
 def _lite() -> Any:
-    """As the manager sees it."""
+    """The AXI4-Lite signature, with the directions that the manager sees."""
     channels = {
         "aw": (Out, In, {"addr": ADDRESS_BITS, "prot": 3}),
         "w": (Out, In, {"data": REGISTER_BITS, "strb": REGISTER_BITS // 8}),
@@ -46,13 +47,14 @@ def _lite() -> Any:
 class AxiCore(wiring.Component):
     """A core and its registers behind AXI4-Stream and AXI4-Lite, in the domain of `aclk` and `aresetn`.
 
-    `contents` are those that `core` was built with.
+    `contents` are those that `core` was built with. A core from `make_core` knows its own.
     `tdata` is the core's word, padded with zeros, and the streams add no latency. A command beat ends its
     operation if it has `tlast` or its own `last` bit, so that one DMA transfer can carry many operations.
     """
 
     def __init__(self, core: Core, contents: Contents | None = None) -> None:
         self.config = core.config
+        self._retains = isinstance(core, RetainingCore)
         self._registers = RegisterBlock(core, contents)
         super().__init__(
             {
@@ -93,7 +95,9 @@ class AxiCore(wiring.Component):
                 bus.rresp.eq(Mux(read.error, SLVERR, OKAY)),
             ]
 
-        m.d.comb += [write.address.eq(bus.awaddr), write.data.eq(bus.wdata), write.strobes.eq(bus.wstrb)]
+        # The manager's data is undefined during reset, and must not reach a setting that outlasts it.
+        strobes = Mux(self.aresetn, bus.wstrb, 0) if self._retains else bus.wstrb
+        m.d.comb += [write.address.eq(bus.awaddr), write.data.eq(bus.wdata), write.strobes.eq(strobes)]
         m.d.sync += write.enable.eq(bus.awvalid & bus.wvalid & ~bus.bvalid & ~write.enable)
         m.d.comb += [bus.awready.eq(write.enable), bus.wready.eq(write.enable)]
         with m.If(bus.bready):

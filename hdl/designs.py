@@ -39,4 +39,4 @@ def make_core(
         design.check_size(config)
     make = kind or design.core
     core = make(config) if contents is None else make(config, contents)
-    return RetainingCore(core, preloaded=contents is not None) if config.retains(contents) else core
+    return RetainingCore(core, contents) if config.retains(contents) else core

@@ -19,9 +19,9 @@ class RegisterBlock(wiring.Component):
     """A core's registers. Its streams pass through with no latency, to be counted and to carry settings.
 
     `read` and `write` take byte addresses, and answer on the same clock. A write takes effect on a clock
-    with `enable`, unless it gets `error`; so a bus never waits on the streams. Before the next operation
-    starts, and once earlier results are taken, the core is sent the setting's own command, whose result is
-    dropped. The registers also follow setting commands that pass on the stream.
+    with `enable`, unless it gets `error`, so a bus never waits on the streams. The block then sends the core
+    the command for that setting, between two operations, and drops its result. The registers also follow
+    setting commands that arrive on the stream.
 
     `contents` are those that `core` was built with. A bus adapter calls `attach` to add both to its module.
     """
@@ -29,11 +29,13 @@ class RegisterBlock(wiring.Component):
     def __init__(self, core: Core, contents: Contents | None = None) -> None:
         self._core, self._config = core, core.config
         config, retains = core.config, isinstance(core, RetainingCore)
+        if isinstance(core, RetainingCore):
+            contents = core.contents
         self._values = [
             Signal(max(setting.maximum.bit_length(), 1), init=value, reset_less=retains, name=setting.name)
             for setting, value in zip(config.settings, config.starting_settings(contents), strict=True)
         ]
-        # A reset may come between a write and its command, so a core that keeps its settings gets all again.
+        # A reset may fall between a write and its command, so a retaining core is sent every setting again.
         unsent = [Signal(init=retains, name=f"{setting.name}_unsent") for setting in config.settings]
         self._settings = list(zip(config.settings, self._values, unsent, strict=True))
         self._word_addresses = {register.name: register.address >> 2 for register in register_map(config)}

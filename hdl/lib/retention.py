@@ -4,9 +4,10 @@ from typing import Any
 
 from amaranth import Module, Mux, ResetSignal, Signal
 
+from neural_cortex.golden.config import Contents
 from neural_cortex.golden.link.commands import abandoning_beat
 
-from ..amaranth_internals import ResetReplacer
+from ..amaranth_internals.resets import ResetReplacer
 from ..core import Core
 from .ports import forward
 
@@ -24,13 +25,13 @@ class RetainingCore(Core):
     `core`. Any later one drains it: accepted operations finish and their results are dropped, and a half-sent
     operation is ended as an invalid one. `command.ready` stays low until then.
 
-    `power_on_reset` is high while `core` is really being reset. A `preloaded` core relies on initial values
-    anyway, so it detects power-on by one. A blank core also works from random power-up values.
+    `power_on_reset` is high while `core` is really being reset. One built with `contents` relies on initial
+    values anyway, so it detects power-on by one. A blank core also works from random power-up values.
     """
 
-    def __init__(self, core: Core, *, preloaded: bool) -> None:
+    def __init__(self, core: Core, contents: Contents | None) -> None:
         super().__init__(core.config, patience=_DRAINED_OPERATIONS * core.patience, **core.extra_ports)
-        self._core, self._preloaded = core, preloaded
+        self._core, self.contents = core, contents
         self.power_on_reset = Signal(init=1, reset_less=True)
         self._core_with_own_reset = ResetReplacer(core, self.power_on_reset)
 
@@ -73,7 +74,7 @@ class RetainingCore(Core):
 
     def _initialised(self, m: Module, reset: Any) -> Any:
         """Whether the core has had its power-on reset."""
-        if self._preloaded:
+        if self.contents is not None:
             return ~self.power_on_reset
         signature = Signal(32, reset_less=True)
         with m.If(self.power_on_reset):

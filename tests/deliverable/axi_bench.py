@@ -110,6 +110,26 @@ async def contents_and_settings_outlast_any_reset(top):
 
 
 @bench_test
+async def a_write_that_a_reset_cuts_short_stores_no_other_value(top):
+    """A manager's data is undefined from the moment that its reset begins."""
+    top.s_axis_tvalid.value = top.s_axil_arvalid.value = top.s_axil_bready.value = 0
+    top.s_axil_awvalid.value = top.s_axil_wvalid.value = top.aresetn.value = 0
+    clock = Clock(top.aclk, 10, "ns")
+    clock.start(start_high=False)
+    await ClockCycles(top.aclk, 2)
+    top.aresetn.value = top.s_axil_awvalid.value = top.s_axil_wvalid.value = 1
+    top.s_axil_awaddr.value = ADDRESSES["setting_threshold"]
+    top.s_axil_wdata.value, top.s_axil_wstrb.value = 31, 0b1111
+    await ClockCycles(top.aclk, 1)
+    top.aresetn.value = top.s_axil_awvalid.value = top.s_axil_wvalid.value = 0
+    top.s_axil_wdata.value = 7
+    await ClockCycles(top.aclk, 1)
+    clock.stop()
+    bench = await Bench(top).start(blank=False)
+    assert await bench.read("setting_threshold") == 31
+
+
+@bench_test
 async def operations_settings_and_counters_under_pauses(top):
     bench = await Bench(top).start()
     bench.pause_at_random()

@@ -17,4 +17,4 @@ def verilog(saved_state, tmp_path_factory):
 def test_streams_settings_and_counters_with_cocotbext_axi(name, verilog, saved_state, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
     log = run_bench("axi_bench", [verilog], simulator=name, environment={"STATE": str(saved_state)})
-    assert "TESTS=4 PASS=4" in log
+    assert "TESTS=5 PASS=5" in log

@@ -15,6 +15,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
+from neural_cortex.hdl.axi import AxiCore
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.netlist import to_rtlil
 from neural_cortex.hdl.programs import run_tool
@@ -139,6 +140,13 @@ def test_a_blank_core_works_from_random_power_up_values(name, keep_on_reset, tmp
         (tmp_path / "core.v").write_text(scrambled)
         run_tool([iverilog, "-DSYNTHESIS", "-o", "bench", "core_tb.v", "core.v"], tmp_path)
         assert "PASS" in run_tool([iverilog.with_stem("vvp"), "-n", "bench"], tmp_path)
+
+
+def test_axi_registers_start_from_a_trained_cores_own_settings():
+    config = ENGINES["bitmap"]
+    contents = trained(config).contents()
+    told, untold = (AxiCore(make_core(config, contents), given) for given in (contents, None))
+    assert to_rtlil(told, "top") == to_rtlil(untold, "top")
 
 
 def test_a_retaining_core_is_the_same_each_time_that_it_is_elaborated():

@@ -23,7 +23,7 @@ class CoreWithPorts(IndexCore):
 
 
 def test_an_engine_s_extra_ports_pass_through_the_core_and_its_reset_wrapper():
-    core = RetainingCore(CoreWithPorts(IndexConfig(regions=2, columns=2, names=2)), preloaded=False)
+    core = RetainingCore(CoreWithPorts(IndexConfig(regions=2, columns=2, names=2)), None)
 
     async def bench(context):
         context.set(core.data, 41)
