@@ -1,4 +1,4 @@
-"""Rewrites around Yosys that keep the logic, and suit its Verilog to readers, linters and vendors' tools."""
+"""Text rewrites before and after Yosys that suit its Verilog to readers and tools, and change no logic."""
 
 import re
 from collections.abc import Sequence
@@ -38,14 +38,14 @@ throw true try type_info typeid typename using vector volatile xor_eq
 _AVOIDED = RESERVED | set(_CXX_WORDS.split())
 
 _SHIFT = re.compile(r"  cell \$(?:shift|shr|sshr) (\S+)\n(?:    .*\n)*")
-_MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)
+RTLIL_MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)
 _ENUM_WIRE = re.compile(r"((?:  attribute .*\n)+)  wire width (\d+) .*?(\S+)\n")
 _RESTYLINGS = (
     (r'^\(\* description = "(\w*)" \*\)', lambda text: f"// {bytes.fromhex(text[1]).decode()}"),
     (r"^(module \w+\()([^;]+)\);", lambda head: re.sub(r"\n?, ", ",\n  ", f"{head[1]}\n  {head[2]}\n);")),
     (r'^  \(\* code = "(.*)" \*\)\n  wire (.*);', r"  localparam \2 = \1;"),
     (r"^  \(\* init = .*\n", ""),  # each register has its own initial value
-    # The same logic in the forms that linters accept.
+    # These two write the same logic in forms that linters accept.
     (r"^(  assign .* = )! ", r"\1~| "),
     (r"^(  reg (?:signed )?(?:\[\d+:0\] )?(\S+ ?)) = (.*)", r"\1;\n  initial \2 = \3"),
     # Yosys's time to read an `initial` block grows with the square of its length.
@@ -87,7 +87,7 @@ def annotated(rtlil: str, ports: Sequence[str], description: str) -> str:
 
 
 def before_yosys(rtlil: str) -> str:
-    rtlil = _MODULE.sub(lambda module: _named_codes(module[0]), _plain_module_names(rtlil))
+    rtlil = RTLIL_MODULE.sub(lambda module: _named_codes(module[0]), _plain_module_names(rtlil))
     return _nested_switches(_SHIFT.sub(_whole_shift, rtlil))
 
 
@@ -140,7 +140,7 @@ def _with_codes(module: str, wire: str, width: int, codes: dict[int, str]) -> st
 
 
 def _named_registers(module: str) -> str:
-    """Yosys only numbers the register of a memory's read port, and one that is just a part of a signal."""
+    """Name the registers that Yosys only numbers: those of read ports, and parts of a wider signal."""
     names = Names()
     for number in re.findall(r"^  reg (?:.* )?(_\d+_)(?: =.*)?;$", module, flags=re.MULTILINE):
         signal = re.search(rf"^  assign ([a-zA-Z]\w*)\S* = .*\b{number}\b", module, flags=re.MULTILINE)
@@ -149,7 +149,7 @@ def _named_registers(module: str) -> str:
 
 
 def _whole_shift(match: re.Match[str]) -> str:
-    """Give the bits that a part select drops a wire, so that no assignment truncates."""
+    """Connect the bits that a part select drops to a spare wire, so that no assignment truncates."""
     cell, dropped = match[0], f"{match[1]}$dropped"
     shifted, kept = (int(re.findall(rf"{port}_WIDTH (\d+)", cell)[0]) for port in "AY")
     if kept >= shifted:
@@ -170,7 +170,7 @@ def _plain_module_names(text: str) -> str:
 
 
 def _nested_switches(text: str) -> str:
-    """One case to a switch, so that Yosys writes chains of `?:` rather than a function for each."""
+    """Give each case its own nested switch, so that Yosys writes chains of `?:` rather than functions."""
     lines: list[str] = []
     switches: list[tuple[str, int]] = []  # each open one, and its cases so far
     for line in text.splitlines():

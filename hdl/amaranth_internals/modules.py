@@ -13,7 +13,8 @@ from amaranth import Fragment, Instance, Module, Signal
 from amaranth.back import rtlil
 from amaranth.hdl import IOBufferInstance, MemoryInstance
 from amaranth.hdl._ast import SignalDict, Switch
-from amaranth.hdl._ir import Design, PortDirection
+from amaranth.hdl._ir import Design, PortDirection, _emit_netlist
+from amaranth.hdl._nir import Netlist
 from amaranth.lib import wiring
 
 from ..verilog_style import Names, annotated
@@ -31,11 +32,16 @@ class Elaborated:
     def __init__(self, design: Any, name: str, platform: Any, ports: Ports) -> None:
         self._design = Fragment.get(design, platform).prepare(ports=ports, hierarchy=(name,))
 
+    def check_loops(self) -> None:
+        netlist = Netlist()
+        _emit_netlist(netlist, self._design)
+        netlist.check_comb_cycles()
+
     def as_a_whole(self) -> str:
         return str(rtlil.convert_fragment(self._design, emit_src=False)[0])
 
     def by_module(self, finish: Callable[[str], str], *, waves: bool) -> str:
-        """`finish` corrects a module's text before it is compared with others.
+        """RTLIL with a module for each distinct component. `finish` corrects each before they are compared.
 
         With `waves`, each state register has a companion that spells its state in ASCII.
         """
@@ -74,7 +80,7 @@ class _Splitter:
     def _ports(self, fragment: Any) -> Ports | None:
         """Clocks and resets, the signature, and any other signal that crosses the fragment's boundary.
 
-        None if the fragment cannot stand alone: it uses a pin, or drives only a part of some signal.
+        Returns None if the fragment uses a pin or drives only part of a signal, and so cannot be a module.
         """
         info, inside = self._info[fragment], set(fragments_in(fragment))
         crossing = SignalDict(
@@ -139,7 +145,7 @@ class _Splitter:
 
 
 def _plain(signal: Any) -> str:
-    """Two underscores are kept for the fields of a signal."""
+    """The signal's name without double underscores, which are reserved for its fields."""
     return re.sub("_+", "_", signal.name)
 
 

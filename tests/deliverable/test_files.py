@@ -96,7 +96,7 @@ def test_lint_is_clean_with_only_the_stated_waivers(name, folder, tmp_path):
     verilator = VERILATOR.find().path
     run_tool([verilator, "--lint-only", "-Wall", f"{name}_example.v", f"{name}.v"], folder)
     waivers = re.findall(r"lint_off (\w+)", (folder / f"{name}.v").read_text())
-    assert waivers == ["TIMESCALEMOD", "WIDTH", "UNUSEDSIGNAL", "DECLFILENAME"]
+    assert waivers == ["TIMESCALEMOD", "WIDTH", "UNOPTFLAT", "UNUSEDSIGNAL", "DECLFILENAME"]
     # WIDTH is the name that every version knows, but only its harmless half may be needed.
     strict = (folder / f"{name}.v").read_text().replace("lint_off WIDTH", "lint_off WIDTHEXPAND")
     (tmp_path / f"{name}.v").write_text(strict)

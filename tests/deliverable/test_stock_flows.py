@@ -62,6 +62,20 @@ def test_verilator_compiles_the_files_beside_others_with_or_without_a_timescale(
                 run_tool([verilator, "--lint-only", "--timing", "--top-module", top, *files], classifier)
 
 
+@pytest.mark.skipif(not DEBIAN_VERILATOR.exists(), reason="Debian's Verilator is not installed")
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"pm": {"modules": [3, 2], "inputs": 4, "fold": 2, "feedback": 1, "attention": 5}},
+        {"images": {"side": 24, "names": 2}},
+    ],
+    ids=["pm", "images"],
+)
+def test_debians_verilator_takes_no_vector_for_a_loop(tables, tmp_path):
+    write_verilog(config_from_tables(tables), tmp_path, name="core")
+    run_tool([DEBIAN_VERILATOR, "--lint-only", "core.v"], tmp_path)
+
+
 @pytest.mark.parametrize("neighbours", [[], ["timed.v"]])
 def test_slang_compiles_the_files(neighbours, classifier, monkeypatch):
     monkeypatch.chdir(classifier)

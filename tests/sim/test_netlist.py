@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from amaranth import Module, ResetInserter
+from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import memory, wiring
 
 from neural_cortex.hdl.lib.ram import Ram
@@ -37,6 +37,22 @@ def test_only_a_ram_with_init_has_initial_values(init, expected):
     assert re.findall(r"words\[\d\] = 16'h.(\w+);", text) == expected
     assert re.findall(r"other\[\d\] = 12'h(\w+);", text) == ["777", "000"]
     assert text.count("no_rw_check") == 1
+
+
+class Ring(wiring.Component):
+    out: wiring.Out(1)
+
+    def elaborate(self, platform):
+        m, inverter, inner = Module(), Module(), Signal()
+        m.submodules.inverter = inverter
+        inverter.d.comb += inner.eq(~self.out)
+        m.d.comb += self.out.eq(inner)
+        return m
+
+
+def test_a_combinational_loop_through_two_modules_is_refused():
+    with pytest.raises(Exception, match="Combinational cycle"):
+        to_verilog(Ring(), "top")
 
 
 def test_only_a_ram_is_freed_of_collision_logic():
