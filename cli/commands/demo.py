@@ -13,7 +13,7 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.words import encode_results
 from neural_cortex.sim.index.interface import Index
-from neural_cortex.sim.toolchain.choice import fastest_simulator
+from neural_cortex.sim.toolchain.tools import fastest_simulator
 
 from .. import options
 from ..output import notice, write_report

@@ -1,4 +1,4 @@
-"""`neural-cortex doctor`: which tools are at hand, and installing the simulators that are not."""
+"""`neural-cortex doctor`: list the tools that are installed, and install missing simulators."""
 
 import argparse
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--install",
         action="store_true",
-        help="download Icarus and Verilator from conda-forge if they are missing; needs no root",
+        help="download any missing simulator from conda-forge; needs no root, and adds nothing to PATH",
     )
     options.add(parser, "--format")
 

@@ -1,5 +1,1 @@
 """Everything that needs a private interface of Amaranth. A test checks each on a new version."""
-
-from .resets import ResetReplacer
-
-__all__ = ["ResetReplacer"]

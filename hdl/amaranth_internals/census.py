@@ -10,7 +10,7 @@ from amaranth.hdl import _ir, _nir
 from .fragments import ports_of
 
 _ADDERS = ("+", "-")
-_COMPARERS = ("u<", "u>", "u<=", "u>=", "s<", "s>", "s<=", "s>=")
+_COMPARATORS = ("u<", "u>", "u<=", "u>=", "s<", "s>", "s<=", "s>=")
 _SHIFTERS = ("<<", "u>>", "s>>")
 
 
@@ -24,7 +24,7 @@ def _varying(nets: Iterable[Any]) -> set[Any]:
 
 
 class _Census:
-    """Walks back from the outputs, a bit at a time."""
+    """Counts the parts in the fan-in of the outputs, one bit at a time."""
 
     def __init__(self, cells: Sequence[Any]) -> None:
         self.parts: Counter[str] = Counter()
@@ -42,7 +42,7 @@ class _Census:
             unvisited = _varying(source for net in unvisited for source in self._visit(net)) - live
 
     def _count(self, part: str, number: int, identity: Any) -> None:
-        """Synthesis merges parts that do the same to the same inputs."""
+        """Count each `identity` once, because synthesis merges equal cells that have the same inputs."""
         if identity not in self._counted:
             self._counted.add(identity)
             self.parts[part] += max(number, 0)
@@ -104,7 +104,7 @@ class _Census:
         else:
             sources = [source for value in inputs for source in value]
             widths, identity = [len(_varying(value)) for value in inputs], (operator, *sources)
-            if operator in _COMPARERS:
+            if operator in _COMPARATORS:
                 self._count("carry" if min(widths) else "gate", max(widths), identity)
             elif operator in _SHIFTERS:
                 self._count("multiplexer", widths[1], net)
@@ -129,7 +129,7 @@ class _Census:
         return conditions, values
 
     def _varying_choices(self, net: Any, values: list[Any]) -> set[Any]:
-        """A register's enable and reset pins give it its old value and a constant for nothing."""
+        """The values that need a multiplexer. An enable and a reset supply the old value and constants."""
         return _varying(values) - {self._driven_register.get(net)}
 
     def _is_logic(self, net: Any) -> bool:

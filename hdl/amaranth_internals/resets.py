@@ -11,7 +11,7 @@ from .fragments import driven_bits, fragments_in
 class ResetReplacer(Elaboratable):
     """`design`, reset by `reset` and no longer by the `sync` domain's own reset.
 
-    A second clock domain would do this publicly, but Amaranth's simulator clocks it a delta cycle late.
+    A second clock domain needs no private interface, but Amaranth's simulator clocks it a delta cycle late.
     """
 
     def __init__(self, design: Any, reset: Any) -> None:

@@ -27,7 +27,7 @@ REPORT = "report.json"
 WORK = "work"
 ATTEMPTS = 3
 MARGIN = 0.92
-"""A second attempt aims this far below the first one's result, because it is placed afresh."""
+"""A retry aims at this fraction of the last attempt's clock rate, because its placement will differ."""
 SLOWEST_BAUD = 9_600
 BAUD_TOLERANCE = 0.02
 _LOADER_FAILURE = re.compile(r"(fail(ed)?|error)\b", re.IGNORECASE)
@@ -66,7 +66,7 @@ def build(
 
     work = directory / WORK
     work.mkdir(parents=True, exist_ok=True)
-    for stale in (REPORT, toolchain.bitstream):  # they would pass for this build's if it fails
+    for stale in (REPORT, toolchain.bitstream):  # A failed build must not leave an older one's files.
         (directory / stale).unlink(missing_ok=True)
 
     def attempt(pll: Pll) -> Report:
@@ -115,7 +115,7 @@ def find_loader() -> str:
 
 
 def program(board: str | Board, bitstream: str | PathLike[str]) -> str:
-    """Load a board through openFPGALoader, and give what that printed."""
+    """Program a board through openFPGALoader, and return that program's output."""
     path = str(Path(bitstream).absolute())
     done = subprocess.run(
         [find_loader(), "--board", board_named(board).loader_name, path],

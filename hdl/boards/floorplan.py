@@ -14,7 +14,7 @@ from ..devices.catalog import Board
 from ..devices.ram_forms import REGION, STRIP
 
 FREELY_PLACED = 64
-"""nextpnr does well with up to this many."""
+"""nextpnr places up to this many blocks well without a floorplan."""
 
 _GRIDS = {
     "LFE5U-45F": ((10, 34, 58), (4, 13, 22, 31, 42, 51, 60, 69, 78)),
@@ -35,21 +35,21 @@ def pin_strips(board: Board, netlist: Path, top: str) -> None:
     for block in sorted(
         blocks, key=lambda block: [int(block["attributes"][key], 2) for key in (STRIP, REGION)]
     ):
-        strips[block["connections"]["DIA0"][0]].append(block)  # which tells two bitmaps apart
-    for block, site in _seated(list(strips.values()), _site_rows(board)):
+        strips[block["connections"]["DIA0"][0]].append(block)  # a data net identifies the strip
+    for block, site in _assign_sites(list(strips.values()), _site_rows(board)):
         block["attributes"]["BEL"] = site
     netlist.write_text(json.dumps(design), encoding="utf-8")
 
 
 def _site_rows(board: Board) -> list[list[str]]:
-    """Every other row runs backwards, so that each begins where the last ended."""
+    """The block RAM sites. Alternate rows are reversed, so that each begins where the previous one ends."""
     rows, columns = _GRIDS[board.device]
     sites = [[f"X{x + 2 * block}/Y{y}/EBR{block}" for x in columns for block in range(4)] for y in rows]
     return [row[::-1] if index % 2 else row for index, row in enumerate(sites)]
 
 
-def _seated(strips: Sequence[list[Any]], rows: list[list[str]]) -> Iterator[tuple[Any, str]]:
-    """Strips are spread evenly, to leave room for their logic, and stay within a row if all can."""
+def _assign_sites(strips: Sequence[list[Any]], rows: list[list[str]]) -> Iterator[tuple[Any, str]]:
+    """Spread the strips evenly, to leave room for their logic. Each stays within one row if all can."""
     in_a_row = -(-len(strips) // len(rows))
     shares = [strips[first : first + in_a_row] for first in range(0, len(strips), in_a_row)]
     if any(sum(map(len, share)) > len(rows[0]) for share in shares):

@@ -36,7 +36,7 @@ class Toolchain(NamedTuple):
 
 
 # With -nobram, only the memories that `tiling` puts in block RAM go there. Synthesis stops before `check`,
-# whose renaming would bury the design's own signal names. Multipliers stay in LUTs on iCE40 and Gowin,
+# whose renaming would hide the design's own signal names. Multipliers stay in LUTs on iCE40 and Gowin,
 # because nextpnr does not time paths through their DSP blocks.
 TOOLCHAINS: dict[Family, Toolchain] = {
     "ice40": Toolchain(
@@ -114,13 +114,13 @@ def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[
 
 
 def count_resources(board: Board, directory: Path) -> Resources:
-    """What the netlist that `synthesise` left will use, without placing it."""
+    """Count the resources of the netlist from `synthesise`, by packing it without placement."""
     _run_nextpnr(board, directory, NETLIST, ["--pack-only"])
     return read_resources(board.family, directory / NEXTPNR_LOG)
 
 
 def route(board: Board, directory: Path, clock_mhz: float, seed: int, options: Sequence[str] = ()) -> Report:
-    """Place and route the netlist that `synthesise` left. A missed clock shows only in the report."""
+    """Place and route the netlist from `synthesise`. A missed clock shows only in the report."""
     pin_strips(board, directory / NETLIST, TOP)
     netlist, buffers = NETLIST, 0
     if board.family == "gowin":
@@ -139,7 +139,7 @@ def route(board: Board, directory: Path, clock_mhz: float, seed: int, options: S
 
 
 def pack(board: Board, directory: Path) -> str:
-    """Turn what `route` left into a bitstream, and return its file name."""
+    """Turn the output of `route` into a bitstream, and return its file name."""
     toolchain = TOOLCHAINS[board.family]
     run_fpga_tool(toolchain.packer, toolchain.packer_options, directory, "pack.log")
     return toolchain.bitstream

@@ -1,7 +1,7 @@
 """A Gowin netlist in the only cells that nextpnr times.
 
-nextpnr 0.11 has delays for `LUT4` but not for the narrower LUTs, nor for the LUT that it puts in front of a
-lone flip-flop after placement. It leaves every path through those out of the clock rate that it reports.
+nextpnr 0.11 has delays for `LUT4` but not for the narrower LUTs, nor for the LUT that it puts in front of an
+unpaired flip-flop after placement. It leaves every path through those out of the clock rate that it reports.
 """
 
 import json
@@ -14,9 +14,9 @@ _PASS_I3 = "1" * 8 + "0" * 8
 
 
 def write_timed_netlist(source: Path, target: Path, top: str) -> int:
-    """Rewrite a netlist that Yosys wrote as JSON, and give the number of LUTs added.
+    """Rewrite a netlist that Yosys wrote as JSON, and return the number of LUTs added.
 
-    Each passes a lone flip-flop its data, as nextpnr's own would, so reports do not count them as logic.
+    Each is a buffer before an unpaired flip-flop, as nextpnr would add, so reports do not count it as logic.
     """
     design = json.loads(source.read_bytes())
     module = design["modules"][top]

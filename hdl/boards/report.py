@@ -33,11 +33,11 @@ _SITES: dict[Family, dict[str, tuple[str, int]]] = {
         "MULT18X18": ("dsps", 1),
     },
 }
-"""What each of nextpnr's kinds of site takes up."""
+"""For each of nextpnr's site types, the resource that it uses and how much of it."""
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*\d+\s+\d+%", re.MULTILINE)
 _ICE40_FLIP_FLOPS = re.compile(r"(\d+) LCs used as (?:LUT4 and DFF|DFF only)")
 _GENERATED = re.compile(r"^\$|_(LUT\d|MUX2|DFF|ALU|RAM16|S?DP(X9)?B)")
-"""The names that Yosys makes up; for Gowin they start with a neighbour's name."""
+"""The names that Yosys generates; for Gowin they start with a neighbour's name."""
 
 
 class Step(NamedTuple):
@@ -88,7 +88,7 @@ class Report:
 
 
 def read_resources(family: Family, log: Path) -> Resources:
-    """From nextpnr's log, which has them as soon as the design is packed."""
+    """Read the resource counts from nextpnr's log, which has them as soon as the design is packed."""
     text = log.read_text(errors="replace")
     used = Counter(flip_flops=sum(map(int, _ICE40_FLIP_FLOPS.findall(text))))
     for site, count in dict(_UTILISATION.findall(text)).items():
@@ -99,7 +99,7 @@ def read_resources(family: Family, log: Path) -> Resources:
 
 
 def read_report(board: Board, clock_mhz: float, log: Path, measurements: Path, routed: Path) -> Report:
-    """From nextpnr's log, and the files of its `--report` and `--write`."""
+    """Read a report from nextpnr's log and the files of its `--report` and `--write` options."""
     measured = json.loads(measurements.read_text())
     (netlist,) = json.loads(routed.read_text())["modules"].values()
     used = read_resources(board.family, log)

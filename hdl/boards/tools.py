@@ -29,7 +29,7 @@ def _pinned_folder() -> Path | None:
 
 
 def find_tool(name: str) -> str | None:
-    """From the `fpga` extra if that is installed, and otherwise from PATH.
+    """Find a tool in the `fpga` extra if that is installed, and otherwise on PATH.
 
     The two are never mixed, because each tool must understand what the one before it wrote.
     """

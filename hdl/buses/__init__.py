@@ -1,1 +1,1 @@
-"""What a core needs to sit on a bus."""
+"""The registers that a core has on any bus, and their addresses."""

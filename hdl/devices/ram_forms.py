@@ -92,7 +92,10 @@ def _dp16kd(m: Module, block: Block, ports: _Ports) -> Any:
 
 
 def _initvals(block: Block, init: Sequence[int] | None) -> list[int]:
-    """64 rows of 32 nine-bit bytes, two to every 20 bits. Narrow shapes skip each byte's ninth bit."""
+    """The 64 INITVAL parameters, each of 32 nine-bit bytes packed two to every 20 bits.
+
+    Shapes narrower than nine bits skip each byte's ninth bit.
+    """
     rows = [0] * (64 if init else 0)
     byte_bits = 9 if block.port_width >= 9 else 8
     for address, word in enumerate(init or ()):
@@ -238,7 +241,7 @@ def shape_of(ram: Ram) -> RamShape:
 
 
 class _Survey:
-    """A platform that only notes each `Ram`."""
+    """A platform that only records the shape of each `Ram`."""
 
     def __init__(self) -> None:
         self.rams: list[RamShape] = []

@@ -1,4 +1,4 @@
-"""Where each `Ram` of a design goes on a device. Builds and estimates both ask here, so they agree."""
+"""Where each `Ram` of a design goes on a device. Builds and estimates both use this, so they agree."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -25,7 +25,7 @@ class RamShape(NamedTuple):
     width: int
     depth: int
     spram_able: bool = False
-    """Single-port and without initial contents."""
+    """Whether it fits iCE40 SPRAM, which has a single port and no initial contents."""
 
 
 class Block(NamedTuple):

@@ -13,7 +13,7 @@ PARTS = ("gate", "multiplexer", "carry", "flip_flop", "bare_flip_flop", "memory_
 
 
 class _WithoutRams:
-    """A platform on which each `Ram` is a sealed box: what it costs depends on where it is placed."""
+    """A platform on which each `Ram` is a black box, because its cost depends on where it is placed."""
 
     def ram_form(self, ram: Ram) -> Module:
         m = Module()

@@ -36,8 +36,8 @@ LUTS_PER_PART: dict[Family, dict[str, float]] = {
     "gowin": {"gate": 0.42, "multiplexer": 2.01, "carry": 0.45, "flip_flop": 0.21, "memory_bit": 0.28},
 }
 
-DOUBT = 1.1
-"""An estimate of LUTs or flip-flops must be this many times too large before synthesis is not even tried."""
+ESTIMATE_TOLERANCE = 1.1
+"""Synthesis is still tried if the estimated LUTs or flip-flops are within this factor of the capacity."""
 PLACEABLE_SHARE = 0.96
 """Beyond this share of the logic, nextpnr searches for a placement for a very long time and then fails."""
 MOST_LOGIC = 0.9
@@ -62,7 +62,7 @@ _GENERAL_ADVICE = "make the configuration's sizes smaller"
 
 @lru_cache(maxsize=256)
 def _logic_parts(config: Config) -> Counter[str]:
-    """The core and its link, without their RAMs."""
+    """The parts of the core and its link, without their RAMs."""
     if (
         isinstance(config, IndexConfig)
         and engine_record(config).lanes_are_copies
@@ -89,7 +89,7 @@ def _sizes_for(config: IndexConfig, lanes: int) -> dict[str, Any]:
 
 @lru_cache(maxsize=256)
 def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
-    """The core's and the link's."""
+    """The memories of the core and of its link."""
     if isinstance(config, IndexConfig):
         return (*index_rams(config), *[RamShape(8, link_buffer_bytes(board))] * LINK_BLOCKS)
     return tuple(rams_in(BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz))))
@@ -163,7 +163,7 @@ def shortage(config: Config, board: Board, needed: Resources, *, estimated: bool
     for resource, wanted, available in zip(Resources._fields, needed, board.capacity, strict=True):
         kind = "memory" if resource in ("block_rams", "sprams") else "logic"
         rough = estimated and kind == "logic"
-        share = DOUBT if rough else PLACEABLE_SHARE if resource in ("luts", "flip_flops") else 1
+        share = ESTIMATE_TOLERANCE if rough else PLACEABLE_SHARE if resource in ("luts", "flip_flops") else 1
         if wanted > available * share:
             too_full = ", which is too full to place" if wanted <= available else ""
             advice = ADVICE.get(config.table, {}).get(kind, _GENERAL_ADVICE)

@@ -31,7 +31,7 @@ _TEMPLATES = {
 
 
 class Latency(NamedTuple):
-    """The fewest and most clocks seen from an operation's first beat to its result's last, both counted."""
+    """The range of clocks measured from an operation's first beat to its result's last beat, inclusive."""
 
     op: str
     status: str
@@ -40,7 +40,7 @@ class Latency(NamedTuple):
 
 
 class Deliverable:
-    """`core` as top module `name`; `contents` and `encoder` are from the state that it was built with."""
+    """The files for `core` as top module `name`. `contents` and `encoder` are from its saved state."""
 
     def __init__(
         self,

@@ -17,9 +17,9 @@ class Bus(NamedTuple):
     word_bits: Callable[[Layout], int]
     """The width of the port that carries a word."""
     nets: Mapping[str, str]
-    """What a port joins in a bench with a core's native signals, as Verilog. Other inputs are tied to 0."""
+    """The Verilog expression, in native signals, that a testbench connects to each port. Others get 0."""
     meanings: Mapping[str, str]
-    """For the datasheet, by a port's name or by its interface's."""
+    """The datasheet's description of each port, by its name or by its interface's prefix."""
     registers: str = ""
     """The protocol that reaches the `RegisterBlock`, if there is one."""
     result_last: str = ""
@@ -27,10 +27,10 @@ class Bus(NamedTuple):
     read_fingerprint: Mapping[str, str] = {}
     """More `nets`, with which the testbench reads the register at `{address}` over and over."""
     wrong_fingerprint: str = ""
-    """A Verilog condition: such a read has not given `{value}`."""
+    """A Verilog condition that is true when such a read returns anything but `{value}`."""
 
     def port(self, net: str) -> str:
-        """The port that stands for a native one."""
+        """This bus's port for the native signal `net`."""
         return next(port for port, joined in self.nets.items() if joined == net)
 
 
@@ -38,11 +38,11 @@ _NATIVE_PORTS = {
     "clk": "the only clock; everything happens on its rising edge",
     "rst": "synchronous reset, active high; one clock is enough",
     "command_payload": "a command beat",
-    "command_valid": "the beat is on offer; hold both until it is taken",
-    "command_ready": "the beat is taken on this clock",
+    "command_valid": "the beat is valid; hold it and the payload until `command_ready`",
+    "command_ready": "a valid beat is transferred on this clock",
     "result_payload": "a result beat; defined but meaningless without `result_valid`",
-    "result_valid": "the beat is on offer, and stays so until it is taken",
-    "result_ready": "the beat is taken on this clock",
+    "result_valid": "the beat is valid, and is held until `result_ready`",
+    "result_ready": "a valid beat is transferred on this clock",
 }
 
 BUSES = {

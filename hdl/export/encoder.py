@@ -12,7 +12,7 @@ from ..encoders.table import SampleEncoder
 
 
 def encoder_values(saved: dict[str, Any] | None, config: Config, name: str) -> dict[str, Any] | None:
-    """None unless the state was saved with a table encoder."""
+    """The templates' values for the encoder, or None if the state has no table encoder."""
     if not isinstance(config, IndexConfig) or not isinstance(
         encoder := encoder_from_json(saved), TableEncoder
     ):
@@ -30,7 +30,7 @@ def encoder_values(saved: dict[str, Any] | None, config: Config, name: str) -> d
 
 
 def c_string(text: str) -> str:
-    """A literal in which users' text can end neither the string nor a comment, and make no trigraph."""
+    """A C string literal, escaped so that the text cannot end the string or a comment, or form a trigraph."""
     plain = b" +-.,:;=<>()[]_%#"
     characters = (
         chr(byte) if bytes([byte]).isalnum() or byte in plain else f"\\{byte:03o}" for byte in text.encode()

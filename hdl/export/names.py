@@ -1,4 +1,4 @@
-"""What a delivered core may be called."""
+"""The rules for an exported core's name."""
 
 import re
 

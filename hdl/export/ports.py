@@ -18,7 +18,7 @@ class Port(NamedTuple):
 
 
 def port_meaning(name: str, bus: Bus) -> str:
-    """Empty if the bus has no such port."""
+    """The port's description, or an empty string if the bus has no such port."""
     return bus.meanings.get(name) or bus.meanings.get(f"{name.rpartition('_')[0]}_", "")
 
 

@@ -19,7 +19,7 @@ _READ_VERILOG = ("verilator", "icarus")
 def open_simulator(
     name: str, core: "Core", *, waves: Path | None = None, verilog: Path | None = None
 ) -> Backend:
-    from ..toolchain.choice import fastest_simulator  # The golden back end starts sooner without the tools.
+    from ..toolchain.tools import fastest_simulator  # The golden back end starts sooner without the tools.
 
     if name == "rtl":
         name = fastest_simulator(for_verilog=verilog is not None)

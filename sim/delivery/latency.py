@@ -12,7 +12,7 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.export import Latency
 
 from ..backends import open_backend
-from ..toolchain.choice import fastest_simulator
+from ..toolchain.tools import fastest_simulator
 
 _SAMPLES = 3
 _SMALL_PATIENCE = 100_000

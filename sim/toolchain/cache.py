@@ -95,7 +95,7 @@ def _drop_unused(builds: Path) -> None:
         folder = lock.with_suffix("")
         try:
             if folder.stat().st_mtime < oldest:
-                # Renamed first, so that no process ever sees half a build.
+                # It is renamed first, so that no process ever sees half a build.
                 shutil.rmtree(folder.rename(folder.with_suffix(".partial")))
                 lock.unlink()
                 folder.with_suffix(_CHECKSUMS).unlink()

@@ -24,7 +24,7 @@ class Compiler:
         """What a cached build depends on."""
 
     def compile(self, folder: Path, source: Path, flags: Sequence[str]) -> Path:
-        """Gives the object file, which is in `folder`."""
+        """Compile `source` into `folder`, and return the object file."""
         from tqdm import tqdm
 
         output = folder / f"{source.stem}.o"
@@ -35,6 +35,6 @@ class Compiler:
 
     def link(self, output: Path, objects: Sequence[Path], flags: Sequence[str]) -> None:
         if sys.platform == "linux" and self._path.is_relative_to(VERILATOR.prefix):
-            # Its C++ library is newer than the one that Python has already loaded.
+            # This compiler's C++ library is newer than the one that Python has already loaded.
             flags = [*flags, "-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL"]
         run_tool([self._path, *objects, *flags, "-pthread", "-o", output.name], output.parent)

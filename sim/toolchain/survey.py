@@ -11,8 +11,7 @@ import find_libpython
 from neural_cortex.hdl.boards.tools import find_tool
 
 from .cache import cache_folder
-from .choice import fastest_simulator
-from .tools import ICARUS, VERILATOR, Tool, find_compiler
+from .tools import ICARUS, VERILATOR, Tool, fastest_simulator, find_compiler
 
 _INSTALL = "run `neural-cortex doctor --install`"
 _EXTRA = "install the `fpga` extra"

@@ -40,7 +40,7 @@ class Simulator:
 
     @property
     def _installed(self) -> Path:
-        """Written last, so that an interrupted download does not count."""
+        """A marker file that is written last, so that an interrupted download does not count."""
         return self.prefix / "installed"
 
     def find(self) -> Tool | None:
@@ -79,7 +79,7 @@ VERILATOR = Simulator("Verilator", "verilator", "--version", (5, 36), "verilator
 
 
 def find_compiler() -> Tool | None:
-    """$CXX, else the system's C++ compiler, else the one that came with Verilator."""
+    """Find $CXX if it is set, and otherwise the system's C++ compiler or the one that came with Verilator."""
     chosen = os.environ.get("CXX")
     candidates = [shutil.which(name) for name in ([chosen] if chosen else ["g++", "c++", "clang++"])]
     if not chosen:
@@ -88,6 +88,13 @@ def find_compiler() -> Tool | None:
         if version := _first_line(path, "--version"):
             return Tool(Path(path), version)
     return None
+
+
+def fastest_simulator(*, for_verilog: bool = False) -> str:
+    """The simulator that the back end `rtl` stands for on this machine."""
+    if find_compiler() and VERILATOR.find():
+        return "verilator"
+    return "icarus" if for_verilog else "cxxrtl" if find_compiler() else "amaranth"
 
 
 @cache
@@ -109,6 +116,6 @@ def _install_from_conda_forge(package: str, prefix: Path) -> None:
         records = await rattler.solve(["conda-forge"], [package], virtual_packages=system)
         await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
-    # In a thread, because a notebook's own thread already runs an event loop.
+    # This runs in a new thread, because a notebook's own thread already runs an event loop.
     with ThreadPoolExecutor(1) as pool:
         pool.submit(asyncio.run, install()).result()

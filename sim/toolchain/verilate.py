@@ -32,7 +32,7 @@ _PRELUDE = """
 
 
 class Verilation:
-    """One way to build: with waveforms, line coverage or the VPI that cocotb needs, or with none."""
+    """A Verilator build, optionally with waveforms, line coverage or the VPI that cocotb needs."""
 
     def __init__(self, *, waves: bool = False, coverage: bool = False, vpi: bool = False) -> None:
         tool = VERILATOR.find()
@@ -61,7 +61,7 @@ class Verilation:
             run_tool([self._tool.path, *command], folder)
         root = Path(run_tool([self._tool.path, "--getenv", "VERILATOR_ROOT"], folder).strip())
         includes = [f"-I{root / 'include'}", f"-I{root / 'include' / 'vltstd'}"]
-        # One translation unit, because each would pay for Verilator's headers.
+        # A single translation unit compiles Verilator's headers only once.
         parts = [f'#include "{file.name}"\n' for file in sorted((folder / _GENERATED).glob("*.cpp"))]
         (folder / "all.cpp").write_text("".join([_PRELUDE, *parts, main]), encoding="utf-8")
         model = self.compiler.compile(

@@ -187,7 +187,7 @@ def test_demo_finds_damaged_passages(cli):
 
 
 def test_demo_without_a_compiler_runs_a_small_case_and_says_how_to_go_faster(cli, monkeypatch):
-    monkeypatch.setattr("neural_cortex.sim.toolchain.choice.find_compiler", lambda: None)
+    monkeypatch.setattr("neural_cortex.sim.toolchain.tools.find_compiler", lambda: None)
     status, out, err = cli("demo")
     assert status == 0 and "cycles/s on amaranth" in out and "doctor --install" in err
 

@@ -7,7 +7,7 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.sim.toolchain import tools
-from neural_cortex.sim.toolchain.choice import fastest_simulator
+from neural_cortex.sim.toolchain.tools import fastest_simulator
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in programs are shell scripts")
 
