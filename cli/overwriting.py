@@ -2,7 +2,6 @@
 
 import argparse
 import hashlib
-import itertools
 import json
 import os
 import sys
@@ -14,7 +13,7 @@ from typing import BinaryIO
 
 from neural_cortex.golden.designs import DESIGNS, MAX_CONFIG_BYTES
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.files import refuse_other_kind
+from neural_cortex.golden.files import backup_path, refuse_other_kind
 from neural_cortex.golden.state import check_replaceable
 
 from .output import notice
@@ -106,8 +105,7 @@ def write_config(path: Path, toml: str) -> None:
     new = _with_checksum(toml.encode())
     old = path.read_bytes() if path.is_file() else b""
     if old not in (b"", toml.encode(), _with_checksum(old.partition(b"\n")[2])):
-        spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-        spare = next(spare for spare in spares if not spare.exists())
+        spare = backup_path(path)
         spare.write_bytes(old)
         notice(f"{path} held changes of yours, so it is kept as {spare.name}")
     path.write_bytes(new)

@@ -1,5 +1,6 @@
-"""The rule for every file that is written: it may replace only an earlier file of its own kind."""
+"""The rules for every file that is written: it replaces only its own kind, and edits are backed up."""
 
+import itertools
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -23,3 +24,9 @@ def refuse_other_kind(path: File, kind: str, is_kind: Callable[[BinaryIO], bool]
                     f"{path} is not {kind}, so writing one would overwrite it; "
                     "choose another name, or remove the file"
                 )
+
+
+def backup_path(path: Path) -> Path:
+    """The first of `FILE.1.bak`, `FILE.2.bak` and so on that does not exist."""
+    spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    return next(spare for spare in spares if not spare.exists())

@@ -5,6 +5,7 @@ from typing import Any
 from amaranth import Module, Mux, ResetSignal, Signal
 
 from neural_cortex.golden.config import Contents
+from neural_cortex.golden.layout import to_integers
 from neural_cortex.golden.link.commands import abandoning_beat
 
 from ..amaranth_internals.resets import ResetReplacer
@@ -61,7 +62,7 @@ class RetainingCore(Core):
         draining = Signal(init=1)
         with m.If(~self.power_on_reset & ~half_sent & ~accepted & (outstanding == 0)):
             m.d.sync += draining.eq(0)
-        abandon = int.from_bytes(abandoning_beat(self.config).astype("<u4").tobytes(), "little")
+        (abandon,) = to_integers(abandoning_beat(self.config))
         m.d.comb += [
             command.payload.eq(Mux(draining, abandon, self.command.payload)),
             command.valid.eq(Mux(draining, half_sent, self.command.valid & ~reset)),

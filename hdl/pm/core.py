@@ -171,7 +171,7 @@ class PMCore(Core):
         return m
 
     def _settings(self, m: Module, levels: LevelPipeline) -> dict[str, Any]:
-        values = (self._contents or blank_contents(self.config))["settings"].tolist()
+        values = self.config.starting_settings(self._contents)
         registers = {
             setting.name: Signal(setting.maximum.bit_length(), init=value, name=setting.name)
             for setting, value in zip(self.config.settings, values, strict=True)

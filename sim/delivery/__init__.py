@@ -8,6 +8,7 @@ from pathlib import Path
 
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.files import backup_path
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.export import Deliverable
@@ -69,8 +70,7 @@ def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str],
         if line(path, path.read_bytes()) in written_before:
             path.unlink()
             return
-        spares = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
-        spare = path.rename(next(spare for spare in spares if not spare.exists()))
+        spare = path.rename(backup_path(path))
         notice(f"{path} held changes of yours, so it is kept as {spare.name}")
 
     written_before = checksums.read_bytes() if checksums.exists() else b""
