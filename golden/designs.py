@@ -1,5 +1,7 @@
 """One record for each kind of design, and configuration files."""
 
+import re
+import textwrap
 import tomllib
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -103,4 +105,11 @@ def load_tables(path: File, interpret: Callable[[dict[str, Any]], Loaded]) -> Lo
 
 
 def config_to_toml(config: Config) -> str:
-    return tomli_w.dumps({config.table: config.to_table()})
+    def fill(numbers: re.Match[str]) -> str:
+        return (
+            textwrap.fill(" ".join(numbers[0].split()), 100, initial_indent="    ", subsequent_indent="    ")
+            + "\n"
+        )
+
+    # tomli_w gives each number of a list a line, and `dense` can have thousands.
+    return re.sub(r"(?<=dense = \[\n)[ \d,\n]+", fill, tomli_w.dumps({config.table: config.to_table()}))

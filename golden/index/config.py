@@ -1,11 +1,13 @@
 """The `[index]` table, and every size and word layout that follows from it."""
 
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
 from ..config import Config, Setting
-from ..errors import InputError
+from ..errors import InputError, whole
 from ..layout import Field, Layout
 from .codes import OP_BITS, STATUS_BITS, Op, Status
 from .engines import DEFAULT_ENGINE, ENGINES, EngineKind
@@ -17,6 +19,7 @@ MAX_NAMES = 1 << 24
 MAX_FEATURES = 1 << 16
 MAX_POSTINGS = 1 << 40
 MAX_LANES = 1 << 10
+MAX_DENSE = 1 << 12
 MAX_TOP_K = 64
 MAX_RADIUS = 255
 
@@ -44,6 +47,7 @@ class IndexConfig(Config):
     label_bits: int = 0
     context_bits: int = 0
     epoch_bits: int = _DERIVED
+    dense: tuple[int, ...] = ()
 
     table = "index"
     ops = Op
@@ -70,7 +74,27 @@ class IndexConfig(Config):
         self._whole("context_bits", 0, 7)
         # Wide enough that a query scrubs at most 17 counters a lane.
         self._whole("epoch_bits", 1, 24, default=max(6, (self.rows - 1).bit_length() - 4))
+        self._sort_dense()
         self._check_combination()
+
+    def _sort_dense(self) -> None:
+        given: Any = self.dense
+        if isinstance(given, str | bytes | Mapping) or not isinstance(given, Collection):
+            raise InputError(f"[index] dense must be a list of columns, such as [3, 17], not {given!r}")
+        if len(given) and self.ordered:
+            raise InputError("[index] dense is for sets (regions = 1); leave it out for ordered vectors")
+        if len(given) > MAX_DENSE:
+            raise InputError(f"[index] dense can list at most {MAX_DENSE:,} columns, not {len(given):,}")
+        dense = sorted(whole("[index] each column in dense", column, 0, self.columns - 1) for column in given)
+        if repeated := [column for column, times in Counter(dense).items() if times > 1]:
+            raise InputError(f"[index] dense lists column {repeated[0]} more than once")
+        object.__setattr__(self, "dense", tuple(dense))
+
+    def to_table(self) -> dict[str, Any]:
+        table = super().to_table() | {"dense": list(self.dense)}
+        if not self.dense:
+            del table["dense"]
+        return table
 
     def _default_lanes(self) -> int:
         wanted = self.engine_kind.default_lanes(self.names, self.postings is not None)
