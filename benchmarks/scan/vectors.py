@@ -4,9 +4,9 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 
 from neural_cortex.hdl.index.engine import Engine, Job
-from neural_cortex.hdl.index.engines.bitmap.intake import Intake, pattern_layout
-from neural_cortex.hdl.index.engines.bitmap.lanes import choose_lanes
 from neural_cortex.hdl.index.engines.bitmap.selection import BestTracker
+from neural_cortex.hdl.index.engines.lane_select import choose_lanes
+from neural_cortex.hdl.index.engines.vector_intake import Intake, pattern_layout
 from neural_cortex.hdl.lib.arithmetic import count_ones, count_ones_clocks
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram

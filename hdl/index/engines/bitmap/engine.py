@@ -13,10 +13,10 @@ from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job
 from ...selection import Selector, needs_sweep
+from ..lane_select import choose_lanes
+from ..vector_intake import Intake
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
-from .intake import Intake
-from .lanes import choose_lanes
 from .maintenance import Maintenance, longest_job
 from .selection import BestTracker
 

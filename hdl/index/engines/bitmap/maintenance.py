@@ -10,7 +10,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...engine import Job
-from .lanes import bit_of_lane, choose_lanes
+from ..lane_select import bit_of_lane, choose_lanes
 
 
 def longest_job(config: IndexConfig) -> int:

@@ -1,4 +1,4 @@
-"""Selecting one lane out of hundreds, with less than one gate for each lane.
+"""Selecting one lane out of many, with less than one gate for each lane.
 
 A lane's number is decoded in two halves: its group, and its place in the group. Each group has a register
 that is 0 unless the group is chosen, which maps to the flip-flops' synchronous reset.

@@ -11,8 +11,8 @@ from neural_cortex.hdl.core import struct_of
 from neural_cortex.hdl.lib.arithmetic import at_least
 from neural_cortex.hdl.lib.pipeline import hold
 
-from ...engine import request_layout
-from ...validation import CommandValidator
+from ..engine import request_layout
+from ..validation import CommandValidator
 
 
 def pattern_layout(config: IndexConfig) -> data.StructLayout:
