@@ -8,7 +8,6 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
-from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.golden.index.validation import check_patterns
 from neural_cortex.hdl.index.engines import engine_record
 
@@ -51,10 +50,9 @@ def bits_per_query(
     queries = check_patterns(config, operations.patterns[results.searched]).patterns
     if not len(queries):
         return None
-    columns, postings = columns_and_postings_read(config, held, queries, radius)
     feature_bits = max((config.columns - 1).bit_length(), 1)
     return {
-        "index": engine_record(config).bits_read(config, columns, postings) / len(queries),
+        "index": engine_record(config).bits_read(config, held, queries, radius) / len(queries),
         "scan": int(np.count_nonzero(held.features != GAP)) * feature_bits,
         "cam": len(held) * int(held.lengths.max(initial=0)) * feature_bits,
     }

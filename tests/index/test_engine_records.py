@@ -11,6 +11,7 @@ import pytest
 
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.engines import ENGINES
+from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.index.engines import RECORDS
 
 ROOT = Path(__file__).parents[2]
@@ -64,7 +65,8 @@ def test_each_engine_has_both_records_and_a_folder():
 @pytest.mark.parametrize(("engine", "bits"), [("list", 3 * 2 * 6 + 10 * (6 + 6 + 3 + 3)), ("bitmap", 3 * 64)])
 def test_bits_read_follow_the_widths_of_the_memories(engine, bits):
     config = IndexConfig(regions=4, columns=8, names=64, lanes=2, engine=engine)
-    assert RECORDS[engine].bits_read(config, columns=3, postings=10) == bits
+    stored, queries = Patterns.of([[0, 0, 0]] * 5), Patterns.of([[0, 0, 1]])  # 3 columns, 10 postings
+    assert RECORDS[engine].bits_read(config, stored, queries, 0) == bits
 
 
 def test_a_golden_run_with_no_configuration_does_not_import_amaranth(tmp_path):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.engines import EngineKind
-from neural_cortex.golden.index.patterns import Patterns
+from neural_cortex.golden.index.patterns import Integers, Patterns
 from neural_cortex.hdl.devices.tiling import RamShape
 
 if TYPE_CHECKING:
@@ -49,8 +49,16 @@ class EngineRecord(ABC):
         """The clocks for each query, when they are offered back to back."""
 
     @abstractmethod
-    def bits_read(self, config: IndexConfig, columns: int, postings: int) -> int:
-        """The bits of memory read by searches that visit so many columns, with so many postings in all."""
+    def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
+        """The bits of memory that all the `queries` read together."""
+
+    def shapes(self, config: IndexConfig, stored: Patterns) -> list[IndexConfig]:
+        """Copies of `config` that give the same matches, and are worth trying for their speed on `stored`."""
+        return [config]
+
+    def storing_order(self, config: IndexConfig, stored: Patterns) -> Integers:
+        """The order in which to store patterns so that searches are quickest."""
+        return np.arange(len(stored))
 
     def meets_board_clock(self, config: IndexConfig) -> bool:
         """Whether it is expected to route at a board's full clock rate."""

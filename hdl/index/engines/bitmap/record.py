@@ -10,6 +10,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.engines import BITMAP
 from neural_cortex.golden.index.patterns import Patterns
+from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..cycles import SWEEP_CLOCKS, chain_lengths, sweep_clocks
@@ -54,7 +55,8 @@ class BitmapRecord(EngineRecord):
         # The selector works while rows are read, and every row is read, in use or not.
         return np.maximum(sweep, reading + SWEEP_CLOCKS + 2 * config.ranks)
 
-    def bits_read(self, config: IndexConfig, columns: int, postings: int) -> int:
+    def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
+        columns, _ = columns_and_postings_read(config, stored, queries, radius)
         return columns * config.names
 
     def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:

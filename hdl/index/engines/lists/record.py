@@ -9,6 +9,7 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.engines import LIST
 from neural_cortex.golden.index.patterns import Patterns
+from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..cycles import chain_lengths, sweep_clocks
@@ -95,7 +96,8 @@ class ListRecord(EngineRecord):
         # The next query arrives meanwhile. A set passes twice, because the repeat filter must be cleared.
         return np.asarray(np.maximum(clocks, queries.lengths * (1 if config.ordered else 2)), np.float64)
 
-    def bits_read(self, config: IndexConfig, columns: int, postings: int) -> int:
+    def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
+        columns, postings = columns_and_postings_read(config, stored, queries, radius)
         links = _Links.of(config)
         return columns * config.lanes * links.head_bits + postings * (links.link_bits + _counter_bits(config))
 
