@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from neural_cortex.golden.config import Config
-from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.state import State
+
+from .configuring import starting_point
 
 FORMATS = ("table", "csv", "jsonl")
 
@@ -32,6 +33,13 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def percent(text: str) -> int:
+    number = text.removesuffix("%")
+    if not number.isdecimal() or int(number) > 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole percent from 0 to 100, such as 70")
+    return int(number)
+
+
 _SHARED: dict[str, dict[str, Any]] = {
     "config": dict(nargs="?", type=Path, metavar="CONFIG", help="a TOML configuration"),
     "--load": dict(type=Path, metavar="STATE", help="start from a saved state"),
@@ -44,10 +52,21 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--format": dict(choices=FORMATS, default="table", help="shape of the results (default: %(default)s)"),
     "--report": dict(type=output_file, metavar="FILE", help="write a JSON summary"),
     "--waves": dict(type=output_file, metavar="FILE", help="write the RTL's waveforms to a .vcd file"),
+    "--names": dict(
+        type=whole_number, metavar="N", help="room for this many patterns in all, with those learned later"
+    ),
+    "--top-k": dict(type=whole_number, metavar="K", help="how many of the best matches to report"),
+    "--threshold": dict(
+        type=percent, metavar="P", help="the percent of the full score at which a query is identified"
+    ),
+    "--radius": dict(type=whole_number, metavar="R", help="how far apart two vectors' features still score"),
+    "--rank": dict(
+        choices=("frequency", "jaccard"), help="rank by the score, or by the score over both patterns' union"
+    ),
 }
 
 
-def add(parser: argparse.ArgumentParser, *names: str) -> None:
+def add(parser: "argparse._ActionsContainer", *names: str) -> None:
     for name in names:
         parser.add_argument(name, **_SHARED[name])
 
@@ -57,14 +76,8 @@ def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def config_and_state(arguments: argparse.Namespace) -> tuple[Config | None, State | None]:
-    """CONFIG, or else the saved state's configuration; and that state, moved to CONFIG if both are given."""
-    config = load_config(arguments.config) if arguments.config else None
-    if not arguments.load:
-        return config, None
-    state = State.load(arguments.load)
-    if config is not None:
-        state = state.moved_to(config)
-    return state.config, state
+    """The configuration from the options, CONFIG and `--load`; and that state, moved to it."""
+    return starting_point(arguments)[:2]
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:

@@ -101,16 +101,20 @@ class Config(ABC):
     def settings(self) -> tuple[Setting, ...]: ...
 
     @classmethod
-    def from_table(cls, values: Mapping[str, Any]) -> Self:
-        fields = {field.name: field for field in dataclasses.fields(cls)}
+    def check_keys(cls, values: Mapping[str, Any]) -> None:
+        fields = [field.name for field in dataclasses.fields(cls)]
         for key in values:
             if key not in fields:
                 near = difflib.get_close_matches(key.lower(), fields, n=1)
                 hint = f"did you mean {near[0]!r}?" if near else f"the keys are {', '.join(fields)}"
                 raise InputError(f"[{cls.table}] has no key {key!r}; {hint}")
-        for key, field in fields.items():
-            if field.default is dataclasses.MISSING and key not in values:
-                raise InputError(f"[{cls.table}] needs the key {key!r}")
+
+    @classmethod
+    def from_table(cls, values: Mapping[str, Any]) -> Self:
+        cls.check_keys(values)
+        for field in dataclasses.fields(cls):
+            if field.default is dataclasses.MISSING and field.name not in values:
+                raise InputError(f"[{cls.table}] needs the key {field.name!r}")
         return cls(**values)
 
     def to_table(self) -> dict[str, Any]:

@@ -61,7 +61,8 @@ def check_contents(config: Config, contents: Contents) -> None:
     DESIGNS[config.table].check_contents(config, contents)
 
 
-def config_from_tables(tables: Mapping[str, Any]) -> Config:
+def design_table(tables: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:
+    """The name and the keys of a configuration's one table."""
     expected = " or ".join(f"[{table}]" for table in DESIGNS)
     for key, value in tables.items():
         if not isinstance(value, Mapping):
@@ -71,6 +72,11 @@ def config_from_tables(tables: Mapping[str, Any]) -> Config:
     if len(tables) != 1:
         raise InputError(f"a configuration has exactly one table, {expected}; this has {len(tables)}")
     ((table, values),) = tables.items()
+    return table, values
+
+
+def config_from_tables(tables: Mapping[str, Any]) -> Config:
+    table, values = design_table(tables)
     return DESIGNS[table].config.from_table(values)
 
 
