@@ -144,9 +144,10 @@ def _pool(m: Module, slots: Part) -> _Named:
 
 
 def _selector(m: Module, selector: Part) -> _Named:
-    yield "full: the selector holds up the sweep", ~selector.ports.has_space & (selector.probes.waiting != 0)
-    above, slots = selector.probes.above, selector.probes.slots
-    yield "ties: a new first pushes the last match out", above[0] & (slots[-1].score != 0)
+    waiting, ranking = selector["contenders"].probes.waiting, selector["ranking"]
+    yield "full: the selector holds up the sweep", ~selector.ports.has_space & (waiting != 0)
+    enters_first = ranking["best"].probes.above[0]
+    yield "ties: a new first pushes the last match out", enters_first & (ranking.ports.worst.score != 0)
 
 
 def _module(m: Module, module: Part) -> _Named:

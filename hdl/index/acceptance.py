@@ -31,9 +31,8 @@ def verdict_ports(config: IndexConfig) -> dict[str, wiring.Member]:
 class Acceptance(wiring.Component):
     """Applies the threshold, margin and vote to an engine's matches, and forms a query's result beats.
 
-    The latency is fixed and there is no back-pressure. With one rank, a query may arrive on every clock; with
-    more, only once the one before has left. `label` is that of the name that was on `match` two clocks
-    before.
+    The latency is fixed and there is no back-pressure. A query may arrive every `config.ranks` clocks.
+    `label` is that of the name that was on `match` two clocks before.
     """
 
     def __init__(self, config: IndexConfig) -> None:
@@ -74,41 +73,40 @@ class Acceptance(wiring.Component):
         at_later_rank = Signal(config.top_k - 1)
         m.d.comb += at_rank.eq(Cat(first, at_later_rank))
         m.d.sync += at_later_rank.eq(at_rank)
-        winner, winner_accepted = (
-            hold(m, name, first, name="winner"),
-            hold(m, accepted, first, name="winner_accepted"),
-        )
-        clocks, disputed, vote = config.top_k, Const(0), Const(0)
-        if config.margin:
-            leads = self._leads(m, factor)
-            winner_accepted &= leads.value
-            clocks = max(clocks, leads.latency - passes.latency)
-        if config.label_bits:
-            disputed = Signal(reset_less=True)
-            first_label = hold(m, label, first, name="first_label")
-            with m.If(first):
-                m.d.sync += disputed.eq(0)
-            with m.Elif(at_later_rank.any() & accepted & (label != first_label)):
-                m.d.sync += disputed.eq(1)
-            vote, vote_clocks = self._vote(m, at_rank, present, score, label)
-            clocks = max(clocks, vote_clocks)
 
-        # The last beat waits for the verdict.
-        last_item = hold(m, item, at_rank[-1], name="last_item")
-        with m.If(delay_flag(m, first, clocks, name="decided")):
-            m.d.comb += [
-                self.valid.eq(1),
-                beat.last.eq(1),
-                item_fields.eq(last_item),
-                beat.label.eq(vote),
-            ]
-            with m.If(winner_accepted):
+        # Each part of the verdict is there for a clock, since the next query may follow at once.
+        k = config.top_k
+        winner = Pipelined(hold(m, name, first, name="winner"), k)
+        winner_accepted = Pipelined(hold(m, accepted, first, name="winner_accepted"), k)
+        leads = self._leads(m, factor) if config.margin else Pipelined(Const(1), 0)
+        disputed = vote = Pipelined(Const(0), k)
+        if config.label_bits:
+            disputed = Pipelined(self._disputed(m, at_rank, accepted, label), k)
+            vote = self._vote(m, at_rank, present, score, label)
+        clocks = max(vote.latency, leads.latency - passes.latency)
+
+        # Every beat waits as long as the last must wait for the verdict.
+        wait = clocks - (k - 1)
+        m.d.comb += [
+            self.valid.eq(delay_flag(m, at_rank.any(), wait, name="beat_valid")),
+            beat.last.eq(delay(m, at_rank[-1], wait, name="last_beat")),
+            item_fields.eq(delay(m, item, wait, name="item")),
+        ]
+        identified = winner_accepted.at(m, clocks)
+        if config.margin:
+            identified &= leads.at(m, passes.latency + clocks, "leads")
+        uncertain, winner_name, label = (
+            disputed.at(m, clocks),
+            winner.at(m, clocks),
+            vote.at(m, clocks, "vote"),
+        )
+        with m.If(beat.last):
+            m.d.comb += beat.label.eq(label)
+            with m.If(identified):
                 m.d.comb += [
-                    beat.status.eq(Mux(disputed, Status.UNCERTAIN, Status.IDENTIFIED)),
-                    beat.name.eq(winner),
+                    beat.status.eq(Mux(uncertain, Status.UNCERTAIN, Status.IDENTIFIED)),
+                    beat.name.eq(winner_name),
                 ]
-        with m.Else():
-            m.d.comb += [self.valid.eq(at_rank[:-1].any()), item_fields.eq(item)]
         return m
 
     def _passes(self, m: Module, query_size: Any, factor: Any) -> Pipelined:
@@ -134,20 +132,29 @@ class Acceptance(wiring.Component):
         """Whether the first match is exact or ahead by the margin. The latency counts from `ranked`."""
         match = self.match
         measure = match.similarity if self._config.rank == "jaccard" else match.score
-        best = hold(m, measure, self.ranked, name="best")
-        second = hold(m, measure, delay_flag(m, self.ranked), name="second")
+        best, second = delay(m, measure, 2, name="best"), delay(m, measure, name="second")
         allowed = multiply(m, delay(m, (100 - self.margin)[:7], name="allowance"), best, "allowed")
-        second_percent = multiply(m, 100, second, "second_percent")
-        ahead = delay(m, second_percent.value <= allowed.value, name="ahead")
-        full = multiply(m, factor, hold(m, match.size, self.ranked, name="best_size"))
-        same_size = hold(m, match.size == self.query_size, self.ranked, name="same_size")
-        exact = delay(
-            m, same_size & (hold(m, match.score, self.ranked, name="best_score") == full.value), name="exact"
-        )
-        return Pipelined(ahead | exact, 3 + max(allowed.latency, second_percent.latency, full.latency))
+        second_percent = multiply(m, 100, second, "second_percent").at(m, allowed.latency)
+        ahead = Pipelined(delay(m, second_percent <= allowed.value, name="ahead"), 3 + allowed.latency)
+        full = multiply(m, factor, delay(m, match.size, name="best_size"))
+        same_size = delay(m, match.size == self.query_size, 1 + full.latency, name="same_size")
+        is_full = delay(m, match.score, 1 + full.latency, name="best_score") == full.value
+        exact = Pipelined(delay(m, same_size & is_full, name="exact"), 2 + full.latency)
+        clocks = max(ahead.latency, exact.latency)
+        return Pipelined(ahead.at(m, clocks) | exact.at(m, clocks), clocks)
+
+    def _disputed(self, m: Module, at_rank: Any, accepted: Any, label: Any) -> Any:
+        """Whether a match with another label than the first's was accepted, a clock after the last match."""
+        disputed = Signal(reset_less=True)
+        first_label = hold(m, label, at_rank[0], name="first_label")
+        with m.If(at_rank[0]):
+            m.d.sync += disputed.eq(0)
+        with m.Elif(accepted & (label != first_label)):
+            m.d.sync += disputed.eq(1)
+        return disputed
 
     def _vote(self, m: Module, at_rank: Any, present: Any, score: Any, label: Any) -> Pipelined:
-        """The label with the most weight. The latency counts from the first match, and it is then stable."""
+        """The label with the most weight. The latency counts from the first match."""
         config = self._config
         k = config.top_k
         lowest = Signal.like(score, reset_less=True)
@@ -157,17 +164,23 @@ class Acceptance(wiring.Component):
         # The matches wait k clocks for the lowest score, then pass along a row of tallies, each of
         # which gains the weight of every later match with its label.
         voting = delay_flag(m, at_rank.any() & present, k, name="voting")
+        voting_starts = delay_flag(m, at_rank[0], k, name="voting_starts")
+        lowest_of_all = hold(m, lowest, voting_starts, name="lowest_of_all")
+        surplus = delay(m, score, k) - Mux(voting_starts, lowest, lowest_of_all)
         weight = Signal(range(config.max_score + 2), reset_less=True)
-        m.d.sync += weight.eq(Mux(voting, delay(m, score, k) - lowest + 1, 0))
+        m.d.sync += weight.eq(Mux(voting, surplus + 1, 0))
+        # A bit for each of the tallies that belong to the voter's own query.
+        own = Signal(k - 1, reset_less=True)
+        m.d.sync += own.eq(Mux(voting_starts, 0, Cat(1, own)))
         voter = delay(m, Mux(voting, delay(m, label, k), 0), name="voter")
         tally, tally_label = delay(m, weight), delay(m, voter)
         for stage in range(1, k):
             grown = Signal(range(k * (config.max_score + 1) + 1), name=f"tally{stage}", reset_less=True)
-            m.d.sync += grown.eq(tally + Mux(tally_label == voter, weight, 0))
+            m.d.sync += grown.eq(tally + Mux(own[stage - 1] & (tally_label == voter), weight, 0))
             tally, tally_label = grown, delay(m, tally_label)
 
         heaviest = Signal.like(tally, reset_less=True)
         vote = Signal.like(label, reset_less=True)
-        with m.If(delay_flag(m, at_rank[0], 2 * k + 1, name="vote_starts") | (tally > heaviest)):
+        with m.If(delay_flag(m, voting_starts, k + 1, name="vote_starts") | (tally > heaviest)):
             m.d.sync += [heaviest.eq(tally), vote.eq(tally_label)]
         return Pipelined(vote, 3 * k + 1)

@@ -41,7 +41,7 @@ class Control(Probed, wiring.Component):
             setting.name: Signal(range(setting.maximum + 1), init=value, name=setting.name)
             for setting, value in zip(config.settings, values, strict=True)
         }
-        self._in_flight = in_flight if config.ranks == 1 else 1
+        self._in_flight = in_flight
         self._beat = Signal(struct_of(config.result_layout), name="beat", reset_less=True)
         self._start_job = Signal(name="start_job")
         self._deciding = Signal(name="deciding")  # The search belongs to a learn or a teach.

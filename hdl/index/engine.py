@@ -96,9 +96,9 @@ class Engine(wiring.Component):
 
     `name`, `lane` and `row` must be stable from `setup_clocks` before a job until it ends. By the start of
     the job, `fits` says whether there is space to write the pattern. A search ends with `config.ranks`
-    matches on the `ranking_ports`, which have no back-pressure. At most `in_flight` searches may be between
-    `start` and their result. A read or a dump answers on the stream `found`. The core exposes any
-    `extra_ports` as its own.
+    matches on the `ranking_ports`, which have no back-pressure, so `ranked` comes at most once in that many
+    clocks. At most `in_flight` searches may be between `start` and their result. A read or a dump answers on
+    the stream `found`. The core exposes any `extra_ports` as its own.
     """
 
     def __init__(

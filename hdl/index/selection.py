@@ -11,11 +11,18 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..lib.arithmetic import any_of, divide, exceeds, multiply
-from ..lib.pipeline import Pipelined, delay, delay_flag
-from ..lib.probes import Probed
-from ..lib.queue import Queue
+from ..lib.arithmetic import exceeds, multiply
+from ..lib.pipeline import Pipelined, delay, delay_flag, hold, outstanding
+from ..lib.ports import forward
+from ..lib.sorted_slots import SortedSlots
+from .contenders import Contenders
 from .engine import full_factor, match_layout, score_shape, size_shape
+from .jaccard import ESTIMATE_CLOCKS, estimate, estimate_tolerance, similarity
+from .ranking import Ranking
+from .ranking import name_of as name_of
+
+_BOUND_BITS = 8
+"""The leading bits of a similarity from which the least score is found."""
 
 
 def needs_sweep(config: IndexConfig) -> bool:
@@ -82,23 +89,16 @@ def tournament(
     return Pipelined(survivors[0][0], latency), Pipelined(survivors[0][1], latency)
 
 
-def name_of(m: Module, config: IndexConfig, row: Any, lane: Any) -> Pipelined:
-    """row × lanes + lane."""
-    if config.lanes.bit_count() == 1:
-        return Pipelined(Cat(lane, row), 0)
-    first = multiply(m, config.lanes, row, "first_name")
-    return Pipelined(
-        delay(m, first.value + delay(m, lane, first.latency, name="lane"), name="name"), first.latency + 1
-    )
+class Selector(wiring.Component):
+    """Ranks rows of scores: each query's best `config.ranks` names, by frequency or Jaccard similarity.
 
+    A query's rows arrive on `valid`, `row`, `sort_keys` and `query_size`, in any order and each at most once.
+    `last` marks the final one, whose scores may all be 0, and the next query may follow at once. A row may be
+    requested while `has_space` is high, and arrive up to `read_latency` clocks later. Each name that might
+    enter the ranking takes a clock. `ranked` comes with `ranked_size`, at most once in `config.ranks` clocks,
+    and the matches leave as `Engine` describes. `radius` must be stable.
 
-class Selector(Probed, wiring.Component):
-    """Ranks a sweep of the counters: the best `config.ranks` names, by frequency or Jaccard similarity.
-
-    After a pulse on `start`, rows arrive in rising order on `valid`, `row`, `sort_keys` and, with the final
-    one, `last`. A row may be requested while `has_space` is high, and arrive up to `read_latency` clocks
-    later. By frequency, a row in which no name can enter the ranking takes one clock. Any other takes one for
-    each lane. The matches leave as `Engine` describes. `query_size` and `radius` must be stable throughout.
+    No name of the query that is now arriving can enter its ranking with a score below `least_score`.
     """
 
     def __init__(self, config: IndexConfig, read_latency: int) -> None:
@@ -106,127 +106,104 @@ class Selector(Probed, wiring.Component):
         self._read_latency = read_latency
         super().__init__(
             {
-                "start": In(1),
-                "query_size": In(size_shape(config)),
                 "radius": In(range(config.radius + 1)),
                 "has_space": Out(1),
                 "valid": In(1),
                 "last": In(1),
                 "row": In(range(config.rows)),
                 "sort_keys": In(data.ArrayLayout(sort_key_layout(config), config.lanes)),
+                "query_size": In(size_shape(config)),
                 "ranked": Out(1),
+                "ranked_size": Out(size_shape(config)),
                 "match": Out(match_layout(config)),
+                "least_score": Out(score_shape(config)),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        config = self._config
-        slots = [Signal(match_layout(config), name=f"slot{i}", reset_less=True) for i in range(config.ranks)]
-        # By Jaccard a low score can still win, so only a score of 0 is ruled out.
-        floor = Signal(sort_key_layout(config), reset_less=True)
-        m.d.sync += [floor.score.eq(0), floor.not_size.eq(-1)]
-        if config.rank == "frequency":
-            m.d.sync += floor.score.eq(slots[-1].score)
-            with m.If(slots[-1].score != 0):
-                m.d.sync += floor.not_size.eq(~slots[-1].size)
+        m.submodules.ranking = ranking = Ranking(self._config)
+        rank = self._by_jaccard if self._config.rank == "jaccard" else self._by_frequency
+        contenders, least_score = rank(m, ranking)
+        forward(m, self, ranking, ("ranked", "match"))
+        m.d.comb += [self.has_space.eq(contenders.has_space), self.ranked_size.eq(ranking.query_size)]
 
-        candidate, valid, last = self._serialise(m, self._filter_rows(m, floor))
-        if config.rank == "jaccard":
-            similarity = self._similarity(m, candidate)
-            plain = delay(m, candidate, similarity.latency)
-            candidate = Signal.like(plain, name="scored_candidate")
-            m.d.comb += [candidate.eq(plain), candidate.similarity.eq(similarity.value)]
-            valid, last = (delay_flag(m, flag, similarity.latency) for flag in (valid, last))
-        self._insert(m, slots, candidate, valid, last)
+        bound_ends = delay_flag(m, ranking.last, 1 + least_score.latency, name="bound_ends")
+        most = contenders.most_queries + self._config.similarity_bits
+        behind = outstanding(m, self.valid & self.last, bound_ends, most, "queries_unranked")
+        m.d.sync += self.least_score.eq(Mux(behind, 0, least_score.value))
         return m
 
-    def _filter_rows(self, m: Module, floor: Any) -> Any:
-        """A stream of the rows in which some name beats `floor`, and of the last row."""
-        config = self._config
-        beats_floor = [delay(m, exceeds(entry, floor), name="beats_floor") for entry in self.sort_keys]
-        any_beats_floor = any_of(m, beats_floor, "any_beats_floor")
-        first_name = multiply(m, config.lanes, self.row, "first_name")
-        clocks = max(any_beats_floor.latency + 1, first_name.latency)
-        layout = data.StructLayout(
-            {"last": 1, "name": range(config.names), "sort_keys": self.sort_keys.shape()}
+    def _add_contenders(
+        self, m: Module, entries: list[dict[str, Any]], clocks: int, **rule: Any
+    ) -> Contenders:
+        """Feed it each lane's entry, which follows the row by `clocks`."""
+        entry = data.StructLayout({name: len(value) for name, value in entries[0].items()})
+        m.submodules.contenders = contenders = Contenders(
+            self._config, entry, self._read_latency + clocks, **rule
         )
-        in_flight = self._read_latency + clocks + 2
-        capacity = 1 << (in_flight + 2).bit_length()
-        m.submodules.rows = rows = Queue(layout, capacity)
         m.d.comb += [
-            rows.item.last.eq(delay(m, self.last, clocks)),
-            rows.item.name.eq(first_name.at(m, clocks, "first_name")),
-            rows.item.sort_keys.eq(delay(m, self.sort_keys, clocks)),
-            rows.push.eq(
-                delay_flag(m, self.valid, clocks) & (any_beats_floor.at(m, clocks - 1) | rows.item.last)
-            ),
+            contenders.entries.eq(Cat(value for entry in entries for value in entry.values())),
+            contenders.valid.eq(delay_flag(m, self.valid, clocks)),
+            contenders.last.eq(delay(m, self.last, clocks)),
+            contenders.row.eq(delay(m, self.row, clocks)),
+            contenders.query_size.eq(delay(m, self.query_size, clocks)),
+            contenders.floor_ends.eq(delay_flag(m, contenders.ended, name="floor_ends")),
         ]
-        waiting = Signal(range(capacity + 1))
-        m.d.sync += [
-            waiting.eq(waiting + rows.push - (rows.out.valid & rows.out.ready)),
-            self.has_space.eq(waiting < capacity - in_flight),
-        ]
-        self.probe(waiting=waiting, capacity=capacity)
-        return rows.out
+        return contenders
 
-    def _serialise(self, m: Module, rows: Any) -> tuple[Any, Any, Any]:
-        """Each name of each row in turn: the candidate, whether it scores, and whether it is the last."""
+    def _rank(self, m: Module, ranking: Ranking, contenders: Contenders, key: Any, clocks: int) -> None:
+        """Make each contender a candidate, `clocks` later."""
+        contender, candidate = contenders.contender, ranking.candidate
+        m.d.comb += [
+            ranking.valid.eq(delay_flag(m, contenders.offered & (key.score != 0), clocks, name="scores")),
+            ranking.last.eq(delay_flag(m, contenders.ended, clocks)),
+            ranking.size.eq(delay(m, contender.query_size, clocks, name="contender_query_size")),
+            candidate.not_lane.eq(~delay(m, contender.lane, clocks, name="contender_lane")),
+            candidate.not_row.eq(~delay(m, contender.row, clocks, name="contender_row")),
+            candidate.not_size.eq(delay(m, key.not_size, clocks, name="contender_not_size")),
+            candidate.score.eq(delay(m, key.score, clocks, name="contender_score")),
+        ]
+
+    def _by_frequency(self, m: Module, ranking: Ranking) -> tuple[Contenders, Pipelined]:
+        """The floor is the ranking's last place. Also returns the least score that this allows."""
+        layout, worst = sort_key_layout(self._config), ranking.worst
+        entries = [{"key": key.as_value()} for key in self.sort_keys]
+        no_floor = layout.const({"not_size": -1}).as_bits()
+        contenders = self._add_contenders(m, entries, 0, no_floor=no_floor, breaks_ties=True)
+        self._rank(m, ranking, contenders, layout(contenders.contender.entry.key), 0)
+        m.d.comb += contenders.floor.eq(Cat(worst.not_size, worst.score))
+        m.d.comb += contenders.floor_row.eq(~worst.not_row)
+        return contenders, Pipelined(worst.score, 0)
+
+    def _by_jaccard(self, m: Module, ranking: Ranking) -> tuple[Contenders, Pipelined]:
+        """The floor comes from the best estimates, since the exact similarity takes a clock for each bit."""
         config = self._config
-        row = Signal.like(rows.payload, name="current_row", reset_less=True)
-        remaining = Signal(range(config.lanes), reset_less=True)
-        busy = Signal()
-        at_last_lane = Signal(init=1)
-        m.d.comb += rows.ready.eq(at_last_lane)
-        with m.If(at_last_lane):
-            m.d.sync += [row.eq(rows.payload), remaining.eq(config.lanes - 1), busy.eq(rows.valid)]
-            m.d.sync += at_last_lane.eq(~rows.valid | (config.lanes == 1))
-        with m.Else():
-            m.d.sync += [
-                row.sort_keys.eq(row.sort_keys.as_value()[sort_key_layout(config).size :]),
-                row.name.eq(row.name + 1),
-                remaining.eq(remaining - 1),
-                at_last_lane.eq(remaining == 1),
-            ]
-        first = row.sort_keys[0]
-        candidate = Signal(match_layout(config), reset_less=True)
-        m.d.sync += [
-            candidate.name.eq(row.name),
-            candidate.size.eq(~first.not_size),
-            candidate.score.eq(first.score),
+        entries = [
+            {
+                "key": estimate(m, key.score, ~key.not_size + self.query_size),
+                "sort_key": delay(m, key.as_value(), ESTIMATE_CLOCKS, name="sort_key"),
+            }
+            for key in self.sort_keys
         ]
-        return (
-            candidate,
-            delay_flag(m, busy & (first.score != 0), name="candidate_valid"),
-            delay_flag(m, busy & at_last_lane & row.last, name="candidate_last"),
-        )
+        contenders = self._add_contenders(m, entries, ESTIMATE_CLOCKS, no_floor=0, breaks_ties=False)
+        contender, tolerance = contenders.contender, estimate_tolerance(config)
+        m.submodules.estimates = estimates = SortedSlots(len(contenders.floor), config.ranks, empty=tolerance)
+        m.d.comb += [
+            estimates.valid.eq(contenders.offered),
+            estimates.last.eq(contenders.ended),
+            estimates.item.eq(contender.entry.key),
+            contenders.floor.eq(estimates.slots[-1] - tolerance),
+        ]
 
-    def _similarity(self, m: Module, candidate: Any) -> Pipelined:
-        config = self._config
-        sizes = delay(m, candidate.size + self.query_size, name="sizes")
-        both = multiply(m, full_factor(m, config, self.radius), sizes)
-        score = delay(m, candidate.score, both.latency + 1, name="score")
-        union = delay(m, (both.value - score)[: config.similarity_bits // 2], name="union")
-        dividend = delay(m, score).shift_left(config.similarity_bits)
-        quotient, _ = divide(m, dividend, union, config.similarity_bits + 1)
-        return Pipelined(quotient.value, quotient.latency + both.latency + 2)
+        key, factor = sort_key_layout(config)(contender.entry.sort_key), full_factor(m, config, self.radius)
+        exact = similarity(m, config, key.score, ~key.not_size + contender.query_size, factor)
+        self._rank(m, ranking, contenders, key, exact.latency)
+        m.d.comb += ranking.candidate.similarity.eq(exact.value)
 
-    def _insert(self, m: Module, slots: Sequence[Any], candidate: Any, valid: Any, last: Any) -> None:
-        """Keep the slots sorted. Names arrive in rising order, so the lower name wins a tie."""
-
-        def key(match: Any) -> Any:
-            return Cat(~match.size, match.similarity if self._config.rank == "jaccard" else match.score)
-
-        shifting_out = Signal()
-        above = [Signal(name=f"above{i}") for i in range(len(slots))]
-        for rank, slot in enumerate(slots):
-            m.d.comb += above[rank].eq(valid & exceeds(key(candidate), key(slot)))
-            with m.If(self.start):
-                m.d.sync += slot.eq(0)
-            with m.Elif(shifting_out):
-                m.d.sync += slot.eq(slots[rank + 1] if rank + 1 < len(slots) else 0)
-            with m.Elif(above[rank]):
-                m.d.sync += slot.eq(Mux(above[rank - 1], slots[rank - 1], candidate) if rank else candidate)
-        m.d.sync += [self.ranked.eq(last), shifting_out.eq(last | (shifting_out & ~self.start))]
-        self.probe(slots=slots, above=above)
-        m.d.comb += self.match.eq(slots[0])
+        # No union is smaller than the query, so a score is at least its similarity times the query's own.
+        size = hold(m, ranking.size, ranking.valid, name="ranking_size")
+        full = multiply(m, factor, delay(m, size), "full")
+        leading = ranking.worst.similarity[-_BOUND_BITS:]
+        bound = multiply(m, delay(m, leading, full.latency, name="least_similarity"), full.value, "bound")
+        return contenders, Pipelined(bound.value[len(leading) - 1 :], full.latency + bound.latency)

@@ -79,6 +79,22 @@ def at_least(value: Any, bound: int) -> Any:
     return result
 
 
+def more_than(bits: Any, count: int) -> Any:
+    """Whether more than a small `count` of `bits` are set, as a balanced tree of gates."""
+
+    def at_least_each(part: Any) -> list[Any]:
+        """Whether at least 0, 1, 2 and so on are set, as far as it matters."""
+        if len(part) == 1:
+            return [Const(1), part]
+        low, high = at_least_each(part[: len(part) // 2]), at_least_each(part[len(part) // 2 :])
+        return [
+            Cat(some & high[wanted - i] for i, some in enumerate(low) if 0 <= wanted - i < len(high)).any()
+            for wanted in range(min(len(part), count + 1) + 1)
+        ]
+
+    return at_least_each(bits)[count + 1] if len(bits) > count else Const(0)
+
+
 class _Gate(NamedTuple):
     """A function of at most four bits, so one look-up table. `_counter` numbers the operands."""
 

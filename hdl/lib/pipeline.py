@@ -74,3 +74,11 @@ def hold(m: Module, value: Any, enable: Any, *, name: str | None = None) -> Any:
     with m.If(enable):
         m.d.sync += stage.eq(value)
     return stage
+
+
+def outstanding(m: Module, begins: Any, ends: Any, most: int, name: str) -> Any:
+    """High from each `begins` until one clock after its `ends`. Up to `most` may have begun and not ended."""
+    count = Signal(range(most + 1), name=name)
+    some = Signal(name=f"any_{name}")
+    m.d.sync += [count.eq(count + begins - ends), some.eq(begins | (count != 0))]
+    return begins | some

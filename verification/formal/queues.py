@@ -82,8 +82,8 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
 
 def rows_fit_their_queue(config: IndexConfig, read_latency: int) -> Harness:
     h = Harness(Selector(config, read_latency))
-    selector, rows = h.design, h.design["rows"]
-    h.assume(delay_flag(h.m, selector.ports.has_space, read_latency), when=selector.ports.valid)
+    selector, rows = h.design["contenders"], h.design["contenders.rows"]
+    h.assume(delay_flag(h.m, selector.ports.has_space, read_latency), when=h.design.ports.valid)
     waiting = selector.probes.waiting
     h.claim("waiting_is_exact", waiting == backlog(rows) + rows.ports.out.valid)
     h.claim("rows_never_overflow", (waiting <= selector.probes.capacity) & fits(rows))

@@ -37,7 +37,7 @@ class BitmapEngine(Engine):
         searching = config.rows * (2 * config.radius + config.lanes + 2) + 256
         super().__init__(
             config,
-            in_flight=1 if needs_sweep(config) else -(-ROUND_TRIP // config.rows) + 3,
+            in_flight=-(-ROUND_TRIP // config.rows) + 3,
             setup_clocks=0,
             patience=max(searching, longest_job(config)),
         )
@@ -161,14 +161,13 @@ class BitmapEngine(Engine):
         config, latency = self.config, counters.latency
         m.submodules.selector = selector = Selector(config, latency)
         m.d.comb += [
-            selector.start.eq(delay_flag(m, self.start)),
-            selector.query_size.eq(hold(m, size, row_ends, name="query_size")),
+            selector.query_size.eq(delay(m, size, latency, name="query_size")),
             selector.radius.eq(self.radius),
             selector.valid.eq(delay_flag(m, row_ends, latency, name="row_ends")),
             selector.last.eq(delay(m, row == config.rows - 1, latency, name="last_row")),
             selector.row.eq(delay(m, row, latency)),
             self.ranked.eq(selector.ranked),
-            self.query_size.eq(selector.query_size),
+            self.query_size.eq(selector.ranked_size),
             self.match.eq(selector.match),
         ]
         for given, sort_key in zip(selector.sort_keys, counters.sort_keys, strict=True):

@@ -251,7 +251,6 @@ class ListEngine(Engine):
             m.d.comb += ranking.counted.eq(Cat(lane.counted for lane in lanes))
         else:
             m.d.comb += [
-                sweep.start.eq(begins[Job.SEARCH]),
                 sweep.write.eq(begins[Job.WRITE]),
                 sweep.wipe.eq(begins[Job.WIPE]),
                 sweep.written_row.eq(self.row),

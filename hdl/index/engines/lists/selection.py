@@ -68,7 +68,7 @@ class BestTracker(wiring.Component):
 class CounterSweep(wiring.Component):
     """Reads the counters after a search, up to the highest row ever written, and ranks them.
 
-    `start` begins a search, `write` notes `written_row`, and `wipe` forgets those rows. After `done` it asks
+    `write` notes `written_row`, and `wipe` forgets those rows. After `done` it asks
     for a `row` on each clock with `read`, pausing while its selector is full. `sort_keys` must follow by
     `READ_CLOCKS`.
     """
@@ -79,7 +79,6 @@ class CounterSweep(wiring.Component):
         self._config, self._top_row = config, top_row
         super().__init__(
             {
-                "start": In(1),
                 "write": In(1),
                 "wipe": In(1),
                 "written_row": In(range(config.rows)),
@@ -106,7 +105,7 @@ class CounterSweep(wiring.Component):
         with m.Elif(self.read):
             m.d.sync += [sweeping.eq(~last), self.row.eq(self.row + 1)]
 
-        forward(m, self, selector, ("start", "radius", "ranked", "match"))
+        forward(m, self, selector, ("radius", "ranked", "match"))
         for given, key in zip(selector.sort_keys, self.sort_keys, strict=True):
             m.d.comb += [given.not_size.eq(key.not_size), given.score.eq(key.score)]
         m.d.comb += [
@@ -115,6 +114,6 @@ class CounterSweep(wiring.Component):
             selector.valid.eq(delay_flag(m, self.read, self.READ_CLOCKS)),
             selector.last.eq(delay(m, last, self.READ_CLOCKS, name="last")),
             selector.row.eq(~self.sort_keys[0].not_row),
-            self.query_size.eq(self.size),
+            self.query_size.eq(selector.ranked_size),
         ]
         return m

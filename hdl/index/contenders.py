@@ -1,0 +1,165 @@
+"""From rows of names to the few that might enter a ranking, one on each clock."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from neural_cortex.golden.index.config import IndexConfig
+
+from ..lib.arithmetic import any_of, exceeds, more_than
+from ..lib.pipeline import Pipelined, delay, delay_flag, hold, outstanding, register
+from ..lib.probes import Probed
+from ..lib.queue import Queue
+from .engine import size_shape
+
+_ROUNDS_PER_CLOCK = 3
+"""A multiplexer of eight inputs fits one clock."""
+
+
+def _first_of(m: Module, chosen: Any, values: Sequence[Any]) -> Pipelined:
+    """The first of `values` whose bit is set in `chosen`, by a tree of multiplexers."""
+    entries = [Cat(bit, value) for bit, value in zip(chosen, values, strict=True)]
+    rounds = ceil_log2(len(entries))
+    clocks = max(-(-rounds // _ROUNDS_PER_CLOCK), 1)
+    for clock in range(clocks):
+        for _ in range((rounds + clock) // clocks):
+            pairs = (entries[start : start + 2] for start in range(0, len(entries), 2))
+            entries = [Mux(pair[0][0], pair[0], pair[-1]) for pair in pairs]
+        entries = [delay(m, entry, name=f"first_of_{len(entries)}") for entry in entries]
+    return Pipelined(entries[0][1:], clocks)
+
+
+class Contenders(Probed, wiring.Component):
+    """Queues rows of names, and offers those whose key beats the floor of their query, one on each clock.
+
+    A row is tested as it arrives, as it leaves the queue, and on each clock while its names are offered. One
+    with no contender costs no clock if the first test shows it, and one if the second does. A row may be
+    requested while `has_space` is high, and arrive up to `read_latency` clocks later.
+
+    `ended` comes with or after a query's last `contender`, at least `config.ranks` clocks after the one
+    before. `floor` belongs to the next query from two clocks after `floor_ends`, and `no_floor` is the key
+    that every match beats. With `breaks_ties`, an equal key beats the floor from a lower row.
+    """
+
+    def __init__(
+        self, config: IndexConfig, entry: Any, read_latency: int, *, no_floor: int, breaks_ties: bool
+    ) -> None:
+        self._config, self._no_floor, self._breaks_ties = config, no_floor, breaks_ties
+        self._filter_clocks = 1 + max(-(-ceil_log2(config.lanes) // 2), 1)
+        self._in_flight = read_latency + self._filter_clocks + 2
+        self._capacity = 1 << (self._in_flight + 2).bit_length()
+        self.most_queries = self._capacity + self._in_flight + 16
+        place = {"lane": range(config.lanes), "row": range(config.rows), "query_size": size_shape(config)}
+        super().__init__(
+            {
+                "has_space": Out(1),
+                "valid": In(1),
+                "last": In(1),
+                "row": In(range(config.rows)),
+                "query_size": In(size_shape(config)),
+                "entries": In(data.ArrayLayout(entry, config.lanes)),
+                "floor": In(entry["key"].shape),
+                "floor_row": In(range(config.rows)),
+                "floor_ends": In(1),
+                "offered": Out(1),
+                "ended": Out(1),
+                "contender": Out(data.StructLayout({"entry": entry, **place})),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        rows = self._queue_rows(m)
+        advance = Signal(init=1)
+        m.d.comb += rows.ready.eq(advance)
+
+        # The row that leaves the queue is tested, and then waits for its turn.
+        head, head_ends = rows.payload, rows.valid & rows.payload.last
+        floor, _ = self._floor_after(m, advance & head_ends, "head")
+        next_row = hold(m, head, advance, name="next_row")
+        next_pending = Signal(self._config.lanes)
+        next_ends = Signal()
+        with m.If(advance):
+            m.d.sync += next_pending.eq(Mux(rows.valid, self._beat(head.entries, floor, head.wins_ties), 0))
+            m.d.sync += next_ends.eq(head_ends)
+        self._offer(m, advance, next_row, next_pending, next_ends)
+        return m
+
+    def _beat(self, entries: Any, floor: Any, wins_ties: Any) -> Any:
+        tie = wins_ties if self._breaks_ties else Const(0)
+        return Cat(exceeds(Cat(tie, entry.key), Cat(Const(0), floor)) for entry in entries)
+
+    def _floor_after(self, m: Module, ends: Any, name: str) -> tuple[Any, Any]:
+        """The floor for a stage that each query leaves on `ends`, and whether it has none on the next clock.
+
+        It has none while an earlier query is still being ranked.
+        """
+        behind = outstanding(m, ends, self.floor_ends, self.most_queries, f"queries_past_{name}")
+        floor = Signal(len(self.floor), name=f"{name}_floor", init=self._no_floor)
+        m.d.sync += floor.eq(Mux(behind, self._no_floor, self.floor))
+        return floor, behind
+
+    def _queue_rows(self, m: Module) -> Any:
+        """A stream of the rows in which some name reaches the floor, and of each query's last row."""
+        clocks, capacity, ends = self._filter_clocks, self._capacity, self.valid & self.last
+        floor, _ = self._floor_after(m, ends, "input")
+        reached = delay(m, self._beat(self.entries, floor, Const(1)), name="reached")
+        any_reached = any_of(m, list(reached), "any_reached").at(m, clocks - 1)
+
+        # A row above all earlier ones of its query loses every tie, whichever name is the floor.
+        highest_row = Signal.like(self.row)
+        is_lower = self.row < highest_row
+        with m.If(ends | (self.valid & ~is_lower)):
+            m.d.sync += highest_row.eq(Mux(self.last, 0, self.row))
+
+        fields = {name: getattr(self, name) for name in ("last", "row", "query_size", "entries")}
+        fields["wins_ties"] = is_lower
+        layout = data.StructLayout({name: value.shape() for name, value in fields.items()})
+        m.submodules.rows = rows = Queue(layout, capacity)
+        m.d.comb += [rows.item[name].eq(delay(m, value, clocks, name=name)) for name, value in fields.items()]
+        m.d.comb += rows.push.eq(delay_flag(m, self.valid, clocks) & (any_reached | rows.item.last))
+        waiting = Signal(range(capacity + 1))
+        m.d.sync += [
+            waiting.eq(waiting + rows.push - (rows.out.valid & rows.out.ready)),
+            self.has_space.eq(waiting < capacity - self._in_flight),
+        ]
+        self.probe(waiting=waiting, capacity=capacity)
+        return rows.out
+
+    def _offer(self, m: Module, advance: Any, next_row: Any, next_pending: Any, next_ends: Any) -> None:
+        """Offer the current row's `pending` lanes in rising order, but none that the floor overtakes."""
+        config = self._config
+        row = hold(m, next_row, advance, name="current_row")
+        pending = Signal(config.lanes)
+        ends = Signal()
+        ended = advance & ends
+        floor, behind = self._floor_after(m, ended, "offer")
+        wins_ties = register("wins_ties")
+        m.d.sync += wins_ties.eq(~behind & (Mux(advance, next_row.row, row.row) < self.floor_row))
+
+        # A ranking takes a clock for each rank to leave, and the next query may not end before then.
+        pause = Signal(range(config.ranks))
+        m.d.sync += pause.eq(Mux(ended, config.ranks - 1, pause - (pause != 0)))
+        too_soon = Mux(ended, config.ranks > 1, pause > 1)
+
+        # `advance` enables every register of a row, so it is decided a clock ahead.
+        with m.If(advance):
+            m.d.sync += [pending.eq(next_pending), ends.eq(next_ends)]
+            m.d.sync += advance.eq(~more_than(next_pending, 1) & ~(next_ends & too_soon))
+        with m.Else():
+            m.d.sync += pending.eq(pending & (pending - 1) & self._beat(row.entries, floor, wins_ties))
+            m.d.sync += advance.eq(~more_than(pending, 2) & ~(ends & too_soon))
+
+        lanes = [Cat(entry, Const(lane, len(self.contender.lane))) for lane, entry in enumerate(row.entries)]
+        first, clocks = _first_of(m, pending, lanes)
+        m.d.comb += [
+            Cat(self.contender.entry, self.contender.lane).eq(first),
+            self.contender.row.eq(delay(m, row.row, clocks, name="offered_row")),
+            self.contender.query_size.eq(delay(m, row.query_size, clocks, name="offered_size")),
+            self.offered.eq(delay_flag(m, pending.any(), clocks, name="offered")),
+            self.ended.eq(delay_flag(m, ended, clocks, name="ended")),
+        ]
