@@ -24,6 +24,8 @@ class Start(NamedTuple):
     """The state of `--load`, moved to `config`."""
     keys: dict[str, Any]
     """The keys that the user gave."""
+    whole: bool = False
+    """Whether CONFIG stands alone."""
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -42,7 +44,7 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
         table, written = design_table(tables)
         keys = {**written, **options}
         if arguments.config and not _lacks_keys(table, written):
-            return Start(config_from_tables({table: keys}), None, keys)
+            return Start(config_from_tables({table: keys}), None, keys, whole=True)
         if state is not None:
             if table != state.config.table:
                 raise InputError(f"the saved state is of [{state.config.table}], not [{table}]")
@@ -56,7 +58,7 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
     if not arguments.config:
         return completed({(state.config if state else IndexConfig).table: {}})
     start = load_tables(arguments.config, completed)
-    if state is None or start.config is None or start.state is not None:
+    if state is None or start.config is None or not start.whole:
         return start
     contents = with_given_settings(state.moved_to(start.config).contents, start.config, options)
     return start._replace(state=State(start.config, contents, state.encoder))

@@ -71,6 +71,11 @@ def add(parser: "argparse._ActionsContainer", *names: str) -> None:
         parser.add_argument(name, **_SHARED[name])
 
 
+def add_search(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("keys of the index", "each overrides CONFIG and --load")
+    add(group, "--top-k", "--threshold", "--rank", "--radius", "--names")
+
+
 def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("--plot", type=output_file, metavar="FILE", help=meaning)
 
@@ -98,6 +103,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--drop", action="append", default=[], metavar="COLUMN", help="leave a table's column out"
     )
+    group.add_argument("--sets", action="store_true", help="read each row of a table as an unordered set")
     group.add_argument(
         "--group",
         type=int,

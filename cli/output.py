@@ -16,6 +16,7 @@ Row = Mapping[str, Any]
 _ROWS_MEASURED = 1000  # These rows set a table's first widths. Widths only grow, so rows can be streamed.
 _WIDEST_COLUMN = 48
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_TERMINAL_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -86,7 +87,12 @@ def _table_cell(value: Any) -> str:
 
 
 def _csv_cell(value: Any) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    """A leading apostrophe keeps a spreadsheet from running text as a formula.
+
+    Control characters are escaped, since CSV is also printed to terminals.
+    """
     text = _text(value)
-    risky = text.startswith(("\t", "\r")) or text.lstrip().startswith(_FORMULA_STARTS)
+    if not text.isprintable():
+        text = _TERMINAL_CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+    risky = text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS)
     return f"'{text}" if risky and not _SIGNED_NUMBER.fullmatch(text) else text

@@ -16,6 +16,7 @@ from ..signals import handling
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "config", "--load")
     options.add_inputs(parser)
+    options.add_search(parser)
     parser.add_argument(
         "--random", type=options.whole_number, metavar="N", help="use N random operations as the input"
     )
@@ -52,6 +53,5 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.random:
         return int(design.compare(arguments, config, state))
     count = arguments.random
-    return run_comparison(
-        arguments, config or design.EXAMPLE, state, count, random=count, seed=arguments.seed
-    )
+    config = config or design.example(arguments.keys)
+    return run_comparison(arguments, config, state, count, random=count, seed=arguments.seed)

@@ -12,6 +12,7 @@ from ..runs import chosen_design
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "config", "--load")
     options.add_inputs(parser)
+    options.add_search(parser)
     options.add(parser, "--save", "--backend", "--format", "--report", "--waves")
     options.add_plot(parser, "draw column heights, and cycles against names stored")
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ from .text import suffix_of
 MAX_CELLS = 1 << 25
 MAX_TABLE_COLUMNS = 1 << 16
 
-_TOP_ROWS = 40  # The header must lie in these rows.
+TOP_ROWS = 40  # The header must lie in these rows.
 _SAMPLE_CELLS = 5_000  # This many more cells are searched for the first row's categories.
 _SAMPLE_CHARACTERS = 20_000
 _BATCH_CELLS = 1 << 18
@@ -52,12 +52,12 @@ class Expected(NamedTuple):
 
 
 def parse_grid(path: Path, text: str, expected: Expected, keep_empty: bool, separator: str = "") -> Grid:
-    text = _NOT_A_ROW.sub("", text)
+    text = without_hints(text)
     separator = separator or _separator(text, spaces=suffix_of(path) not in (".csv", ".tsv"))
     cells, lines, lengths = _split(path, text, separator)
     filled = cells != ""
     rows = np.flatnonzero(filled.any(axis=1))
-    top = cells[rows[: _TOP_ROWS + _SAMPLE_CELLS // cells.shape[1]]].tolist()
+    top = cells[rows[: TOP_ROWS + _SAMPLE_CELLS // cells.shape[1]]].tolist()
     start, has_header = _find_start(top, expected)
     header = top[start] if has_header else []
     body = rows[start + has_header :]
@@ -88,6 +88,18 @@ def parse_grid(path: Path, text: str, expected: Expected, keep_empty: bool, sepa
     return Grid(header or None, cells[:, : lengths.max()], lines[body], lengths.clip(0, width), separator)
 
 
+def without_hints(text: str) -> str:
+    return _NOT_A_ROW.sub("", text)
+
+
+def as_line(cells: Sequence[str]) -> str:
+    """A row as a line of CSV, which is the same however its file was saved."""
+    line = ",".join(cells)
+    if '"' not in line and line.count(",") < len(cells):
+        return line
+    return ",".join('"{}"'.format(cell.replace('"', '""')) if {*cell} & {*',"'} else cell for cell in cells)
+
+
 def check_shape(path: Path, rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS or columns > MAX_TABLE_COLUMNS:
         raise InputError(f"{path} is past the limit of {MAX_CELLS:,} cells or {MAX_TABLE_COLUMNS:,} columns")
@@ -106,28 +118,37 @@ def _separator(text: str, *, spaces: bool) -> str:
     return str(dialect.delimiter) if dialect is not None and dialect.delimiter else candidates[0]
 
 
-def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The stripped cells of all rows, padded to one width, and each row's first line and length."""
+def numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line and its cells."""
     if '"' not in text and separator != " ":  # This refuses a huge table before it is parsed.
         check_shape(path, text.count(separator) + text.count("\n"), 1)
     source = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes four bytes a character.
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    lines, lengths = [1], []
+    line, cells = 1, 0
+    try:
+        for row in reader:
+            if (cells := cells + (len(row) or 1)) > MAX_CELLS:
+                check_shape(path, cells, 1)
+            yield line, row or [""]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: a quote is misplaced or unclosed ({error})") from None
+
+
+def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The stripped cells of all rows, padded to one width, and each row's first line and length."""
+    lines, lengths = [], []
 
     def rows() -> Iterator[list[str]]:
-        for row in reader:
-            lines.append(reader.line_num + 1)
-            lengths.append(len(row) or 1)
-            yield row or [""]
+        for line, row in numbered_rows(path, text, separator):
+            lines.append(line)
+            lengths.append(len(row))
+            yield row
 
     # Cells go into arrays a batch at a time, since Python's own strings take four times the memory.
     cells, blocks = chain.from_iterable(rows()), []
-    try:
-        while batch := list(islice(cells, _BATCH_CELLS)):
-            blocks.append(np.strings.strip(np.array(batch, np.dtypes.StringDType())))
-            check_shape(path, (len(blocks) - 1) * _BATCH_CELLS, 1)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {lines[-1]}: a quote is misplaced or unclosed ({error})") from None
+    while batch := list(islice(cells, _BATCH_CELLS)):
+        blocks.append(np.strings.strip(np.array(batch, np.dtypes.StringDType())))
     if not blocks:
         raise InputError(f"{path} has no rows of data")
     check_shape(path, len(lengths), max(lengths))
@@ -135,7 +156,7 @@ def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray
     if (inside := np.arange(max(lengths)) < np.array(lengths)[:, None]).size > grid.size:
         flat, grid = grid, np.zeros(inside.shape, grid.dtype)
         grid[inside] = flat
-    return grid.reshape(inside.shape), np.array(lines[:-1]), np.array(lengths)
+    return grid.reshape(inside.shape), np.array(lines), np.array(lengths)
 
 
 def _width(cells: list[Any]) -> int:
@@ -145,7 +166,7 @@ def _width(cells: list[Any]) -> int:
 
 def _find_start(rows: list[list[str]], expected: Expected) -> tuple[int, bool]:
     """The first row of the table itself, below any title, and whether that row is a header."""
-    if not (top := rows[:_TOP_ROWS]):
+    if not (top := rows[:TOP_ROWS]):
         return 0, False
     first = [cell for cell in top[0] if cell]
     if expected.header and len(first) >= max(len(expected.names) - 2, 2) and set(first) <= {*expected.names}:

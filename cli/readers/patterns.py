@@ -1,7 +1,7 @@
-"""Patterns from files: a table's rows as ordered vectors, and lines of text as sets of words."""
+"""Patterns from files: a table's rows as ordered vectors or as sets, and lines of text as sets of words."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neural_cortex.golden.encoders import Encoder, HeaderEncoder, TableEncoder, WordEncoder
+from neural_cortex.golden.encoders import Encoder, HeaderEncoder, ItemEncoder, TableEncoder, WordEncoder
 from neural_cortex.golden.encoders.notation import is_word
 from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
@@ -18,6 +18,7 @@ from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, off
 from ..output import notice
 from .delimited import Expected
 from .labelled import read_more_examples, read_rows_to_predict
+from .sets import read_sets
 from .table import WORKBOOK_SIGNATURES, Table, read_table
 from .text import STANDARD_INPUT, decode, read_bytes, suffix_of
 
@@ -27,6 +28,8 @@ class FilePatterns(NamedTuple):
     ordered: bool
     labels: NDArray[np.int64] | None = None
     """Only for rows that a saved classifier is to learn."""
+    lines: list[str] | None = None
+    """Each pattern's line, if that says more than its features do."""
 
 
 class PatternReader:
@@ -34,6 +37,7 @@ class PatternReader:
 
     `encoder` starts as a loaded state's, or None, and ends as the one to save. `columns` is the index's,
     or None if it will be sized from these files. `group` and `hashed` shape a new encoder for words.
+    An `ItemEncoder` makes every table's rows sets.
     """
 
     def __init__(
@@ -56,6 +60,8 @@ class PatternReader:
         path = Path(path)
         if isinstance(self.encoder, TableEncoder):
             return self._encoded_rows(path, self.encoder, learn)
+        if isinstance(self.encoder, ItemEncoder):
+            return self._sets(path, self.encoder, learn)
         data = None if path.suffix.lower() == ".npy" else read_bytes(path)
         words = self._holds_words(data or b"") if path == STANDARD_INPUT else suffix_of(path) == ".txt"
         if self.encoder is not None and isinstance(self.encoder, WordEncoder) != words:
@@ -77,19 +83,27 @@ class PatternReader:
 
     def _words(self, path: Path, data: bytes, learn: bool) -> FilePatterns:
         self.encoder = encoder = self.encoder if isinstance(self.encoder, WordEncoder) else self._new_words
-        lines = [line for line in decode(path, data).split("\n") if line.strip()]
+        lines = [*filter(None, map(str.strip, decode(path, data).split("\n")))]
         if not lines:
             raise InputError(f"{path} has no lines of text")
+        return FilePatterns(
+            self._encoded(path, encoder, map(encoder.terms, lines), learn), False, lines=lines
+        )
+
+    def _sets(self, path: Path, encoder: ItemEncoder, learn: bool) -> FilePatterns:
+        rows = read_sets(path, encoder, self.drop, keep_empty=not learn)
+        encoder.keep_numbers({*chain.from_iterable(rows.items)}, self.columns)
+        return FilePatterns(self._encoded(path, encoder, rows.items, learn), False, lines=rows.lines)
+
+    def _encoded(self, path: Path, encoder: WordEncoder, terms: Iterable[list[str]], learn: bool) -> Patterns:
         encoder.shared.clear()
-        sets = encoder.encode(lines, learn=learn, columns=self.columns)
+        sets = encoder.encode_terms(terms, learn=learn, columns=self.columns)
         if encoder.shared and not encoder.hashed:
             notice(
-                f"{path}: {len(encoder.shared):,} words found none of the {self.columns:,} columns free, "
-                "so they share columns with other words; raise `columns` to keep them apart"
+                f"{path}: {len(encoder.shared):,} {encoder.kind} found none of the {self.columns:,} columns "
+                f"free, so they share columns with other {encoder.kind}; raise `columns` to keep them apart"
             )
-        return FilePatterns(
-            Patterns(offsets_of([*map(len, sets)]), np.fromiter(chain(*sets), np.int32)), False
-        )
+        return Patterns(offsets_of([*map(len, sets)]), np.fromiter(chain.from_iterable(sets), np.int32))
 
     def _encoded_rows(self, path: Path, encoder: TableEncoder, learn: bool) -> FilePatterns:
         labels = None
@@ -109,7 +123,8 @@ class PatternReader:
         places = self._places(table, first)
         features = np.stack([_features(table, place) for place in places], axis=1)
         inside = np.array(places) < table.lengths[:, None]
-        return FilePatterns(Patterns(offsets_of(inside.sum(axis=1)), features[inside]), True)
+        lines = table.as_lines() if learn and len(places) < len(table.names) else None
+        return FilePatterns(Patterns(offsets_of(inside.sum(axis=1)), features[inside]), True, lines=lines)
 
     def _places(self, table: Table, first: HeaderEncoder | None) -> list[int]:
         """The table's columns in the order of the regions."""
@@ -135,7 +150,10 @@ class PatternReader:
 
 def _features(table: Table, place: int) -> NDArray[np.int32]:
     name = table.names[place]
-    advice = f"; leave the column out with --drop {name!r}, or use `classify`, which encodes such columns"
+    advice = (
+        f"; leave the column out with --drop {name!r}, or use `classify`, which encodes such columns, "
+        "or give --sets if each row is a set of items"
+    )
     values = table.numbers(place, advice)
     gaps = np.isnan(values)
     if (fractions := (values != np.floor(values)) & ~gaps).any():

@@ -16,12 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.cells import CellError, Cells
+from neural_cortex.golden.encoders.data import as_texts
 from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
 
 from ..output import notice
 from . import workbook
-from .delimited import MAX_CELLS, Expected, Grid, check_shape, parse_grid
+from .delimited import MAX_CELLS, Expected, Grid, as_line, check_shape, parse_grid
 from .text import MAX_FILE_BYTES, check_size, decode, read_bytes, suffix_of
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -114,6 +115,10 @@ class Table:
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._cells[:, self.named(name)]
 
+    def as_lines(self) -> list[str]:
+        columns = map(as_texts, self._cells.T[: len(self.names)])
+        return [as_line(row).rstrip(",") for row in zip(*columns, strict=True)]
+
     def numbers(self, column: int, advice: str = "") -> NDArray[np.float64]:
         """The cells' values, with NaN for a gap. A cell that is no number is an error."""
         if not self.separator:
@@ -133,17 +138,27 @@ def read_table(
     path: Path, expected: Expected = _NOTHING_EXPECTED, *, keep_empty: bool = False, data: bytes | None = None
 ) -> Table:
     """With `keep_empty`, a row of empty cells between others is kept. `data` is the file, if it was read."""
-    if suffix_of(path) in _NOT_TABLES:
-        raise InputError(f"{path}: a table must be delimited text such as .csv, a workbook or an .npy file")
+    check_is_table(path)
     if path.suffix.lower() == ".npy":
         rows, columns = (array := read_array(path, 2)).shape
         check_shape(path, rows, columns)
         return Table(path, Grid(None, array, np.arange(1, rows + 1), np.full(rows, columns), separator=""))
-    data = read_bytes(path) if data is None else data
-    is_workbook = data.startswith(WORKBOOK_SIGNATURES)
-    text = _sheet_as_csv(path, data, expected.names) if is_workbook else decode(path, data)
+    text, separator = table_text(path, expected.names, data)
     del data
-    return Table(path, parse_grid(path, text, expected, keep_empty, separator="," * is_workbook))
+    return Table(path, parse_grid(path, text, expected, keep_empty, separator))
+
+
+def check_is_table(path: Path) -> None:
+    if suffix_of(path) in _NOT_TABLES:
+        raise InputError(f"{path}: a table must be delimited text such as .csv, a workbook or an .npy file")
+
+
+def table_text(path: Path, known_names: Collection[str], data: bytes | None = None) -> tuple[str, str]:
+    """A text file or a workbook's sheet as delimited text, and its separator if that is known."""
+    data = read_bytes(path) if data is None else data
+    if data.startswith(WORKBOOK_SIGNATURES):
+        return _sheet_as_csv(path, data, known_names), ","
+    return decode(path, data), ""
 
 
 def _sheet_as_csv(path: Path, data: bytes, known_names: Collection[str]) -> str:

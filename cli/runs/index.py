@@ -2,14 +2,16 @@
 
 import argparse
 import collections
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from neural_cortex.golden.encoders import Encoder, TableEncoder
+from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.traffic import most_postings_read
@@ -20,23 +22,30 @@ from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
 from neural_cortex.sim.sizing.simulation import fitting_config, is_too_sparse, quick_columns
 
-from ..output import notice, progress, write_report, write_rows
+from ..output import notice, progress, write_report
 from .comparing import run_comparison
 from .index_inputs import Inputs, read_inputs
 from .index_plots import plot_usage
+from .index_rows import print_results
+from .lines import Lines
 
 _MINUTES_OF_POSTINGS = 2_000_000_000
-EXAMPLE = IndexConfig(regions=16, columns=64, names=256)
-"""What `compare --random` checks when it is given no configuration."""
+_EXAMPLE = {"regions": 16, "columns": 64, "names": 256}
+
+
+def example(keys: Mapping[str, Any]) -> IndexConfig:
+    """What `compare --random` checks when it is given no whole configuration."""
+    return IndexConfig.from_table({**_EXAMPLE, **keys})
 
 
 def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State | None) -> int:
-    grows = not (arguments.config or is_board(arguments.backend))
-    inputs = read_inputs(arguments, config, state, grows=grows)
-    config = inputs.config
+    on_board = is_board(arguments.backend)
+    inputs = read_inputs(
+        arguments, config, state, keys=arguments.keys, grows=not (arguments.config or on_board)
+    )
     # A saved index is likely to learn more, so it is given room to grow.
-    sized = config is None
-    config = config or _sized(inputs, arguments.backend, spare=4 if arguments.save else 1)
+    sized = config is None and "columns" not in arguments.keys
+    config = inputs.config or _sized(inputs, arguments, spare=4 if arguments.save else 1)
     operations, contents = inputs.operations, state.contents if state else None
     operations.check_sendable(config)
     if (
@@ -46,13 +55,18 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
     ):
         notice("This will keep the RTL busy for minutes; --backend golden gives the same answers far sooner.")
     with Index(config, backend=arguments.backend, contents=contents, waves=arguments.waves) as index:
-        if contents is None and is_board(arguments.backend):
-            contents = index.contents()
-        with progress(len(operations), "running") as advance:
-            results = index.run(operations, advance, lazy=False)
-        if arguments.save:
-            index.encoder = inputs.encoder.to_json() if inputs.encoder else None
-            index.save(arguments.save)
+        if contents is None and on_board:
+            state = index.state()
+            contents = state.contents
+        with _settings_for_a_while(index, arguments.keys if on_board else {}):
+            with progress(len(operations), "running") as advance:
+                results = index.run(operations, advance, lazy=False)
+            if arguments.save:
+                lines = Lines(state, operations.patterns, inputs.lines, inputs.encoder)
+                for row in np.flatnonzero(results.code == Status.STORED).tolist():
+                    lines.stored(int(results.name[row]), row)
+                saved = index.state()
+                dataclasses.replace(saved, encoder=lines.saved_with_encoder(saved)).save(arguments.save)
 
     held = patterns_held(contents, operations, results)
     report = {
@@ -68,21 +82,38 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
     write_report(arguments.report, report)
     if arguments.plot:
         plot_usage(arguments.plot, config, held, names_held(contents, results), results)
-    _print(results, inputs.encoder, arguments.format)
+    # A classifier's names stand for their labels, and a program that sends bare features knows them already.
+    bare = arguments.ops and arguments.format == "jsonl" and not (state and state.encoder)
+    with_lines = not (bare or isinstance(inputs.encoder, TableEncoder))
+    shown = Lines(state, operations.patterns, inputs.lines, inputs.encoder) if with_lines else None
+    print_results(operations, results, inputs.encoder, shown, arguments.format)
     _summarise(report)
     return _explain_refusals(config, operations, results, sized)
 
 
 def compare(arguments: argparse.Namespace, config: IndexConfig | None, state: State | None) -> int:
-    inputs = read_inputs(arguments, config, state)
-    config = config or _sized(inputs, arguments.backend, spare=1)
+    inputs = read_inputs(arguments, config, state, keys=arguments.keys)
+    config = config or _sized(inputs, arguments, spare=1)
     inputs.operations.check_sendable(config)
     return run_comparison(arguments, config, state, len(inputs.operations), operations=inputs.operations)
 
 
-def _sized(inputs: Inputs, backend: str, spare: int) -> IndexConfig:
-    config = fitting_config(inputs.operations, inputs.ordered, spare=spare)
-    if backend != "golden" and is_too_sparse(config, inputs.operations):
+@contextmanager
+def _settings_for_a_while(index: Index, keys: Mapping[str, Any]) -> Iterator[None]:
+    """A board outlasts the command, so it gets back the settings that `keys` changed."""
+    before = {name: value for name, value in index.settings.items() if keys.get(name, value) != value}
+    if before:
+        index.set(**{name: keys[name] for name in before})
+    try:
+        yield
+    finally:
+        if before:
+            index.set(**before)
+
+
+def _sized(inputs: Inputs, arguments: argparse.Namespace, spare: int) -> IndexConfig:
+    config = fitting_config(inputs.operations, inputs.ordered, arguments.keys, spare=spare)
+    if arguments.backend != "golden" and is_too_sparse(config, inputs.operations):
         raise InputError(
             "the values are too large and too few to give each a column of its own in RTL. "
             f"{_how_to_hash(config)}"
@@ -93,7 +124,7 @@ def _sized(inputs: Inputs, backend: str, spare: int) -> IndexConfig:
         else f"sets of up to {config.max_features:,} features"
     )
     notice(
-        f"No CONFIG, so the index is sized from the inputs: {kind}, "
+        f"The index is sized from the inputs: {kind}, "
         f"{config.columns:,} columns, {config.names:,} names, {config.engine} engine."
     )
     return config
@@ -103,32 +134,6 @@ def _how_to_hash(config: IndexConfig) -> str:
     """The modulus is a prime, so that IDs which differ only in their high bits stay apart."""
     modulus = next(prime for prime in (65521, 4093, 509) if prime <= quick_columns(config.regions))
     return f"Hash IDs first, for example as value % {modulus}, and divide measurements into fewer levels."
-
-
-def _print(results: Results, encoder: Encoder | None, form: str) -> None:
-    config, reads, digits = results.config, Op.READ in results.op, len(str(len(results)))
-    classes = dict(enumerate(encoder.classes)) if isinstance(encoder, TableEncoder) else {}
-
-    def rows() -> Iterator[dict[str, Any]]:
-        for number, record in enumerate(results.records(), 1):
-            if record.get("label") in classes:
-                record["label"] = classes[record["label"]]
-            if form == "table":
-                record["#"] = f"{number:{digits}}"
-            yield record
-
-    shown = {
-        "#": form == "table",
-        "op": True,
-        "status": True,
-        "name": True,
-        "label": config.label_bits,
-        "context": config.context_bits and reads,
-        "cycles": form == "csv" or results.cycles is not None,
-        "matches": True,
-        "features": reads,
-    }
-    write_rows(rows(), form, [key for key, wanted in shown.items() if wanted])
 
 
 def _summarise(report: dict[str, Any]) -> None:

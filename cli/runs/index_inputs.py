@@ -2,12 +2,13 @@
 
 import argparse
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from neural_cortex.golden.encoders import Encoder, TableEncoder, WordEncoder, encoder_from_json
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.encoders import Encoder, ItemEncoder, TableEncoder, WordEncoder, encoder_from_json
+from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
 from neural_cortex.sim.sizing.simulation import looks_ordered
@@ -27,6 +28,8 @@ class Inputs(NamedTuple):
     ordered: bool
     config: IndexConfig | None = None
     """The one given, with more label bits if a classifier's new classes need them and it may grow."""
+    lines: Sequence[str | None] = ()
+    """For each operation, the line that its pattern came from, if that says more than the features do."""
 
 
 def read_inputs(
@@ -34,26 +37,37 @@ def read_inputs(
     config: IndexConfig | None = None,
     state: State | None = None,
     *,
+    keys: Mapping[str, Any] | None = None,
     grows: bool = False,
 ) -> Inputs:
+    """`keys` are those given for an index that is still to be sized."""
+    keys = config.to_table() if config else keys or {}
+    ordered = keys["regions"] != 1 if "regions" in keys else False if arguments.sets else None
     encoder = encoder_from_json(state.encoder if state else None)
     if config and isinstance(encoder, TableEncoder):
         encoder.check_fits(config)
+    if arguments.sets and ordered:
+        raise InputError(f"--sets needs an index of sets, with [index] regions = 1, not {keys['regions']}")
     files = [(Op[name], path) for name, path in pattern_files(arguments)]
     if arguments.ops:
         operations = read_operations(arguments.ops)
-        return Inputs(operations, encoder, config.ordered if config else looks_ordered(operations), config)
+        ordered = looks_ordered(operations) if ordered is None else ordered
+        return Inputs(operations, encoder, ordered, config, [None] * len(operations))
 
     if sum(path == STANDARD_INPUT for _, path in files) > 1:
         raise InputError("only one of the inputs can be standard input")
-    columns = config.columns if config else HASHED_COLUMNS if arguments.hash else None
+    if arguments.sets and not isinstance(encoder, WordEncoder):
+        encoder = _new_items(state, hashed=arguments.hash)
+    columns = keys.get("columns", HASHED_COLUMNS if arguments.hash else None)
+    columns = None if columns is None else whole("[index] columns", columns, 1, MAX_COLUMNS)
     reader = PatternReader(arguments.drop, encoder, columns, group=arguments.group, hashed=arguments.hash)
     parts, kinds = [Operations.of(Op.QUERY, [])], set()
+    lines: list[str | None] = []
     for op, path in files:
         read = reader.read(path, learn=op != Op.QUERY)
-        if config and config.ordered and not read.ordered:
+        if ordered and not read.ordered:
             raise InputError(
-                f"{path} holds sets of words, which need [index] regions = 1, not {config.regions}"
+                f"{path} holds sets of words, which need [index] regions = 1, not {keys['regions']}"
             )
         kinds.add(read.ordered)
         if len(kinds) > 1:
@@ -61,13 +75,21 @@ def read_inputs(
                 f"{path} does not go with the other inputs: one index holds words or rows, not both"
             )
         parts.append(Operations.of(op, read.patterns, label=0 if read.labels is None else read.labels))
+        lines += read.lines or [None] * len(read.patterns)
     _check_word_options(arguments, reader.encoder)
     if config and isinstance(reader.encoder, TableEncoder):
         from neural_cortex.sim.classifier.interface import label_bits_for
 
         config = dataclasses.replace(config, label_bits=label_bits_for(reader.encoder, config, grows=grows))
-    ordered = config.ordered if config else True in kinds
-    return Inputs(Operations.concatenate(parts), reader.encoder, ordered, config)
+    ordered = True in kinds if ordered is None else ordered
+    return Inputs(Operations.concatenate(parts), reader.encoder, ordered, config, lines)
+
+
+def _new_items(state: State | None, *, hashed: bool) -> ItemEncoder:
+    """A state with no vocabulary holds bare numbers, which keep their columns."""
+    encoder = ItemEncoder(hashed=hashed and not state)
+    encoder.number_columns(int(state.contents["features"].max(initial=-1)) + 1 if state else 0)
+    return encoder
 
 
 def _check_word_options(arguments: argparse.Namespace, encoder: Encoder | None) -> None:

@@ -6,14 +6,17 @@ from typing import Any
 from ..errors import InputError
 from .categories import CategoryColumn
 from .header import HeaderEncoder
+from .items import ItemEncoder
 from .numeric import NumericColumn
 from .table import TableEncoder
 from .text import WordEncoder
 
 __all__ = [
+    "NO_ENCODER",
     "CategoryColumn",
     "Encoder",
     "HeaderEncoder",
+    "ItemEncoder",
     "NumericColumn",
     "TableEncoder",
     "WordEncoder",
@@ -22,12 +25,17 @@ __all__ = [
 
 Encoder = WordEncoder | TableEncoder | HeaderEncoder
 
-_KINDS: dict[str, type[Encoder]] = {kind.kind: kind for kind in (WordEncoder, TableEncoder, HeaderEncoder)}
+NO_ENCODER = {"kind": "none"}
+"""Stands for an encoder in a state that has none, but keeps something else beside it."""
+
+_KINDS: dict[str, type[Encoder]] = {
+    kind.kind: kind for kind in (WordEncoder, ItemEncoder, TableEncoder, HeaderEncoder)
+}
 
 
 def encoder_from_json(saved: Mapping[str, Any] | None) -> Encoder | None:
     """The encoder whose `to_json()` a state holds, if it holds one."""
-    if saved is None:
+    if saved is None or saved.get("kind") == NO_ENCODER["kind"]:
         return None
     try:
         return _KINDS[saved["kind"]].from_json(saved)

@@ -91,6 +91,9 @@ class WordEncoder:
 
     def encode(self, lines: Iterable[str], *, learn: bool, columns: int | None = None) -> list[list[int]]:
         """A set of features per line. `columns` is the index's; None takes as many as the words need."""
+        return self.encode_terms(map(self.terms, lines), learn=learn, columns=columns)
+
+    def encode_terms(self, rows: Iterable[list[str]], *, learn: bool, columns: int | None) -> list[list[int]]:
         if self.hashed:
             if columns is None:
                 raise InputError("hashing words needs the index's number of columns")
@@ -98,7 +101,7 @@ class WordEncoder:
         if columns is not None and columns < (needed := self.hashed_over or len(self.vocabulary)):
             raise InputError(f"[index] columns must be at least {needed:,} for the saved encoder")
         columns = self.hashed_over or columns
-        return [self._features(self.terms(line), learn, columns) for line in lines]
+        return [self._features(terms, learn, columns) for terms in rows]
 
     def _features(self, terms: list[str], learn: bool, columns: int | None) -> list[int]:
         features = []

@@ -1,6 +1,8 @@
 """A configuration for a simulation, sized from the operations that it is to run. It needs no Amaranth."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,10 +32,13 @@ def looks_ordered(operations: Operations) -> bool:
     return GAP in patterns.features or (len(lengths) == 1 and lengths[0] > 1)
 
 
-def roomy_config(operations: Operations, ordered: bool, *, spare: int = 1) -> IndexConfig:
+def roomy_config(
+    operations: Operations, ordered: bool, keys: Mapping[str, Any] | None = None, *, spare: int = 1
+) -> IndexConfig:
     """A configuration with room for every operation, even if there were `spare` times as many.
 
     Sizes are rounded up to powers of two, so that similar inputs share a compiled simulator.
+    `keys` are kept as they are given.
     """
     op, patterns = operations.op, operations.patterns
     regions = max(int(patterns.lengths.max(initial=0)), 2) if ordered else 1
@@ -65,19 +70,25 @@ def roomy_config(operations: Operations, ordered: bool, *, spare: int = 1) -> In
         "label_bits": max((above(operations.label, 1 << 16) - 1).bit_length(), int(Op.TEACH in op)),
         "context_bits": (above(operations.context, 1 << 7) - 1).bit_length(),
     }
+    keys = keys or {}
     if not ordered:
         longest = max(spare * int(sizes.max(initial=0)), _FEWEST_SET_FEATURES)
         table["max_features"] = _rounded(longest, MAX_FEATURES)
-        if table["names"] * table["max_features"] > _MOST_UNPOOLED_POSTINGS:
-            # A lane has room even if it is given all the largest patterns.
-            largest = np.sort(sizes[storing])[-(table["names"] // _SIMULATED_LANES) :]
-            table["postings"] = _SIMULATED_LANES * _rounded(spare * int(largest.sum()) + longest, 1 << 36)
-    return IndexConfig.from_table(table)
+    config = IndexConfig.from_table(table | ({"lanes": None} if "engine" in keys else {}) | dict(keys))
+    if ordered or "postings" in keys or config.names * config.max_features <= _MOST_UNPOOLED_POSTINGS:
+        return config
+    # A lane has room even if it is given all the largest patterns.
+    largest = int(np.sort(sizes[storing])[-config.rows :].sum())
+    growth = -(-config.names // max(int(storing.sum()), 1)) if "names" in keys else spare
+    return dataclasses.replace(config, postings=config.lanes * _rounded(growth * largest + longest, 1 << 36))
 
 
-def fitting_config(operations: Operations, ordered: bool, *, spare: int = 1) -> IndexConfig:
-    """A `roomy_config` with the engine that simulates fastest."""
-    return quickest_to_simulate(roomy_config(operations, ordered, spare=spare), operations)
+def fitting_config(
+    operations: Operations, ordered: bool, keys: Mapping[str, Any] | None = None, *, spare: int = 1
+) -> IndexConfig:
+    """A `roomy_config` with the engine that simulates fastest, unless `keys` choose the hardware."""
+    config = roomy_config(operations, ordered, keys, spare=spare)
+    return config if {"engine", "lanes"} & {*(keys or ())} else quickest_to_simulate(config, operations)
 
 
 def quick_columns(regions: int) -> int:
