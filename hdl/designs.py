@@ -1,6 +1,7 @@
 """One record for each kind of design, and the core for any configuration."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from neural_cortex.golden.config import Config, Contents
@@ -20,11 +21,13 @@ class Design(NamedTuple):
     core: Callable[..., Core]
     check_size: Callable[[Any], None] | None
     """Refuses a configuration that is too large for RTL. None if its own limits already keep it small."""
+    has_names: bool = True
+    """Whether it stores patterns under names. If so, its core takes `counts_names`."""
 
 
 DESIGNS = {
     "index": Design(IndexCore, check_index_sizes),
-    "pm": Design(PMCore, None),
+    "pm": Design(PMCore, None, has_names=False),
     "hierarchy": Design(HierarchyCore, check_index_sizes),
     "images": Design(ImageCore, check_index_sizes),
 }
@@ -40,3 +43,10 @@ def make_core(
     make = kind or design.core
     core = make(config) if contents is None else make(config, contents)
     return RetainingCore(core, contents) if config.retains(contents) else core
+
+
+def make_counting_core(config: Config, contents: Contents | None = None) -> Core:
+    """Like `make_core`, with the output `names_used` if the design has names. It counts the top level's."""
+    design = DESIGNS[config.table]
+    kind = partial(design.core, counts_names=True) if design.has_names else None
+    return make_core(config, contents, kind=kind)

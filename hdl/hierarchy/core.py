@@ -12,6 +12,7 @@ from neural_cortex.golden.index.codes import Op, Status
 
 from ..core import Core
 from ..index.core import IndexCore
+from ..lib.ports import forward
 from ..lib.stream_register import stream_register
 from .link import IN_FLIGHT, LevelLink
 from .usage import UsageCheck
@@ -28,12 +29,16 @@ class HierarchyCore(Core):
 
     config: HierarchyConfig
 
-    def __init__(self, config: HierarchyConfig, contents: Contents | None = None) -> None:
+    def __init__(
+        self, config: HierarchyConfig, contents: Contents | None = None, *, counts_names: bool = False
+    ) -> None:
         split = [None] * len(config.levels) if contents is None else split_levels(contents)
-        self._levels = [IndexCore(level, own) for level, own in zip(config.levels, split, strict=True)]
+        self._levels = [IndexCore(level, own) for level, own in zip(config.levels[:-1], split, strict=False)]
+        self._levels.append(IndexCore(config.top, split[-1], counts_names=counts_names))
         self._checks = [UsageCheck(above) for above in config.levels[1:]]
         searches = IN_FLIGHT + 2 + max((check.queries - 1 for check in self._checks), default=0)
-        super().__init__(config, patience=searches * sum(level.patience for level in self._levels))
+        patience = searches * sum(level.patience for level in self._levels)
+        super().__init__(config, patience=patience, **self._levels[-1].extra_ports)
 
         count = len(self._levels)
         self._sending = Signal()
@@ -48,6 +53,7 @@ class HierarchyCore(Core):
         m = Module()
         for number, level in enumerate(self._levels):
             m.submodules[f"level{number}"] = level
+        forward(m, self, self._levels[-1], self.extra_ports)
         initialised = Signal()
         with m.If(Cat(level.command.ready for level in self._levels).all()):
             m.d.sync += initialised.eq(1)

@@ -13,6 +13,7 @@ from neural_cortex.golden.images.window import reach
 
 from ..core import Core
 from ..hierarchy.core import HierarchyCore
+from ..lib.ports import forward
 from ..lib.stream_register import stream_register
 from .extractor import Extractor
 from .rings import RingCodes
@@ -31,17 +32,21 @@ class ImageCore(Core):
 
     config: ImageConfig
 
-    def __init__(self, config: ImageConfig, contents: Contents | None = None) -> None:
-        self._hierarchy = HierarchyCore(config.hierarchy, contents)
+    def __init__(
+        self, config: ImageConfig, contents: Contents | None = None, *, counts_names: bool = False
+    ) -> None:
+        self._hierarchy = HierarchyCore(config.hierarchy, contents, counts_names=counts_names)
         # The paper's last rings all pass through the hierarchy between a picture's last beat and its result.
         passes = (reach(RING) + 2) * config.side if config.preset == "paper" else 1
-        super().__init__(config, patience=2 * config.pixels + 4096 + (passes + 1) * self._hierarchy.patience)
+        patience = 2 * config.pixels + 4096 + (passes + 1) * self._hierarchy.patience
+        super().__init__(config, patience=patience, **self._hierarchy.extra_ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.extractor = extractor = EXTRACTORS[self.config.preset](self.config.side)
         m.submodules.hierarchy = hierarchy = self._hierarchy
         wiring.connect(m, hierarchy.result, wiring.flipped(self.result))
+        forward(m, self, hierarchy, self.extra_ports)
 
         initialised = Signal()
         with m.If(hierarchy.command.ready & extractor.pixels.ready):

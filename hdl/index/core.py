@@ -16,6 +16,7 @@ from .acceptance import Acceptance
 from .control import Control
 from .engine import Engine, ranking_ports
 from .engines import engine_record
+from .name_counter import count_names
 from .name_writer import NameWriter
 
 
@@ -24,19 +25,23 @@ class IndexCore(Core):
 
     Queries overlap one another; every other operation waits for those before it. After reset
     `command.ready` stays low while the memories are wiped. With `contents` the core starts with them
-    instead, and belongs inside a `RetainingCore`, where `make_core` puts it.
+    instead, and belongs inside a `RetainingCore`, where `make_core` puts it. `counts_names` adds the output
+    `names_used`.
     """
 
     config: IndexConfig
 
-    def __init__(self, config: IndexConfig, contents: Contents | None = None) -> None:
+    def __init__(
+        self, config: IndexConfig, contents: Contents | None = None, *, counts_names: bool = False
+    ) -> None:
         self._contents = contents
         self._engine = self.make_engine(config, contents)
         self._name_writer = NameWriter(config.names, None if contents is None else contents["names"].tolist())
         # A learn is a search and then a write, and may wait behind either.
         patience = 3 * self._engine.patience + self._name_writer.patience + 4 * config.ranks + 256
         self._engine.scoring = self.score
-        super().__init__(config, patience=patience, **self._engine.extra_ports)
+        counted = {"names_used": wiring.Out(range(config.names + 1))} if counts_names else {}
+        super().__init__(config, patience=patience, **self._engine.extra_ports, **counted)
 
     def score(self, count: Any) -> Any:
         """Combinational logic from a name's count to its score. Override it to change the rule.
@@ -58,7 +63,7 @@ class IndexCore(Core):
         settings = None if self._contents is None else self._contents["settings"].tolist()
         m.submodules.control = control = Control(config, engine.in_flight, engine.setup_clocks, settings)
 
-        forward(m, self, engine, ("command", *self.extra_ports))
+        forward(m, self, engine, ("command", *engine.extra_ports))
         forward(m, self, control, ("result",))
         for port, part in (
             (control.engine, engine),
@@ -69,6 +74,9 @@ class IndexCore(Core):
         wiring.connect(m, subset(engine, ranking_ports(config)), subset(acceptance, ranking_ports(config)))
         if config.label_bits or config.context_bits:
             self._add_tags(m, engine, acceptance, control)
+        if "names_used" in self.extra_ports:
+            preloaded = 0 if self._contents is None else len(self._contents["names"])
+            m.d.comb += self.names_used.eq(count_names(m, name_writer, config.names, preloaded))
         return m
 
     def _add_tags(self, m: Module, engine: Engine, acceptance: Acceptance, control: Control) -> None:
