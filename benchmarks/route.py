@@ -11,13 +11,12 @@ import tempfile
 from neural_cortex.golden.designs import load_config
 from neural_cortex.hdl.boards.harness import route_core
 from neural_cortex.hdl.designs import make_core
-from neural_cortex.hdl.devices.catalog import BOARDS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config")
-    parser.add_argument("--board", choices=BOARDS, required=True)
+    parser.add_argument("--board", required=True, help="a built-in board, or a board's TOML file")
     parser.add_argument("--clock", type=float, metavar="MHZ", help="the target; by default the board's")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--nextpnr", default="", metavar="OPTIONS", help="as in --nextpnr='--router router2'")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.boards.build import build, find_loader, program
-from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.boards.build import build, loader_command, program
+from neural_cortex.hdl.boards.flow import buildable
+from neural_cortex.hdl.devices.catalog import BOARDS, board_named
 
 from .. import options
 from ..output import notice
@@ -15,7 +16,7 @@ from ..output import notice
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "config", "--load")
-    parser.add_argument("--board", choices=BOARDS, required=True)
+    parser.add_argument("--board", required=True, help=f"{', '.join(BOARDS)}, or a board's TOML file")
     parser.add_argument(
         "-o",
         "--output",
@@ -40,12 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    board = buildable(board_named(arguments.board))
     config, state = options.config_and_state(arguments)
     if config is None:
         raise InputError("give a CONFIG, or a saved state with --load")
-    board = BOARDS[arguments.board]
     if arguments.program:
-        find_loader()  # Check this before the long build.
+        loader_command(board)  # Check this before the long build.
 
     report = build(
         config,

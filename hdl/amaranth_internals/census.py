@@ -1,6 +1,6 @@
 """Counting the one-bit parts of Amaranth's netlist."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +12,8 @@ from .fragments import ports_of
 _ADDERS = ("+", "-")
 _COMPARATORS = ("u<", "u>", "u<=", "u>=", "s<", "s>", "s<=", "s>=")
 _SHIFTERS = ("<<", "u>>", "s>>")
+_DELAY_LINE_STAGES = 3
+"""From this many registers in a row, `synth_xilinx` makes a shift register in a LUT."""
 
 
 def census(component: Any, platform: Any) -> Counter[str]:
@@ -37,9 +39,31 @@ class _Census:
             for bit, net in enumerate(cell.data)
         }
         unvisited, live = _varying(cells[0].input_nets()), set()
+        readers: dict[Any, set[Any]] = defaultdict(set, {net: {None} for net in unvisited})
         while unvisited:
             live |= unvisited
-            unvisited = _varying(source for net in unvisited for source in self._visit(net)) - live
+            sources = {net: _varying(self._visit(net)) for net in unvisited}
+            for net, each in sources.items():
+                for source in each:
+                    readers[source].add(net)
+            unvisited = set().union(*sources.values()) - live
+        self._count_delay_lines(readers)
+
+    def _count_delay_lines(self, readers: dict[Any, set[Any]]) -> None:
+        """A delay line is a row of registers of which only the last has any other reader."""
+        inputs = {
+            net: cell.data[net.bit]
+            for net in readers
+            if isinstance(cell := self._cells[net.cell], _nir.FlipFlop)
+        }
+        before = {net: data for net, data in inputs.items() if data in inputs and len(readers[data]) == 1}
+        for net in before.keys() - before.values():
+            stages = 1
+            while net in before:
+                net, stages = before[net], stages + 1
+            if stages >= _DELAY_LINE_STAGES:
+                self._count("delay_line", 1, ("line", inputs[net]))
+                self._count("delay_stage", stages, ("stages", inputs[net]))
 
     def _count(self, part: str, number: int, identity: Any) -> None:
         """Count each `identity` once, because synthesis merges equal cells that have the same inputs."""

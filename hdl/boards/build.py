@@ -14,12 +14,12 @@ from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.link.frames import BAUD
 
 from ..designs import make_core
-from ..devices.catalog import Board, board_named
+from ..devices.catalog import BoardLike, board_named
 from ..devices.pll import SLOWEST_MHZ, Pll, choose_pll
 from ..devices.top import BoardTop
 from ..estimate.clock import first_clock_mhz
 from ..estimate.resources import as_loaded, can_preload, check_fit, shortage
-from .flow import NEXTPNR_LOG, TOOLCHAINS, count_resources, pack, route, synthesise
+from .flow import NEXTPNR_LOG, TOOLCHAINS, buildable, count_resources, pack, route, synthesise
 from .report import Report
 from .tools import require_tool
 
@@ -35,7 +35,7 @@ _LOADER_FAILURE = re.compile(r"(fail(ed)?|error)\b", re.IGNORECASE)
 
 def build(
     config: Config,
-    board: str | Board,
+    board: BoardLike,
     directory: str | PathLike[str],
     *,
     contents: Contents | None = None,
@@ -50,7 +50,7 @@ def build(
     `clock_mhz`, a design that misses the usual rate is built again for a rate that it meets. The report's
     `preloaded` says whether the bitstream holds `contents`: it cannot fill the iCE40's SPRAM.
     """
-    board, directory = board_named(board), Path(directory)
+    board, directory = buildable(board_named(board)), Path(directory)
     check_baud(baud)
     if not 0 <= seed < 1 << 31:
         raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
@@ -108,17 +108,24 @@ def check_baud(baud: int) -> None:
         raise InputError(f"a board's USB bridge cannot make {baud:,} baud; the nearest rate is {nearest:,}")
 
 
-def find_loader() -> str:
+def loader_command(board: BoardLike) -> list[str]:
+    """The command that programs a board, up to the bitstream's path."""
+    board = buildable(board_named(board))
+    if board.loader_name is None:
+        raise InputError(
+            f"to program {board.name}, its file needs the key 'loader', "
+            "with the board's name from `openFPGALoader --list-boards`"
+        )
     if loader := shutil.which("openFPGALoader"):
-        return loader
+        return [loader, "--board", board.loader_name]
     raise RunError("openFPGALoader is not on PATH; install it with your system's package manager")
 
 
-def program(board: str | Board, bitstream: str | PathLike[str]) -> str:
+def program(board: BoardLike, bitstream: str | PathLike[str]) -> str:
     """Program a board through openFPGALoader, and return that program's output."""
     path = str(Path(bitstream).absolute())
     done = subprocess.run(
-        [find_loader(), "--board", board_named(board).loader_name, path],
+        [*loader_command(board), path],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -10,22 +10,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..devices.catalog import Board
+from ..devices.board import Board
 from ..devices.ram_forms import REGION, STRIP
 
 FREELY_PLACED = 64
 """nextpnr places up to this many blocks well without a floorplan."""
 
 _GRIDS = {
-    "LFE5U-45F": ((10, 34, 58), (4, 13, 22, 31, 42, 51, 60, 69, 78)),
-    "LFE5U-85F": ((22, 46, 70, 82), (4, 13, 22, 31, 40, 49, 58, 69, 78, 87, 96, 105, 114)),
+    "45k": ((10, 34, 58), (4, 13, 22, 31, 42, 51, 60, 69, 78)),
+    "85k": ((22, 46, 70, 82), (4, 13, 22, 31, 40, 49, 58, 69, 78, 87, 96, 105, 114)),
 }
-"""Each row of blocks, and the columns at which its groups of four begin."""
+"""For each die, its rows of blocks, and the columns at which their groups of four begin."""
 
 
 def pin_strips(board: Board, netlist: Path, top: str) -> None:
     """Give each strip's blocks sites side by side, in a netlist that Yosys wrote as JSON."""
-    if board.device not in _GRIDS:
+    if board.chip.die not in _GRIDS:
         return
     design = json.loads(netlist.read_bytes())
     blocks = [cell for cell in design["modules"][top]["cells"].values() if STRIP in cell["attributes"]]
@@ -43,7 +43,7 @@ def pin_strips(board: Board, netlist: Path, top: str) -> None:
 
 def _site_rows(board: Board) -> list[list[str]]:
     """The block RAM sites. Alternate rows are reversed, so that each begins where the previous one ends."""
-    rows, columns = _GRIDS[board.device]
+    rows, columns = _GRIDS[board.chip.die]
     sites = [[f"X{x + 2 * block}/Y{y}/EBR{block}" for x in columns for block in range(4)] for y in rows]
     return [row[::-1] if index % 2 else row for index, row in enumerate(sites)]
 

@@ -5,7 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..devices.catalog import Board, Family, Resources
+from neural_cortex.golden.errors import InputError
+
+from ..devices.board import Board
+from ..devices.chips import Family, Resources
 from ..devices.ram_forms import DevicePlatform
 from ..netlist import to_rtlil
 from .floorplan import pin_strips
@@ -51,7 +54,7 @@ TOOLCHAINS: dict[Family, Toolchain] = {
             f"{_SYNTH_ICE40} -run map_ffs:check",
         ),
         pin_file="pins.pcf",
-        pin_line="set_io {port} {pin}",
+        pin_line="set_io {port} {site}",
         nextpnr="nextpnr-ice40",
         pin_options=("--pcf", "pins.pcf"),
         output_options=("--asc", "routed.asc"),
@@ -62,7 +65,8 @@ TOOLCHAINS: dict[Family, Toolchain] = {
     "ecp5": Toolchain(
         synthesis=(f"synth_ecp5 -top {TOP} -nobram -run :check",),
         pin_file="pins.lpf",
-        pin_line='LOCATE COMP "{port}" SITE "{pin}";\nIOBUF PORT "{port}" IO_TYPE=LVCMOS33 PULLMODE=UP;',
+        pin_line='LOCATE COMP "{port}" SITE "{site}";\n'
+        'IOBUF PORT "{port}" IO_TYPE={standard} PULLMODE={pull};',
         nextpnr="nextpnr-ecp5",
         pin_options=("--lpf", "pins.lpf"),
         output_options=("--textcfg", "routed.config"),
@@ -71,17 +75,27 @@ TOOLCHAINS: dict[Family, Toolchain] = {
         bitstream="neural_cortex.bit",
     ),
     "gowin": Toolchain(
-        synthesis=(f"synth_gowin -top {TOP} -nobram -nowidelut -nodsp -run :check",),
+        synthesis=(f"synth_gowin -top {TOP} -nobram -nowidelut -nodsp{{lut_ram}} -run :check",),
         pin_file="pins.cst",
-        pin_line='IO_LOC "{port}" {pin};\nIO_PORT "{port}" IO_TYPE=LVCMOS33 PULL_MODE=UP;',
+        pin_line='IO_LOC "{port}" {site};\nIO_PORT "{port}" IO_TYPE={standard} PULL_MODE={pull};',
         nextpnr="nextpnr-himbaechel-gowin",
         pin_options=("--vopt", "cst=pins.cst"),
         output_options=(),
         packer="gowin_pack",
-        packer_options=("-d", "GW1N-9C", "-o", "neural_cortex.fs", _ROUTED),
+        packer_options=("-o", "neural_cortex.fs", _ROUTED),
         bitstream="neural_cortex.fs",
     ),
 }
+
+
+def buildable(board: Board) -> Board:
+    if not board.has_link:
+        raise InputError(
+            f"there is no build for {board.name}, because the packaged tools do not place and route for "
+            "Artix-7. Write the core with `neural-cortex verilog CONFIG -o DIR`, with a --bus of your "
+            "choice, and add it to a Vivado project"
+        )
+    return board
 
 
 def synthesise(
@@ -92,9 +106,10 @@ def synthesise(
     (directory / "design.il").write_text(
         to_rtlil(design, TOP, DevicePlatform(board, design, reserved_blocks))
     )
+    lut_ram = "" if board.chip.has_lut_ram else " -nolutram"
     script = [
         "read_rtlil design.il",
-        *TOOLCHAINS[board.family].synthesis,
+        *(line.format(lut_ram=lut_ram) for line in TOOLCHAINS[board.family].synthesis),
         "stat",
         "blackbox =A:whitebox",
         f"write_json {NETLIST}",
@@ -107,7 +122,10 @@ def synthesise(
 
 def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[str]) -> None:
     toolchain = TOOLCHAINS[board.family]
-    pins = (toolchain.pin_line.format(port=port, pin=pin) for port, pin in board.pins.by_port.items())
+    pins = (
+        toolchain.pin_line.format(**pin._asdict(), pull="NONE" if pin.standard == "LVDS" else "UP")
+        for pin in board.pins
+    )
     (directory / toolchain.pin_file).write_text("\n".join(pins) + "\n")
     arguments = [*board.nextpnr_device, *toolchain.pin_options, "--json", netlist, *options]
     run_fpga_tool(toolchain.nextpnr, arguments, directory, NEXTPNR_LOG)
@@ -141,5 +159,5 @@ def route(board: Board, directory: Path, clock_mhz: float, seed: int, options: S
 def pack(board: Board, directory: Path) -> str:
     """Turn the output of `route` into a bitstream, and return its file name."""
     toolchain = TOOLCHAINS[board.family]
-    run_fpga_tool(toolchain.packer, toolchain.packer_options, directory, "pack.log")
+    run_fpga_tool(toolchain.packer, [*board.packer_device, *toolchain.packer_options], directory, "pack.log")
     return toolchain.bitstream

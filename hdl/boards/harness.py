@@ -9,9 +9,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..core import Core
-from ..devices.catalog import Board, board_named
+from ..devices.catalog import BoardLike, board_named
 from ..devices.top import LINK_BLOCKS
-from .flow import route, synthesise
+from .flow import buildable, route, synthesise
 from .report import Report
 
 
@@ -40,7 +40,7 @@ class Harness(wiring.Component):
 
 def route_core(
     core: Core,
-    board: str | Board,
+    board: BoardLike,
     directory: str | Path,
     clock_mhz: float | None = None,
     seed: int = 1,
@@ -50,6 +50,6 @@ def route_core(
 
     The tools' logs stay in `directory`.
     """
-    board, directory = board_named(board), Path(directory)
+    board, directory = buildable(board_named(board)), Path(directory)
     synthesise(Harness(core), board, directory, reserved_blocks=LINK_BLOCKS)
     return route(board, directory, clock_mhz or board.clock_mhz, seed, nextpnr_options)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..devices.catalog import RESOURCE_NAMES, Board, Family, Resources
+from ..devices.board import Board
+from ..devices.chips import RESOURCE_NAMES, Family, Resources
 
 _SITES: dict[Family, dict[str, tuple[str, int]]] = {
     "ice40": {

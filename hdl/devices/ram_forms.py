@@ -8,7 +8,7 @@ from amaranth import Cat, ClockSignal, Const, Fragment, Instance, Module, Mux, S
 from amaranth.lib import memory
 
 from ..lib.ram import Ram
-from .catalog import Board
+from .board import Board
 from .tiling import Beside, Block, Placement, RamShape, Tiling, place_rams
 
 STRIP, REGION = "strip", "region"

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Literal, NamedTuple
 
-from .catalog import Board, Family
+from .board import Board
+from .chips import Chip, Family
 
 Shapes = tuple[tuple[int, int], ...]
 """The (width, depth) pairs that one block can take, narrowest first."""
 
-_18_KBIT: Shapes = ((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512))
+SHAPES_OF_18_KBIT: Shapes = ((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512))
 BLOCK_SHAPES: dict[Family, Shapes] = {
     "ice40": ((2, 2048), (4, 1024), (8, 512), (16, 256)),
-    "ecp5": _18_KBIT,
-    "gowin": _18_KBIT,
+    "ecp5": SHAPES_OF_18_KBIT,
+    "gowin": SHAPES_OF_18_KBIT,
 }
 SPRAM_SHAPES: Shapes = ((16, 16384),)
 
@@ -110,11 +111,11 @@ def lut_ram_cells(ram: RamShape) -> int:
     return -(-ram.depth // 16) * -(-ram.width // 4)
 
 
-def _place_alone(family: Family, ram: RamShape) -> Placement:
-    if ram.width == 0 or ram.depth <= 2 or (family == "ice40" and ram.width * ram.depth <= 64):
+def _place_alone(chip: Chip, ram: RamShape) -> Placement:
+    if ram.width == 0 or ram.depth <= 2 or (not chip.has_lut_ram and ram.width * ram.depth <= 64):
         return Placement("logic")
-    tiling = tile(BLOCK_SHAPES[family], ram.width, ram.depth)
-    if family != "ice40" and ram.depth <= 64 and lut_ram_cells(ram) <= 16 * tiling.blocks:
+    tiling = tile(BLOCK_SHAPES[chip.family], ram.width, ram.depth)
+    if chip.has_lut_ram and ram.depth <= 64 and lut_ram_cells(ram) <= 16 * tiling.blocks:
         return Placement("lut_ram")
     return Placement("block", tiling)
 
@@ -126,7 +127,7 @@ def place_rams(board: Board, rams: Iterable[RamShape], reserved_blocks: int = 0)
     memories move into the fabric.
     """
     rams = list(rams)
-    placements = [_place_alone(board.family, ram) for ram in rams]
+    placements = [_place_alone(board.chip, ram) for ram in rams]
     sprams_left = board.capacity.sprams
     in_spram = {
         index: tile(SPRAM_SHAPES, ram.width, ram.depth)
@@ -139,12 +140,12 @@ def place_rams(board: Board, rams: Iterable[RamShape], reserved_blocks: int = 0)
             placements[index] = Placement("spram", in_spram[index])
 
     excess = count_blocks(placements, "block") + reserved_blocks - board.capacity.block_rams
-    bits_left = board.fabric_bits
+    bits_left = board.chip.fabric_bits
     spilled = list(placements)
     for bits, index in sorted((ram.width * ram.depth, index) for index, ram in enumerate(rams)):
         if excess > 0 and bits <= bits_left and placements[index].kind == "block":
             excess, bits_left = excess - placements[index].blocks, bits_left - bits
-            spilled[index] = Placement("logic" if board.family == "ice40" else "lut_ram")
+            spilled[index] = Placement("lut_ram" if board.chip.has_lut_ram else "logic")
     return spilled if excess <= 0 else placements
 
 

@@ -12,8 +12,9 @@ from neural_cortex.golden.link.frames import BAUD
 
 from ..core import Core
 from ..link import Link
-from .catalog import Board
-from .pll import Pll, pll_instance
+from .board import Board
+from .pll import Pll
+from .pll_cells import pll_instance
 from .tiling import BLOCK_SHAPES
 
 RESET_MICROSECONDS = 15
@@ -56,7 +57,7 @@ class BoardTop(wiring.Component):
         self.link = Link(
             core, clock_mhz=pll.mhz, baud=baud, buffer_bytes=link_buffer_bytes(board), contents=contents
         )
-        inputs = {port: In(1) for port in board.pins.by_port}
+        inputs = {pin.port: In(1) for pin in board.pins}
         super().__init__(inputs | {"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:

@@ -7,7 +7,7 @@ from typing import Any
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 
-from ..devices.catalog import Board, board_named
+from ..devices.catalog import BoardLike, board_named
 from .resources import memory_resources, rams_of
 
 
@@ -22,13 +22,13 @@ def with_names(config: IndexConfig, names: int, **changes: Any) -> IndexConfig:
     return dataclasses.replace(config, **table | changes)
 
 
-def blocks_needed(config: Config, board: str | Board) -> int:
+def blocks_needed(config: Config, board: BoardLike) -> int:
     """Block RAMs, link included. For an index this takes well under a millisecond."""
     board = board_named(board)
     return memory_resources(rams_of(config, board), board).block_rams
 
 
-def names_that_fit(config: IndexConfig, board: str | Board) -> int:
+def names_that_fit(config: IndexConfig, board: BoardLike) -> int:
     """The most names, in whole rows, that `board`'s memories hold with the rest of `config`; 0 if none.
 
     `with_names` gives that configuration. Logic is not checked: it grows with lanes, and hardly with names.

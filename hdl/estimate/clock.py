@@ -3,14 +3,14 @@
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..devices.catalog import Board, Family
+from ..devices.board import Board
 from ..devices.pll import choose_pll
 from ..index.engines import engine_record
-
-CAUTIOUS_MHZ: dict[Family, float] = {"ice40": 30, "ecp5": 100, "gowin": 54}
 
 
 def first_clock_mhz(config: Config, board: Board) -> float:
     """The rate that a build tries first: the board's own if the index should meet it, or else a lower one."""
+    if not board.has_link:
+        return board.clock_mhz
     fast = isinstance(config, IndexConfig) and engine_record(config).meets_board_clock(config)
-    return choose_pll(board, board.clock_mhz if fast else CAUTIOUS_MHZ[board.family]).mhz
+    return choose_pll(board, board.clock_mhz if fast else board.chip.cautious_mhz).mhz

@@ -8,7 +8,7 @@ from amaranth import Cat, Instance, Module
 from ..amaranth_internals.census import census
 from ..lib.ram import Ram
 
-PARTS = ("gate", "multiplexer", "carry", "flip_flop", "bare_flip_flop", "memory_bit")
+PARTS = ("gate", "multiplexer", "carry", "flip_flop", "bare_flip_flop", "memory_bit", "lut_ram")
 """A bare flip-flop has no logic before it, so where a LUT and a flip-flop share a cell it wastes the LUT."""
 
 

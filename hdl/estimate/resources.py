@@ -1,4 +1,4 @@
-"""The resources that a bitstream of a configuration will use, link included."""
+"""The resources that a configuration will use: with the link, or on an Artix-7 without it."""
 
 import dataclasses
 from collections import Counter
@@ -10,7 +10,9 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..designs import make_core
-from ..devices.catalog import RESOURCE_NAMES, Board, Family, Resources, board_named
+from ..devices.board import Board
+from ..devices.catalog import BoardLike, board_named
+from ..devices.chips import RESOURCE_NAMES, Family, Resources
 from ..devices.pll import choose_pll
 from ..devices.ram_forms import rams_in
 from ..devices.tiling import RamShape, count_blocks, lut_ram_cells, place_rams
@@ -18,6 +20,7 @@ from ..devices.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
 from ..index.engines import engine_record
 from ..index.rams import index_rams
 from ..link import Link
+from .inferred_rams import inferred
 from .logic import count_parts
 
 ConfigT = TypeVar("ConfigT", bound=Config)
@@ -34,6 +37,7 @@ LUTS_PER_PART: dict[Family, dict[str, float]] = {
     },
     "ecp5": {"gate": 0.36, "multiplexer": 1.7, "carry": 1.05, "flip_flop": 0.04, "memory_bit": 0.19},
     "gowin": {"gate": 0.42, "multiplexer": 2.01, "carry": 0.45, "flip_flop": 0.21, "memory_bit": 0.28},
+    "artix7": {"gate": 0.45, "multiplexer": 0.65, "carry": 0.3, "memory_bit": 0.08, "lut_ram": 1},
 }
 
 ESTIMATE_TOLERANCE = 1.1
@@ -61,21 +65,22 @@ _GENERAL_ADVICE = "make the configuration's sizes smaller"
 
 
 @lru_cache(maxsize=256)
-def _logic_parts(config: Config) -> Counter[str]:
-    """The parts of the core and its link, without their RAMs."""
+def _logic_parts(config: Config, linked: bool) -> Counter[str]:
+    """The parts of the core, and of its link if it is `linked`, without their RAMs."""
     if (
         isinstance(config, IndexConfig)
         and engine_record(config).lanes_are_copies
         and config.lanes > _LANES_COUNTED
     ):
-        return _extrapolated_parts(config)
-    return count_parts(Link(make_core(config), clock_mhz=100, baud=3e6, buffer_bytes=1024))
+        return _extrapolated_parts(config, linked)
+    core = make_core(config)
+    return count_parts(Link(core, clock_mhz=100, baud=3e6, buffer_bytes=1024) if linked else core)
 
 
-def _extrapolated_parts(config: IndexConfig) -> Counter[str]:
+def _extrapolated_parts(config: IndexConfig, linked: bool) -> Counter[str]:
     """Count the logic for two small numbers of lanes, and extend the line through them."""
     few, more = (
-        _logic_parts(dataclasses.replace(config, lanes=lanes, **_sizes_for(config, lanes)))
+        _logic_parts(dataclasses.replace(config, lanes=lanes, **_sizes_for(config, lanes)), linked)
         for lanes in (_LANES_COUNTED // 2, _LANES_COUNTED)
     )
     steps = (config.lanes - _LANES_COUNTED) / (_LANES_COUNTED // 2)
@@ -90,6 +95,8 @@ def _sizes_for(config: IndexConfig, lanes: int) -> dict[str, Any]:
 @lru_cache(maxsize=256)
 def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
     """The memories of the core and of its link."""
+    if not board.has_link:
+        return tuple(index_rams(config) if isinstance(config, IndexConfig) else rams_in(make_core(config)))
     if isinstance(config, IndexConfig):
         return (*index_rams(config), *[RamShape(8, link_buffer_bytes(board))] * LINK_BLOCKS)
     return tuple(rams_in(BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz))))
@@ -97,8 +104,26 @@ def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
 
 def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = None) -> Counter[str]:
     """The logic's parts, with those that the memories add once they are placed on `board`."""
-    parts = _logic_parts(config).copy()
     rams = rams or rams_of(config, board)
+    logic = _logic_parts(config, board.has_link)
+    if board.family != "artix7":
+        return logic + _placed_parts(rams, board)
+    # A delay line becomes a shift register in one LUT.
+    in_luts = Counter(lut_ram=logic["delay_line"], flip_flop=-logic["delay_stage"])
+    return logic + _inferred_parts(rams) + in_luts
+
+
+def _inferred_parts(rams: tuple[RamShape, ...]) -> Counter[str]:
+    parts: Counter[str] = Counter()
+    for ram, form in zip(rams, map(inferred, rams), strict=True):
+        parts["multiplexer"] += form.multiplexers
+        parts["lut_ram"] += form.luts
+        parts["flip_flop"] += ram.width if form.block_rams else 2 * ram.width
+    return parts
+
+
+def _placed_parts(rams: tuple[RamShape, ...], board: Board) -> Counter[str]:
+    parts: Counter[str] = Counter()
     for ram, placement in zip(rams, place_rams(board, rams), strict=True):
         multiplexers = placement.tiling.multiplexers if placement.tiling else 0
         parts["multiplexer"] += multiplexers + (14 if placement.kind == "spram" else 0)
@@ -113,11 +138,13 @@ def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = N
 
 
 def memory_resources(rams: tuple[RamShape, ...], board: Board) -> Resources:
+    if board.family == "artix7":
+        return Resources(block_rams=sum(inferred(ram).block_rams for ram in rams))
     placements = place_rams(board, rams)
     return Resources(block_rams=count_blocks(placements, "block"), sprams=count_blocks(placements, "spram"))
 
 
-def estimate_resources(config: Config, board: str | Board) -> Resources:
+def estimate_resources(config: Config, board: BoardLike) -> Resources:
     """Memories are counted by the code that places them in a build. DSPs are not estimated."""
     board = board_named(board)
     return _resources(config, board, rams_of(config, board))
@@ -126,7 +153,7 @@ def estimate_resources(config: Config, board: str | Board) -> Resources:
 def _resources(config: Config, board: Board, rams: tuple[RamShape, ...]) -> Resources:
     parts = parts_of(config, board, rams)
     luts = sum(weight * parts[part] for part, weight in LUTS_PER_PART[board.family].items())
-    flip_flops = parts["flip_flop"] + (parts["memory_bit"] if board.family == "ice40" else 0)
+    flip_flops = parts["flip_flop"] + (parts["memory_bit"] if not board.chip.has_lut_ram else 0)
     return memory_resources(rams, board)._replace(luts=round(luts), flip_flops=flip_flops)
 
 
@@ -174,7 +201,7 @@ def shortage(config: Config, board: Board, needed: Resources, *, estimated: bool
     return None
 
 
-def check_fit(config: Config, board: str | Board) -> None:
+def check_fit(config: Config, board: BoardLike) -> None:
     """Raise `RunError`, naming the resource and what to shrink, if `config` cannot fit."""
     board = board_named(board)
     # Memories come first, because they are quicker to count and usually the reason.

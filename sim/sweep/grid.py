@@ -4,14 +4,17 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import DESIGNS, config_from_tables, load_tables
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, about
 from neural_cortex.golden.index.operations import Operations
-from neural_cortex.hdl.devices.catalog import BOARDS
+from neural_cortex.hdl.boards.flow import buildable
+from neural_cortex.hdl.devices.catalog import Board, board_named
 
 from ..backends.simulators import SIMULATORS
 from ..designs import design_named
@@ -47,6 +50,8 @@ class Grid:
     steps: list[str] | None = None
     operations: int = 1000
     backend: str = "rtl"
+    folder: Path = Path()
+    """What the path of a board's file is relative to."""
 
     def __post_init__(self) -> None:
         if self.design not in _DESIGNS:
@@ -57,8 +62,16 @@ class Grid:
         if self.steps is None:
             object.__setattr__(self, "steps", ["simulate", "compare", *(["build"] if self.boards else [])])
         _check_list("seeds", self.seeds, range(1 << 31), int)
-        _check_list("boards", self.boards, list(BOARDS), str, may_be_empty=True)
         _check_list("steps", self.steps, list(STEPS), str)
+        if not isinstance(self.boards, list) or not all(
+            isinstance(each, str | PathLike) for each in self.boards
+        ):
+            raise InputError(f"[sweep] boards must be a list of names or paths, not {self.boards!r}")
+        object.__setattr__(self, "boards", [str(board) for board in self.boards])
+        with about("[sweep] boards"):
+            for board in self._boards.values():
+                if "build" in (self.steps or ()):
+                    buildable(board)
         _check("operations", self.operations, range(1, MAX_OPERATIONS + 1), int)
         _check("backend", self.backend, ["rtl", *SIMULATORS], str)
         if bool(self.boards) != any(step in _BOARD_STEPS for step in self.steps or ()):
@@ -67,12 +80,17 @@ class Grid:
         if count > MAX_POINTS:
             raise InputError(f"the sweep has {count:,} points; the limit is {MAX_POINTS:,}")
 
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        return load_tables(path, cls._from_tables)
+    @cached_property
+    def _boards(self) -> dict[str | None, Board]:
+        """Each is read once, and jobs carry it, because a cluster's worker may not have its file."""
+        return {name: board_named(name, self.folder) for name in self.boards}
 
     @classmethod
-    def _from_tables(cls, tables: dict[str, Any]) -> Self:
+    def load(cls, path: str | PathLike[str]) -> Self:
+        return load_tables(path, lambda tables: cls._from_tables(tables, Path(path).parent))
+
+    @classmethod
+    def _from_tables(cls, tables: dict[str, Any], folder: Path) -> Self:
         for key, value in tables.items():
             if not isinstance(value, dict):
                 raise InputError(f"the key {key!r} must stand under [grid], [sweep], {_TABLES}")
@@ -85,7 +103,7 @@ class Grid:
             if key not in _KEYS:
                 raise InputError(f"[sweep] has no key {key!r}; the keys are {', '.join(_KEYS)}")
         ((design, base),) = tables.items()
-        return cls(design, base, axes, **options)
+        return cls(design, base, axes, **options, folder=folder)
 
     def points(self, data: Operations | None = None) -> list[Point]:
         """A combination that makes no configuration fails alone, unless they all do."""
@@ -114,7 +132,7 @@ class Grid:
         for step in STEPS:
             if step in (self.steps or ()):
                 if step in _BOARD_STEPS:
-                    yield Job(step, config, seed=seed if step == "build" else 0, board=board)
+                    yield Job(step, config, seed=seed if step == "build" else 0, board=self._boards[board])
                 else:
                     yield Job(step, config, seed, operations=self.operations, backend=self.backend, data=data)
 
@@ -125,10 +143,8 @@ def _check(key: str, value: Any, allowed: range | list[str], kind: type) -> None
         raise InputError(f"[sweep] {key} takes {choices}, not {value!r}")
 
 
-def _check_list(
-    key: str, values: Any, allowed: range | list[str], kind: type, may_be_empty: bool = False
-) -> None:
-    if not isinstance(values, list) or not (values or may_be_empty):
+def _check_list(key: str, values: Any, allowed: range | list[str], kind: type) -> None:
+    if not isinstance(values, list) or not values:
         raise InputError(f"[sweep] {key} must be a list of values, not {values!r}")
     for value in values:
         _check(key, value, allowed, kind)

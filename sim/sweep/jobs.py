@@ -12,7 +12,7 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.hdl.boards.build import build
-from neural_cortex.hdl.devices.catalog import board_named
+from neural_cortex.hdl.devices.catalog import Board
 from neural_cortex.hdl.estimate import check_fit, estimate_resources
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 
@@ -27,7 +27,7 @@ class Job(NamedTuple):
     step: str
     config: Config
     seed: int
-    board: str | None = None
+    board: Board | None = None
     operations: int = 0
     backend: str = ""
     data: Operations | None = None
@@ -50,7 +50,8 @@ def _compare(job: Job) -> Figures:
 
 
 def _estimate(job: Job) -> Figures:
-    board = board_named(str(job.board))
+    board = job.board
+    assert board is not None
     check_fit(job.config, board)
     needed = estimate_resources(job.config, board)
     mhz = round(first_clock_mhz(job.config, board), 1)
@@ -58,8 +59,9 @@ def _estimate(job: Job) -> Figures:
 
 
 def _build(job: Job) -> Figures:
+    assert job.board is not None
     with tempfile.TemporaryDirectory(prefix="neural-cortex-") as folder:
-        report = build(job.config, str(job.board), folder, seed=job.seed)
+        report = build(job.config, job.board, folder, seed=job.seed)
         used, bitstream = report.resources, Path(folder, str(report.bitstream))
         return {
             "luts": used.luts,

@@ -280,7 +280,7 @@ def test_the_pins_are_those_of_amaranth_boards():
     for name, platform in platforms.items():
         resources = {resource.name: resource for resource in platform.resources}
         clock, uart = resources[platform.default_clk], {part.name: part for part in resources["uart"].ios}
-        assert BOARDS[name].pins[:3] == tuple(
+        assert tuple(pin.site for pin in BOARDS[name].pins[:3]) == tuple(
             part.ios[0].names[0] for part in (clock, uart["rx"], uart["tx"])
         )
         assert BOARDS[name].oscillator_mhz * 1e6 == clock.clock.frequency

@@ -1,14 +1,17 @@
 """Each family's PLL against its maker's limits, and the reset that follows it."""
 
 import math
+from functools import partial
 
 import pytest
 from amaranth import Signal
 from amaranth.sim import Simulator
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.hdl.devices.catalog import BOARDS
-from neural_cortex.hdl.devices.pll import choose_pll, pll_instance
+from neural_cortex.hdl.devices.catalog import BOARDS, Board
+from neural_cortex.hdl.devices.parts import part_numbered
+from neural_cortex.hdl.devices.pll import choose_pll
+from neural_cortex.hdl.devices.pll_cells import pll_instance
 from neural_cortex.hdl.devices.top import PowerOnReset
 
 pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
@@ -17,7 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable
 def ice40_mhz(oscillator, given):
     detector = oscillator / (given["DIVR"] + 1)
     vco = detector * (given["DIVF"] + 1)
-    assert 10 <= detector < 17 and given["FILTER_RANGE"] == 1
+    low, high = [(10, 17), (17, 26), (26, 44), (44, 66), (66, 101), (101, 133.1)][given["FILTER_RANGE"] - 1]
+    assert low <= detector < high and given["DIVR"] < 16 and given["DIVF"] < 128
     assert 533 <= vco <= 1066 and 1 <= given["DIVQ"] <= 6
     return vco / 2 ** given["DIVQ"]
 
@@ -32,12 +36,38 @@ def ecp5_mhz(oscillator, given):
     return vco / given["CLKOP_DIV"]
 
 
-def gowin_mhz(oscillator, given):
+def gowin_mhz(oscillator, given, vco_range=(400, 900)):
+    assert float(given["FCLKIN"]) == oscillator and given["IDIV_SEL"] < 64
     detector = oscillator / (given["IDIV_SEL"] + 1)
     mhz = detector * (given["FBDIV_SEL"] + 1)
-    assert 3 <= detector <= 400 and 400 <= mhz * given["ODIV_SEL"] <= 900
+    assert 3 <= detector <= 400 and vco_range[0] <= mhz * given["ODIV_SEL"] <= vco_range[1]
     assert given["FBDIV_SEL"] < 64 and given["ODIV_SEL"] in (2, 4, 8, *range(16, 129, 16))
     return mhz
+
+
+def parameters(board, pll):
+    cell = pll_instance(board, pll, Signal(), Signal(), Signal())
+    return {key: getattr(value, "value", value) for key, value in cell.parameters.items()}
+
+
+@pytest.mark.parametrize(
+    ("part", "oscillators", "output_mhz"),
+    [
+        ("iCE40HX8K-CT256", (10, 16, 25, 48, 66.666, 100, 133), ice40_mhz),
+        ("LFE5U-12F-6BG256C", (10, 12, 14.7456, 48, 100, 156.25, 400), ecp5_mhz),
+        ("GW1N-LV4LQ100C5/I4", (3, 24, 50, 320), partial(gowin_mhz, vco_range=(400, 800))),
+        ("GW1NSR-LV4CQN48PC6/I5", (3, 24.576, 27, 400), partial(gowin_mhz, vco_range=(600, 1200))),
+        ("GW2AR-LV18QN88C8/I7", (3, 28.63636, 50, 125), partial(gowin_mhz, vco_range=(500, 1250))),
+        ("GW2AR-LV18QN88C7/I6", (12, 27), partial(gowin_mhz, vco_range=(500, 1000))),
+    ],
+)
+def test_other_oscillators_and_parts_stay_within_the_makers_limits(part, oscillators, output_mhz):
+    for oscillator in oscillators:
+        board = Board("mine", part_numbered(part).chip, 0, oscillator)
+        for wanted in range(30, 150, 7):
+            pll = choose_pll(board, wanted)
+            assert output_mhz(oscillator, parameters(board, pll)) == pytest.approx(pll.mhz)
+            assert 0.8 * wanted <= pll.mhz <= wanted
 
 
 @pytest.mark.parametrize(
@@ -52,9 +82,7 @@ def test_every_whole_rate_is_within_the_makers_limits(name, fastest, output_mhz)
     board = BOARDS[name]
     for wanted in range(17, fastest + 1):
         pll = choose_pll(board, wanted)
-        cell = pll_instance(board, pll, Signal(), Signal(), Signal())
-        given = {key: getattr(value, "value", value) for key, value in cell.parameters.items()}
-        assert output_mhz(board.oscillator_mhz, given) == pytest.approx(pll.mhz)
+        assert output_mhz(board.oscillator_mhz, parameters(board, pll)) == pytest.approx(pll.mhz)
         assert 0.89 * wanted <= pll.mhz <= wanted
     for wanted in (15, fastest + 5):
         with pytest.raises(InputError, match="clock"):

@@ -1,6 +1,7 @@
 """Estimates against the RTL's own memories and simulated cycles, and the `size` command."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -65,6 +66,23 @@ def test_parts_that_reach_no_output_or_are_repeated_are_not_counted():
             return m
 
     assert +count_parts(Design()) == {"carry": 4, "multiplexer": 8, "flip_flop": 8, "bare_flip_flop": 8}
+
+
+def test_three_registers_in_a_row_are_a_delay_line_unless_one_is_tapped():
+    class Design(wiring.Component):
+        a: In(2)
+        late: Out(2)
+        tap: Out(1)
+
+        def elaborate(self, platform):
+            m = Module()
+            stages = [self.a, *(Signal(2, reset_less=True) for _ in range(4))]
+            m.d.sync += [later.eq(earlier) for earlier, later in pairwise(stages)]
+            m.d.comb += [self.late.eq(stages[4]), self.tap.eq(stages[2][0])]
+            return m
+
+    parts = count_parts(Design())
+    assert (parts["flip_flop"], parts["delay_line"], parts["delay_stage"]) == (8, 1, 4)
 
 
 @pytest.mark.parametrize("board", BOARDS)

@@ -112,7 +112,7 @@ def test_the_best_rows_are_those_that_no_other_beats_on_their_board():
         (f"{HEAD}[grid]\nlane = [4]\n", "did you mean 'lanes'"),
         (f"{HEAD}[sweep]\nseed = 1\n", "no key 'seed'"),
         (f"{HEAD}[sweep]\nseeds = [1.5]\n", "seeds takes 0 to"),
-        (f"{HEAD}[sweep]\nboards = ['arty']\n", "not 'arty'"),
+        (f"{HEAD}[sweep]\nboards = ['arty']\n", "no board or file 'arty'"),
         (f"{HEAD}[sweep]\nsteps = ['build']\n", "need each other"),
         (f"{HEAD}[sweep]\nbackend = 'golden'\n", "not 'golden'"),
         (
