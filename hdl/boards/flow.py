@@ -75,7 +75,7 @@ TOOLCHAINS: dict[Family, Toolchain] = {
         bitstream="neural_cortex.bit",
     ),
     "gowin": Toolchain(
-        synthesis=(f"synth_gowin -top {TOP} -nobram -nowidelut -nodsp{{lut_ram}} -run :check",),
+        synthesis=(f"synth_gowin -top {TOP} -nobram -nowidelut -nodsp{{options}} -run :check",),
         pin_file="pins.cst",
         pin_line='IO_LOC "{port}" {site};\nIO_PORT "{port}" IO_TYPE={standard} PULL_MODE={pull};',
         nextpnr="nextpnr-himbaechel-gowin",
@@ -106,10 +106,10 @@ def synthesise(
     (directory / "design.il").write_text(
         to_rtlil(design, TOP, DevicePlatform(board, design, reserved_blocks))
     )
-    lut_ram = "" if board.chip.has_lut_ram else " -nolutram"
+    options = " -nolutram" * (not board.chip.has_lut_ram) + " -family gw5a" * board.chip.is_gw5a
     script = [
         "read_rtlil design.il",
-        *(line.format(lut_ram=lut_ram) for line in TOOLCHAINS[board.family].synthesis),
+        *(line.format(options=options) for line in TOOLCHAINS[board.family].synthesis),
         "stat",
         "blackbox =A:whitebox",
         f"write_json {NETLIST}",

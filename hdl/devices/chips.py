@@ -46,6 +46,11 @@ class Chip(NamedTuple):
     fabric_bits: int = 0
     """The most memory that is moved from block RAM into LUTs to make a design fit."""
 
+    @property
+    def is_gw5a(self) -> bool:
+        """Gowin's newest series has cells of its own."""
+        return self.name.startswith("GW5A")
+
 
 _BITS_IN_FLIP_FLOPS = 512
 
@@ -64,7 +69,7 @@ def _ecp5(name: str, die: str, luts: int, block_rams: int, dsps: int, clock_mhz:
 
 def _gowin(name: str, die: str, luts: int, block_rams: int, dsps: int, pll: PllLimits, lut_ram: bool) -> Chip:
     clock, cautious = (60.75, 54) if name.startswith("GW1N") else (100, 81)
-    capacity = Resources(luts, luts * 3 // 4, block_rams, dsps=dsps)
+    capacity = Resources(luts, luts if name.startswith("GW5A") else luts * 3 // 4, block_rams, dsps=dsps)
     return Chip(
         name, "gowin", die, capacity, clock, cautious, pll, lut_ram, 2048 if lut_ram else _BITS_IN_FLIP_FLOPS
     )
@@ -81,6 +86,7 @@ _GW1N_PLL = PllLimits("rPLL", (3, 400), (400, 900))
 _GW1NZ_PLL = PllLimits("rPLL", (3, 400), (400, 800))
 _GW1NS_PLL = PllLimits("PLLVR", (3, 400), (600, 1200))
 _GW2A_PLL = PllLimits("rPLL", (3, 500), (500, 1250))
+_GW5A_PLL = PllLimits("PLLA", (19, 400), (800, 1600))
 
 CHIPS = {
     chip.name: chip
@@ -109,6 +115,7 @@ CHIPS = {
         _gowin("GW2A-18", "GW2A-18", 20_736, 46, 48, _GW2A_PLL, lut_ram=True),
         _gowin("GW2A-18C", "GW2A-18C", 20_736, 46, 48, _GW2A_PLL, lut_ram=True),
         _gowin("GW2AR-18C", "GW2A-18C", 20_736, 46, 48, _GW2A_PLL, lut_ram=True),
+        _gowin("GW5A-25A", "GW5A-25A", 23_040, 56, 28, _GW5A_PLL, lut_ram=False),
         _artix7(12, 2_000, 20, 40),
         _artix7(15, 2_600, 25, 45),
         _artix7(25, 3_650, 45, 80),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from neural_cortex.golden.errors import InputError, one_of
 
-from .chips import CHIPS, Chip
+from .chips import CHIPS, Chip, PllLimits
 
 _ECP5_PACKAGES = {"CABGA": "BG", "CSFBGA": "MG", "TQFP": "TG"}
 """What nextpnr calls each kind of package, and its letters in a part number."""
@@ -38,7 +38,7 @@ class Part(NamedTuple):
             return ()
         shared = self.package["shared"].items()
         taken = [f"--{use}_as_gpio" for use, pins in shared if set(sites) & set(_expanded(pins))]
-        return "-d", self.chip.die, *taken
+        return "-d", self.chip.die, *dict.fromkeys(taken + ["--sspi_as_gpio"] * self.chip.is_gw5a)
 
 
 def _expanded(runs: str) -> list[str]:
@@ -89,15 +89,14 @@ def _ecp5_parts(chip: Chip) -> list[Part]:
 
 
 def _gowin_parts(chip: Chip) -> list[Part]:
+    sspi = ("--vopt", "sspi_as_gpio") if chip.is_gw5a else ()  # Apicula requires it of this series.
     cell, *ranges = chip.pll
-    slower = chip._replace(
-        pll=type(chip.pll)(cell, *((low, _SLOW_GRADE_SHARE * high) for low, high in ranges))
-    )
+    slower = chip._replace(pll=PllLimits(cell, *((low, _SLOW_GRADE_SHARE * high) for low, high in ranges)))
     return [
         Part(
             number,
-            slower if number.endswith(_SLOW_GOWIN_GRADES[chip.name[:4]]) else chip,
-            ("--device", number, "--vopt", f"family={chip.die}"),
+            slower if number.endswith(_SLOW_GOWIN_GRADES.get(chip.name[:4], ())) else chip,
+            ("--device", number, "--vopt", f"family={chip.die}", *sspi),
             package,
         )
         for package in _packages()[chip.name].values()
@@ -121,7 +120,7 @@ def _chips_for(typed: str) -> list[Chip]:
 
     def beginning(chip: Chip) -> str:
         series, _, size = chip.name.partition("-")
-        return f"{series}([A-Z]V)?{size.removesuffix('C')}" if chip.family == "gowin" else _plain(chip.name)
+        return f"{series}([A-Z]V)?{size.rstrip('AC')}" if chip.family == "gowin" else _plain(chip.name)
 
     return [chip for chip in CHIPS.values() if chip.family != "artix7" and re.match(beginning(chip), typed)]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from neural_cortex.golden.errors import InputError
 
 from .board import Board
-from .chips import Chip, Family, PllLimits
+from .chips import Chip, PllLimits
 
 SLOWEST_MHZ = 16
 _GOWIN_OUTPUT_DIVIDERS = (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128)
@@ -33,8 +33,10 @@ def _ice40(oscillator: float, references: range, slowest_vco: float, fastest_vco
                     yield Pll(vco / output, vco, reference, feedback, output)
 
 
-def _ecp5(oscillator: float, references: range, slowest_vco: float, fastest_vco: float) -> Iterator[Pll]:
-    """A second output feeds back, so the clock has a divider of its own."""
+def _any_output(
+    oscillator: float, references: range, slowest_vco: float, fastest_vco: float
+) -> Iterator[Pll]:
+    """The clock's divider is outside the loop. On an ECP5, that takes a second output to feed back."""
     for reference, feedback in product(references, range(1, 129)):
         vco = oscillator * feedback / reference
         if slowest_vco <= vco <= fastest_vco:
@@ -50,15 +52,18 @@ def _gowin(oscillator: float, references: range, slowest_vco: float, fastest_vco
                 yield Pll(mhz, mhz * output, reference, feedback, output)
 
 
+_SETTINGS = {"SB_PLL40": _ice40, "EHXPLLL": _any_output, "rPLL": _gowin, "PLLVR": _gowin, "PLLA": _any_output}
+
+
 def rates_of(chip: Chip, oscillator_mhz: float) -> list[Pll]:
     """Every setting of the chip's PLL, by rising rate. Among equal rates, the best is last."""
-    return _rates(chip.family, chip.pll, oscillator_mhz)
+    return _rates(chip.pll, oscillator_mhz)
 
 
 @cache
-def _rates(family: Family, limits: PllLimits, oscillator_mhz: float) -> list[Pll]:
+def _rates(limits: PllLimits, oscillator_mhz: float) -> list[Pll]:
     references = range(1, int(oscillator_mhz // limits.input_mhz[0]) + 1)
-    options = {"ice40": _ice40, "ecp5": _ecp5, "gowin": _gowin}[family]
+    options = _SETTINGS[limits.cell]
     # The best has the fastest phase detector, and then a VCO near 600 MHz.
     return sorted(
         (pll for pll in options(oscillator_mhz, references, *limits.vco_mhz) if pll.mhz >= SLOWEST_MHZ),

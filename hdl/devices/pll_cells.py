@@ -51,27 +51,38 @@ def pll_instance(board: Board, pll: Pll, oscillator: Any, clock: Any, locked: An
             o_CLKOP=clock,
             o_LOCK=locked,
         )
-    unused = {
-        "RESET": 1,
-        "RESET_P": 1,
-        "CLKFB": 1,
-        "FBDSEL": 6,
-        "IDSEL": 6,
-        "ODSEL": 6,
-        "PSDA": 4,
-        "DUTYDA": 4,
-    }
+    rate = f"{board.oscillator_mhz:.15g}"
+    if cell == "PLLA":
+        return Instance(
+            cell,
+            p_FCLKIN=rate,
+            p_CLKFB_SEL="INTERNAL",
+            p_IDIV_SEL=pll.reference,
+            p_FBDIV_SEL=1,
+            p_MDIV_SEL=pll.feedback,
+            # Apicula cannot read its own default for an unused divider.
+            **{f"p_ODIV{output}_SEL": pll.output for output in range(7)},
+            **{f"p_CLKOUT{output}_EN": "FALSE" if output else "TRUE" for output in range(7)},
+            i_CLKIN=oscillator,
+            **_tied_low(CLKFB=1, RESET=1, PLLPWD=1, RESET_I=1, RESET_O=1, PSSEL=3, PSDIR=1, PSPULSE=1),
+            **_tied_low(SSCPOL=1, SSCON=1, SSCMDSEL=7, SSCMDSEL_FRAC=3, MDCLK=1, MDOPC=2, MDAINC=1, MDWDI=8),
+            o_CLKOUT0=clock,
+            o_LOCK=locked,
+        )
     return Instance(
         cell,
         p_DEVICE=board.chip.name,
-        p_FCLKIN=f"{board.oscillator_mhz:.15g}",
+        p_FCLKIN=rate,
         p_IDIV_SEL=pll.reference - 1,
         p_FBDIV_SEL=pll.feedback - 1,
         p_ODIV_SEL=pll.output,
         i_CLKIN=oscillator,
-        i_FDLY=Const(0, 4),
-        **{f"i_{port}": Const(0, width) for port, width in unused.items()},
+        **_tied_low(FDLY=4, RESET=1, RESET_P=1, CLKFB=1, FBDSEL=6, IDSEL=6, ODSEL=6, PSDA=4, DUTYDA=4),
         **({"i_VREN": 1} if cell == "PLLVR" else {}),  # This turns on the cell's own regulator.
         o_CLKOUT=clock,
         o_LOCK=locked,
     )
+
+
+def _tied_low(**widths: int) -> dict[str, Any]:
+    return {f"i_{port}": Const(0, width) for port, width in widths.items()}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockSignal, Const, Fragment, Instance, Module, Mux, Signal
@@ -106,7 +107,7 @@ def _initvals(block: Block, init: Sequence[int] | None) -> list[int]:
     return rows
 
 
-def _sdpb(m: Module, block: Block, ports: _Ports) -> Any:
+def _sdpb(resets: Sequence[str], m: Module, block: Block, ports: _Ports) -> Any:
     """Gowin's semi-dual-port block. Yosys infers the dual-port one, whose port B nextpnr does not time."""
     cell, data_bits = ("SDPX9B", 36) if block.port_width >= 9 else ("SDPB", 32)
     row_bits = 8 * data_bits
@@ -130,8 +131,7 @@ def _sdpb(m: Module, block: Block, ports: _Ports) -> Any:
         i_CEA=ports.write_enable,
         i_CEB=1,
         i_OCE=1,
-        i_RESETA=0,
-        i_RESETB=0,
+        **{f"i_{reset}": 0 for reset in resets},
         i_BLKSELA=Const(0, 3),
         i_BLKSELB=Const(0, 3),
         i_ADA=write_address,
@@ -229,7 +229,8 @@ def ram_form(board: Board, ram: Ram, placement: Placement) -> Module:
     elif board.family == "ecp5":
         read_data = _tiled(m, placement.tiling, ports, _dp16kd, latency=2)
     else:
-        block_ram = _sdpb if board.family == "gowin" else _inferred_block
+        resets = ("RESET",) if board.chip.is_gw5a else ("RESETA", "RESETB")
+        block_ram = partial(_sdpb, resets) if board.family == "gowin" else _inferred_block
         make_block = _spram if placement.kind == "spram" else block_ram
         read_data = _registered(m, _tiled(m, placement.tiling, ports, make_block, latency=1), "output")
     m.d.comb += ram.read_data.eq(read_data)

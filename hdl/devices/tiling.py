@@ -5,21 +5,24 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from .board import Board
-from .chips import Chip, Family
+from .chips import Chip
 
 Shapes = tuple[tuple[int, int], ...]
 """The (width, depth) pairs that one block can take, narrowest first."""
 
 SHAPES_OF_18_KBIT: Shapes = ((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512))
-BLOCK_SHAPES: dict[Family, Shapes] = {
-    "ice40": ((2, 2048), (4, 1024), (8, 512), (16, 256)),
-    "ecp5": SHAPES_OF_18_KBIT,
-    "gowin": SHAPES_OF_18_KBIT,
-}
+_SHAPES_OF_4_KBIT: Shapes = ((2, 2048), (4, 1024), (8, 512), (16, 256))
 SPRAM_SHAPES: Shapes = ((16, 16384),)
 
 MULTIPLEXER_LEVELS = 2
 """Blocks are stacked at most four deep, unless the depth itself needs more."""
+
+
+def block_shapes(chip: Chip) -> Shapes:
+    if chip.family == "ice40":
+        return _SHAPES_OF_4_KBIT
+    # On a GW5A, nextpnr makes two blocks of one that is 36 bits wide.
+    return SHAPES_OF_18_KBIT[:-1] if chip.is_gw5a else SHAPES_OF_18_KBIT
 
 
 class RamShape(NamedTuple):
@@ -114,7 +117,7 @@ def lut_ram_cells(ram: RamShape) -> int:
 def _place_alone(chip: Chip, ram: RamShape) -> Placement:
     if ram.width == 0 or ram.depth <= 2 or (not chip.has_lut_ram and ram.width * ram.depth <= 64):
         return Placement("logic")
-    tiling = tile(BLOCK_SHAPES[chip.family], ram.width, ram.depth)
+    tiling = tile(block_shapes(chip), ram.width, ram.depth)
     if chip.has_lut_ram and ram.depth <= 64 and lut_ram_cells(ram) <= 16 * tiling.blocks:
         return Placement("lut_ram")
     return Placement("block", tiling)

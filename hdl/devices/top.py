@@ -15,7 +15,7 @@ from ..link import Link
 from .board import Board
 from .pll import Pll
 from .pll_cells import pll_instance
-from .tiling import BLOCK_SHAPES
+from .tiling import block_shapes
 
 RESET_MICROSECONDS = 15
 """An iCE40's block RAM reads as zeros for about 3 µs after configuration. This leaves a fivefold margin."""
@@ -24,7 +24,7 @@ LINK_BLOCKS = 2
 
 def link_buffer_bytes(board: Board) -> int:
     """What one block RAM holds."""
-    return max(depth for width, depth in BLOCK_SHAPES[board.family] if width >= 8)
+    return max(depth for width, depth in block_shapes(board.chip) if width >= 8)
 
 
 class PowerOnReset(wiring.Component):

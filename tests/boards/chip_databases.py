@@ -19,10 +19,11 @@ from apycula.chipdb import load_chipdb
 from neural_cortex.hdl.devices.chips import CHIPS
 
 TABLE = Path(__file__).parents[2] / "hdl/devices/packages.json"
-_GOWIN_RESERVED = {"TCK", "TMS", "TDI", "TDO", "JTAGSEL_N", "MODE0", "MODE1", "MODE2"}
+_GOWIN_RESERVED = {"TCK", "TMS", "TDI", "TDO", "JTAGSEL_N", "MODE0", "MODE1", "MODE2", "SCL", "SDA"}
 _GOWIN_SHARED = {
     "sspi": {"SCLK", "SI", "SO", "SSPI_CS_N", "CLKHOLD_N"},
-    "mspi": {"MCLK", "MCS_N", "MI", "MO", "FASTRD_N"},
+    "mspi": {"MCLK", "MCS_N", "MI", "MO", "FASTRD_N", "CCLK", "MISO", "MOSI", "MI2", "MI3"},
+    "cpu": {"CSI_B", "RDWR_B", *(f"D{bit:02}" for bit in range(16))},
     "ready": {"READY"},
     "done": {"DONE"},
     "reconfign": {"RECONFIG_N"},

@@ -151,7 +151,7 @@ def test_gowin_capacities_are_those_of_apicula():
         counts = [sum(sites[f"{kind}{place}"] for place in range(8)) for kind in ("LUT", "DFF")]
         assert chip.capacity[:3] == (*counts, sites["BSRAM"])
         assert chip.has_lut_ram == ("RAM16" in sites)
-        assert {"rPLL": "RPLLA"}.get(chip.pll.cell, chip.pll.cell) in sites
+        assert chip.pll.cell == ("rPLL" if "RPLLA" in sites else "PLLVR" if "PLLVR" in sites else "PLLA")
 
 
 @pytest.mark.parametrize("typed", ["xc7a35t", "XC7A35T-1CPG236C", "xc7a35ticsg324-1L"])
@@ -196,11 +196,12 @@ def test_a_sweep_finds_a_board_file_beside_its_own_and_its_jobs_carry_the_board(
         (EXAMPLES / "hx8k-breakout.toml", b"\x7e\xaa\x99\x7e"),
         (EXAMPLES / "ecpix-5.toml", b"LFE5UM5G-45F"),
         (EXAMPLES / "tang-nano-20k.toml", f"{0x0000081B:032b}".encode()),
+        (EXAMPLES / "tang-primer-25k.toml", f"{0x0001281B:032b}".encode()),
         (HX4K, b"\x7e\xaa\x99\x7e"),
         (ECP5_12F, b"LFE5U-12F"),
         (NANO_4K, f"{0x0100981B:032b}".encode()),
     ],
-    ids=["hx8k", "ecp5-5g", "gw2ar", "hx4k", "ecp5-12f", "gw1nsr"],
+    ids=["hx8k", "ecp5-5g", "gw2ar", "gw5a", "hx4k", "ecp5-12f", "gw1nsr"],
 )
 def test_a_board_that_is_not_built_in_gets_a_bitstream_from_its_file_alone(board, signature, tmp_path):
     """A Gowin bitstream names its chip by the JTAG identity."""

@@ -45,6 +45,14 @@ def gowin_mhz(oscillator, given, vco_range=(400, 900)):
     return mhz
 
 
+def gw5a_mhz(oscillator, given):
+    detector = oscillator / given["IDIV_SEL"]
+    vco = detector * given["FBDIV_SEL"] * given["MDIV_SEL"]
+    assert 19 <= detector <= 400 and 800 <= vco <= 1600 and given["CLKOUT0_EN"] == "TRUE"
+    assert 2 <= given["MDIV_SEL"] <= 128 and given["ODIV0_SEL"] <= 128 and given["IDIV_SEL"] <= 64
+    return vco / given["ODIV0_SEL"]
+
+
 def parameters(board, pll):
     cell = pll_instance(board, pll, Signal(), Signal(), Signal())
     return {key: getattr(value, "value", value) for key, value in cell.parameters.items()}
@@ -58,6 +66,7 @@ def parameters(board, pll):
         ("GW1N-LV4LQ100C5/I4", (3, 24, 50, 320), partial(gowin_mhz, vco_range=(400, 800))),
         ("GW1NSR-LV4CQN48PC6/I5", (3, 24.576, 27, 400), partial(gowin_mhz, vco_range=(600, 1200))),
         ("GW2AR-LV18QN88C8/I7", (3, 28.63636, 50, 125), partial(gowin_mhz, vco_range=(500, 1250))),
+        ("GW5A-LV25MG121NC1/I0", (19.2, 27, 50, 400), gw5a_mhz),
         ("GW2AR-LV18QN88C7/I6", (12, 27), partial(gowin_mhz, vco_range=(500, 1000))),
     ],
 )

@@ -15,7 +15,7 @@ from neural_cortex.hdl.boards.tools import run_fpga_tool
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.devices.catalog import BOARDS
 from neural_cortex.hdl.devices.ram_forms import DevicePlatform, rams_in
-from neural_cortex.hdl.devices.tiling import BLOCK_SHAPES, RamShape, place_rams, tile
+from neural_cortex.hdl.devices.tiling import RamShape, block_shapes, place_rams, tile
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from neural_cortex.hdl.netlist import to_rtlil, to_verilog
@@ -36,7 +36,7 @@ def blank(width, depth, single_port=False):
     return {"width": width, "depth": depth, "single_port": single_port}
 
 
-ONE_OF_EACH_SHAPE = [preloaded(width, depth) for width, depth in BLOCK_SHAPES["ecp5"]]
+ONE_OF_EACH_SHAPE = [preloaded(width, depth) for width, depth in block_shapes(ECP5.chip)]
 TILED = [preloaded(13, 4352), preloaded(41, 700), blank(10, 8192), blank(7, 32), preloaded(5, 2)]
 
 
@@ -124,7 +124,7 @@ def test_tiled_blocks_read_as_the_portable_ram_does(board, tmp_path):
 
 def test_synthesised_ice40_blocks_and_sprams_read_as_the_portable_ram_does(tmp_path):
     rams = [
-        *(preloaded(width, depth) for width, depth in BLOCK_SHAPES["ice40"]),
+        *(preloaded(width, depth) for width, depth in block_shapes(ICE40.chip)),
         preloaded(11, 1300),
         preloaded(5, 8),
         blank(11, 20_000, single_port=True),
@@ -187,7 +187,9 @@ def test_the_models_give_x_when_a_read_meets_a_write(board, tmp_path):
 def test_tiling_takes_the_fewest_blocks_then_the_fewest_multiplexers(
     family, width, depth, blocks, multiplexers
 ):
-    assert tile(BLOCK_SHAPES[family], width, depth)[:3] == (blocks, multiplexers, width)
+    assert tile(block_shapes({"ice40": ICE40, "ecp5": ECP5, "gowin": GOWIN}[family].chip), width, depth)[
+        :3
+    ] == (blocks, multiplexers, width)
 
 
 def test_spram_goes_to_the_memories_that_it_saves_most_and_never_to_one_with_contents():
