@@ -16,8 +16,10 @@ from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
+from neural_cortex.hdl.devices.catalog import BOARD_HELP, board_named
 from neural_cortex.sim.classifier.interface import Classifier, Plan, Predictions, classifier_encoder, plan
 from neural_cortex.sim.classifier.tuning import Choices
+from neural_cortex.sim.sizing.amending import amended_state
 
 from .. import options
 from ..confusion import plot_confusion
@@ -45,7 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--text", "take a column's numbers as categories"),
     ):
         parser.add_argument(option, action="append", default=[], metavar="COLUMN", help=meaning)
-    parser.add_argument("--board", help="stay within this board's capacity")
+    parser.add_argument("--board", help=f"stay within the capacity of {BOARD_HELP}")
+    options.add(parser, "--names")
     parser.add_argument("--teach", action="store_true", help="store only the rows that it would get wrong")
     parser.add_argument(
         "--load", type=Path, metavar="STATE", help="go on from a saved classifier; TRAIN is optional"
@@ -69,7 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
     start, training, test = _from_state(arguments) if arguments.load else _from_training(arguments)
     preparing = time.perf_counter() - began
 
-    with Classifier(start, backend=arguments.backend, grows=not arguments.board) as classifier:
+    grows = not (arguments.board or arguments.names)
+    with Classifier(start, backend=arguments.backend, grows=grows) as classifier:
         _warn_if_slow(classifier, len(test.labels))
         lessons = None
         if training is not None:
@@ -78,7 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
                 start.lessons(count, teach=arguments.teach) if isinstance(start, Plan) else np.arange(count)
             )
             with progress(len(rows), "learning", "row") as advance:
-                lessons = classifier.learn(
+                learn = classifier.train if isinstance(start, Plan) else classifier.learn
+                lessons = learn(
                     training.data, training.labels, teach=arguments.teach, rows=rows, progress=advance
                 )
             _check_lessons(lessons, count - len(rows), arguments)
@@ -101,9 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(arguments: argparse.Namespace) -> None:
     if arguments.board:
-        from neural_cortex.hdl.devices.catalog import board_named
-
-        board_named(arguments.board)
+        arguments.board = board_named(arguments.board)
     if not arguments.load and not (arguments.train and arguments.label):
         raise InputError("classify needs TRAIN, TEST and --label COLUMN, or else --load STATE and TEST")
     if arguments.train == arguments.test == STANDARD_INPUT:
@@ -125,7 +128,7 @@ def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Label
             training.labels,
             choices,
             board=arguments.board,
-            compact=bool(arguments.save),
+            names=arguments.names,
             progress=advance,
         )
     for remark in chosen.remarks():
@@ -137,6 +140,8 @@ def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Label
 def _from_state(arguments: argparse.Namespace) -> tuple[State, Labelled | None, Labelled]:
     state = State.load(arguments.load)
     encoder = classifier_encoder(state)
+    if arguments.names is not None:
+        state = amended_state(state, {"names": arguments.names})
     if arguments.board:
         from neural_cortex.hdl.estimate import check_fit
         from neural_cortex.hdl.estimate.resources import as_loaded
@@ -171,9 +176,12 @@ def _warn_if_slow(classifier: Classifier, queries: int) -> None:
 def _check_lessons(lessons: Results, not_offered: int, arguments: argparse.Namespace) -> None:
     counts = Counter(lessons.status.tolist())
     if counts["full"] and arguments.load:
-        raise RunError(f"the saved index has no room for {counts['full']:,} of the rows; try --teach")
+        raise RunError(
+            f"the saved index has no room for {counts['full']:,} of the rows; try --teach or --names"
+        )
     if left := counts["full"] + not_offered:
-        notice(f"{arguments.board} has room for {counts['stored']:,} rows; {left:,} are left out")
+        limit = f"--names {arguments.names}" if arguments.names else arguments.board.name
+        notice(f"{limit} has room for {counts['stored']:,} rows; {left:,} are left out")
     if counts["invalid"]:
         notice(f"rows not learned, since every column in use is a gap: {counts['invalid']:,}")
 

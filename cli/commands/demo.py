@@ -10,9 +10,12 @@ import numpy as np
 
 from neural_cortex.golden.encoders import WordEncoder
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_results
 from neural_cortex.sim.index.interface import Index
+from neural_cortex.sim.sizing.simulation import with_dense_columns
 from neural_cortex.sim.toolchain.tools import fastest_simulator
 
 from .. import options
@@ -64,6 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
         accept="query",
         threshold=60,
     )
+    if case is _LARGE:
+        work = Operations.concatenate([Operations.of(Op.STORE, stored), Operations.of(Op.QUERY, queries)])
+        config = with_dense_columns(config, work, keep_lanes=True)
 
     print(
         f"Indexing {len(texts):,} paragraphs of Python's help topics by their {len(words):,} words.",

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+import numpy as np
+
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.errors import InputError
@@ -10,18 +12,18 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.devices.catalog import BOARDS, RESOURCE_NAMES, Board, with_budget
+from neural_cortex.hdl.devices.catalog import BOARD_HELP, RESOURCE_NAMES, Board, with_budget
 from neural_cortex.hdl.estimate import check_fit, estimate_resources, names_that_fit
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.resources import as_loaded
-from neural_cortex.sim.sizing.board import Workload, size_index, speed
+from neural_cortex.sim.sizing.board import size_index, size_shape, speed
+from neural_cortex.sim.sizing.workload import Workload
 
 from .. import options
+from ..configuring import starting_point
 from ..output import notice, write_report, write_rows
 from ..overwriting import check_config_replaceable, write_config
 from ..runs.index_inputs import read_inputs
-
-_OPTIONS = ("names", "top_k", "radius", "rank")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,16 +32,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     device = parser.add_argument_group(
         "device", "a board, a budget, or both; a budget alone is in ECP5 terms"
     )
-    device.add_argument("--board", choices=BOARDS)
+    device.add_argument("--board", metavar="BOARD", help=BOARD_HELP)
     device.add_argument("--luts", type=options.whole_number, metavar="N", help="the most LUTs to use")
     device.add_argument(
         "--block-rams", type=options.whole_number, metavar="N", help="the most block RAMs to use"
     )
     offers = parser.add_argument_group("what the configuration must offer")
-    offers.add_argument("--names", type=options.whole_number, metavar="N", help="room for this many patterns")
-    offers.add_argument("--top-k", type=options.whole_number, metavar="K")
-    offers.add_argument("--radius", type=options.whole_number, metavar="R")
-    offers.add_argument("--rank", choices=("frequency", "jaccard"))
+    options.add(offers, "--names", "--top-k", "--threshold", "--radius", "--rank")
+    shape = parser.add_argument_group("a shape, in place of inputs", "with --sets, leave out --regions")
+    for option, meaning in (
+        ("--regions", "the features in a vector"),
+        ("--columns", "the values that a feature can take"),
+        ("--max-features", "the most features in a set"),
+    ):
+        shape.add_argument(option, type=options.whole_number, metavar="N", help=meaning)
     parser.add_argument(
         "-o", "--output", type=options.output_file, metavar="CONFIG", help="write the configuration"
     )
@@ -69,44 +75,55 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _config_and_workload(arguments: argparse.Namespace, board: Board) -> tuple[Config, Workload | None]:
-    wishes = {key: value for key in _OPTIONS if (value := getattr(arguments, key)) is not None}
     inputs = options.has_inputs(arguments)
-    config, state = options.config_and_state(arguments)
+    config, state, keys, _ = starting_point(arguments, sizes_index=True)
+    if config is None and inputs:
+        read = read_inputs(arguments, keys=keys)
+        return size_index(read.operations, read.ordered, board, reorders=not arguments.ops, **keys)
     if config is None:
-        if not inputs:
+        if arguments.sets and keys.setdefault("regions", 1) != 1:
+            raise InputError("sets have one region; give --sets or --regions, but not both")
+        if not {"regions", "columns"} <= keys.keys():
             raise InputError(
-                "give the data with --store, --learn or --ops, or a CONFIG or --load to estimate"
+                "give the data with --store, --learn or --ops; or its shape with --columns, and --regions or "
+                "--sets; or a CONFIG or --load to estimate"
             )
-        read = read_inputs(arguments)
-        return size_index(read.operations, read.ordered, board, **wishes)
+        return size_shape(board, **keys)
 
-    if wishes:
-        raise InputError(f"with a CONFIG or --load, {' and '.join(wishes)} must be set in the CONFIG")
     check_fit(as_loaded(config), board)
     if not isinstance(config, IndexConfig):
         if inputs:
             raise InputError(f"only an [index] is sized from data; leave the inputs out for [{config.table}]")
         return config, None
     parts = [loading_operations(config, state.contents)] if state and len(state.contents["names"]) else []
+    reorders = not (parts or arguments.ops)
     if inputs:
         parts.append(read_inputs(arguments, config, state).operations)
-    return config, Workload.of(Operations.concatenate(parts), config) if parts else None
+    if not parts:
+        return config, Workload.uniform(config)
+    return config, Workload.of(Operations.concatenate(parts), config, reorders=reorders)
 
 
 def _figures(config: Config, workload: Workload | None, board: Board) -> dict[str, Any]:
     needed = estimate_resources(as_loaded(config), board)._asdict()
     del needed["dsps"]
     figures = {"board": board.name, **needed, "clock_mhz": round(first_clock_mhz(config, board), 2)}
-    if isinstance(config, IndexConfig):
-        figures |= {"names": config.names, "most_names": max(names_that_fit(config, board), config.names)}
-        if workload:
-            rates = speed(config, workload, board)
-            figures |= {
-                "names_used": workload.names,
-                "cycles": round(rates.cycles, 1),
-                "queries_per_second": round(rates.core),
-                "link_queries_per_second": round(rates.link),
-            }
+    if not (isinstance(config, IndexConfig) and workload):
+        return figures
+    rates = speed(config, workload, board)
+    figures |= {
+        "engine": config.engine,
+        "lanes": config.lanes,
+        "names": config.names,
+        "most_names": max(names_that_fit(config, board), config.names),
+        **({} if workload.is_random else {"names_used": workload.names}),
+        "cycles": round(rates.cycles, 1),
+        "queries_per_second": round(rates.core),
+        **({} if rates.link is None else {"link_queries_per_second": round(rates.link)}),
+    }
+    as_given = workload._replace(reorders=False)
+    if not np.array_equal(workload.held(config).features, as_given.held(config).features):
+        figures["cycles_in_given_order"] = round(speed(config, as_given, board).cycles, 1)
     return figures
 
 
@@ -116,17 +133,32 @@ def _summary(figures: dict[str, Any], board: Board) -> list[str]:
         for resource, available in board.capacity._asdict().items()
         if available and resource in figures
     ]
+    notes = []
     if "names" in figures:
         used = f"the data uses {figures['names_used']:,}; " if "names_used" in figures else ""
-        rows.append(("names", figures["names"], f"({used}the memory would hold {figures['most_names']:,})"))
-    if "cycles" in figures:
         rows += [
+            ("names", figures["names"], f"({used}the memory would hold {figures['most_names']:,})"),
             (
                 "queries/s",
                 figures["queries_per_second"],
                 f"in the core, at {figures['cycles']:,.0f} cycles each",
             ),
-            ("queries/s", figures["link_queries_per_second"], f"at most through the link, at {BAUD:,} baud"),
         ]
-    heading = f"Estimated for {board.name}, with the serial link, at {figures['clock_mhz']:g} MHz:"
-    return [heading, *(f"  {name:<11}{number:>12,} {remark}" for name, number, remark in rows)]
+        if board.has_link:
+            rows.append(
+                (
+                    "queries/s",
+                    figures["link_queries_per_second"],
+                    f"at most through the link, at {BAUD:,} baud",
+                )
+            )
+        if not used:
+            notes.append("The speed is for a full index of uniformly random patterns; real data will differ.")
+        if "cycles_in_given_order" in figures:
+            notes += [
+                "The speed assumes that alike patterns are stored together, as `run --reorder` stores them.",
+                f"In the order given, they take {figures['cycles_in_given_order']:,.0f} cycles a query.",
+            ]
+    link = "with the serial link, at" if board.has_link else "without the serial link, at an assumed"
+    heading = f"Estimated for {board.name}, {link} {figures['clock_mhz']:g} MHz:"
+    return [heading, *(f"  {name:<11}{number:>12,} {remark}" for name, number, remark in rows), *notes]

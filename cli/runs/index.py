@@ -20,7 +20,12 @@ from neural_cortex.golden.state import State
 from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
-from neural_cortex.sim.sizing.simulation import fitting_config, is_too_sparse, quick_columns
+from neural_cortex.sim.sizing.simulation import (
+    fitting_config,
+    is_too_sparse,
+    quick_columns,
+    with_dense_columns,
+)
 
 from ..output import notice, progress, write_report
 from .comparing import run_comparison
@@ -46,11 +51,14 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
     # A saved index is likely to learn more, so it is given room to grow.
     sized = config is None and "columns" not in arguments.keys
     config = inputs.config or _sized(inputs, arguments, spare=4 if arguments.save else 1)
+    if arguments.reorder:
+        inputs = inputs.in_storing_order(config)
     operations, contents = inputs.operations, state.contents if state else None
     operations.check_sendable(config)
     if (
         arguments.backend != "golden"
         and config.engine_kind.follows_postings
+        and not config.dense
         and most_postings_read(config, operations) > _MINUTES_OF_POSTINGS
     ):
         notice("This will keep the RTL busy for minutes; --backend golden gives the same answers far sooner.")
@@ -118,6 +126,11 @@ def _sized(inputs: Inputs, arguments: argparse.Namespace, spare: int) -> IndexCo
             "the values are too large and too few to give each a column of its own in RTL. "
             f"{_how_to_hash(config)}"
         )
+    # The golden model takes no notice of dense columns, so it needs them only in a state that it saves.
+    if "dense" not in arguments.keys and (arguments.backend != "golden" or spare > 1):
+        keep_lanes = bool({"lanes", "postings"} & arguments.keys.keys())
+        config = with_dense_columns(config, inputs.operations, keep_lanes=keep_lanes)
+    dense = f", {len(config.dense):,} of them dense" * bool(config.dense)
     kind = (
         f"ordered vectors of {config.regions:,} regions"
         if config.ordered
@@ -125,7 +138,7 @@ def _sized(inputs: Inputs, arguments: argparse.Namespace, spare: int) -> IndexCo
     )
     notice(
         f"The index is sized from the inputs: {kind}, "
-        f"{config.columns:,} columns, {config.names:,} names, {config.engine} engine."
+        f"{config.columns:,} columns{dense}, {config.names:,} names, {config.engine} engine."
     )
     return config
 

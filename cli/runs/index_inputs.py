@@ -5,12 +5,15 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from neural_cortex.golden.encoders import Encoder, ItemEncoder, TableEncoder, WordEncoder, encoder_from_json
 from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
+from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.sim.sizing.simulation import looks_ordered
 
 from ..options import pattern_files
@@ -30,6 +33,18 @@ class Inputs(NamedTuple):
     """The one given, with more label bits if a classifier's new classes need them and it may grow."""
     lines: Sequence[str | None] = ()
     """For each operation, the line that its pattern came from, if that says more than the features do."""
+
+    def in_storing_order(self, config: IndexConfig) -> "Inputs":
+        """The patterns to store, and those to learn, each in the order that the engine searches fastest."""
+        order = np.arange(len(self.operations))
+        for op in (Op.STORE, Op.LEARN):
+            if len(rows := np.flatnonzero(self.operations.op == op)):
+                order[rows] = rows[
+                    engine_record(config).storing_order(config, self.operations.patterns[rows])
+                ]
+        return self._replace(
+            operations=self.operations[order], lines=[self.lines[row] for row in order.tolist()]
+        )
 
 
 def read_inputs(

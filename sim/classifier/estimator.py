@@ -43,6 +43,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         teach: bool = False,
         text: Collection[str] = (),
         board: str | None = None,
+        names: int | None = None,
         backend: str = "golden",
     ) -> None:
         self.levels = levels
@@ -52,6 +53,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         self.teach = teach
         self.text = text
         self.board = board
+        self.names = names
         self.backend = backend
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -1,7 +1,6 @@
 """A classifier: a table encoder in front of an index whose names carry labels."""
 
 import dataclasses
-import functools
 import itertools
 import threading
 import time
@@ -25,21 +24,22 @@ from neural_cortex.golden.encoders.data import (
     settle_columns,
     without_gap_marks,
 )
-from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.devices.catalog import board_named
+from neural_cortex.hdl.devices.catalog import BoardLike, board_named
+from neural_cortex.hdl.index.engines import engine_record
 
 from ..backends.contract import Progress
 from ..backends.resource import Closing, exclusive
 from ..backends.serial import is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
-from ..sizing.simulation import quickest_to_simulate
+from ..sizing.speed import best_without_board, classifier_shapes, held_out
 from .tuning import Choices, Examples, choose_design
 
 
@@ -69,7 +69,7 @@ class Plan(NamedTuple):
         ]
 
     def lessons(self, count: int, *, teach: bool) -> Integers:
-        """Which of the `count` examples to offer, in order. `teach` may find room for more than `rows`."""
+        """Which of the `count` examples to offer. `teach` may find room for more than `rows`."""
         if not teach:
             return self.rows
         others = np.setdiff1d(np.arange(count), self.rows)
@@ -81,36 +81,41 @@ def plan(
     labels: Any,
     choices: Choices | None = None,
     *,
-    board: str | None = None,
+    board: BoardLike | None = None,
+    names: int | None = None,
     text: Collection[str] = (),
-    compact: bool = False,
     progress: Progress | None = None,
 ) -> Plan:
     """Choose an encoder and a configuration from training data, within a board's capacity if one is named.
 
-    The engine is the faster on that board. With none it is the quicker to simulate, unless `compact` asks
-    for lists, which need a fraction of the memory.
+    The engine and its lanes are chosen by their speed on the rows. `names` fixes the index's capacity.
     """
     data, texts = _training_columns(table, text), without_gap_marks(as_texts(labels))
     classes = tuple(categories_of(texts))
     examples = Examples(data, _checked(codes_of(texts, classes), len(next(iter(data.values())))))
     choices = choices or Choices()
-    if board is None:
-        encoder, config, rows = choose_design(examples, choices, progress=progress)
-        config = _with_room(config)  # its default of up to 8 lanes is also the quickest to simulate
-    else:
-        from ..sizing.classifier import faster_engine, fitted_to_board, names_on_board, with_spare_far_columns
+    most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
+    device = None if board is None else board_named(board)
+    if device:
+        from ..sizing.classifier import fitted_to_board, names_on_board, with_spare_far_columns
 
-        device = board_named(board)
-        capacity = functools.partial(names_on_board, board=device)
-        encoder, config, rows = choose_design(examples, choices, capacity, progress)
-        config = fitted_to_board(_with_room(config), device, len(rows), keep_top_k=bool(choices.top_k))
+    def capacity(config: IndexConfig) -> int:
+        return min(most, names_on_board(config, device)) if device else most
+
+    encoder, config, rows = choose_design(examples, choices, capacity, progress)
+    # By default there are an eighth more names than rows, so that trained hardware can go on learning.
+    config = config.changed({"names": most if names else config.names + max(config.names // 8, 16)})
+    patterns = Patterns.from_matrix(encoder.encode(data)[rows])
+    if device:
+        config = fitted_to_board(
+            config, device, patterns, keep_top_k=bool(choices.top_k), keep_names=bool(names)
+        )
+        encoder, config = with_spare_far_columns(encoder, config, device)
+    else:
+        encoder = encoder.with_far_columns(config.radius)
+        shapes = classifier_shapes(config.changed({"columns": encoder.columns}))
+        config = best_without_board(shapes, *held_out(patterns))
     rows = rows[: config.names]
-    stored = Patterns.from_matrix(encoder.encode(data)[rows])
-    if board is not None:
-        encoder, config = with_spare_far_columns(encoder, faster_engine(config, device, stored), device)
-    elif not compact:
-        config = quickest_to_simulate(config, Operations.of(Op.LEARN, stored))
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
@@ -145,19 +150,19 @@ class Classifier(Closing):
         labels: Any,
         *,
         backend: str = "rtl",
-        board: str | None = None,
+        board: BoardLike | None = None,
+        names: int | None = None,
         teach: bool = False,
         text: Collection[str] = (),
         **choices: Any,
     ) -> Self:
         """Plan and learn. `levels`, `radius`, `top_k` and `group` may be given; `text` names categories."""
         table = _training_columns(table, text)
-        chosen = plan(table, labels, Choices(**choices), board=board)
+        chosen = plan(table, labels, Choices(**choices), board=board, names=names)
         for remark in chosen.remarks():
             warnings.warn(remark, stacklevel=2)
-        classifier = cls(chosen, backend=backend, grows=board is None)
-        rows = chosen.lessons(len(labels), teach=teach)
-        classifier.rows = rows[classifier.learn(table, labels, teach=teach, rows=rows).status == "stored"]
+        classifier = cls(chosen, backend=backend, grows=board is None and names is None)
+        classifier.train(table, labels, chosen.lessons(len(labels), teach=teach), teach=teach)
         return classifier
 
     @classmethod
@@ -170,6 +175,36 @@ class Classifier(Closing):
 
     def save(self, path: File) -> None:
         self.state().save(path)
+
+    @exclusive
+    def train(
+        self,
+        table: Any,
+        labels: Any,
+        rows: Integers,
+        *,
+        teach: bool = False,
+        progress: Progress | None = None,
+    ) -> Results:
+        """Learn these rows in an empty index, and leave them in the order that its engine searches fastest.
+
+        What `teach` keeps depends on the order, so it gets the rows as they come, and those that it keeps are
+        then stored again.
+        """
+        data, config = self._read(table), self.index.config
+        patterns = self.encode(data)
+
+        def in_order(chosen: Integers) -> Integers:
+            return chosen[engine_record(config).storing_order(config, patterns[chosen])]
+
+        rows = rows if teach else in_order(rows)
+        results = self.learn(data, labels, teach=teach, rows=rows, progress=progress)
+        self.rows = rows[results.status == "stored"]
+        if teach and not np.array_equal(ordered := in_order(self.rows), self.rows):
+            self.index.forget(results.name[results.status == "stored"])
+            self.names, self.rows = 0, ordered
+            self.learn(data, labels, rows=ordered)
+        return results
 
     @exclusive
     def learn(
@@ -281,11 +316,6 @@ def _training_columns(table: Any, text: Collection[str]) -> ReadColumns:
     for doubt in data.doubts:
         warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
     return data
-
-
-def _with_room(config: IndexConfig) -> IndexConfig:
-    """An eighth more names than are needed now, so that trained hardware can go on learning."""
-    return config.changed({"names": config.names + max(config.names // 8, 16)})
 
 
 def _checked(labels: Integers, rows: int) -> Integers:

@@ -1,67 +1,34 @@
 """From a user's data and a board to an index that holds the one and fits the other."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from neural_cortex.golden.errors import InputError, RunError
-from neural_cortex.golden.index.codes import SEARCH_OPS, Op, Status
-from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.model import IndexModel
-from neural_cortex.golden.index.operations import Operations, is_one_of
-from neural_cortex.golden.index.patterns import Patterns
-from neural_cortex.golden.index.validation import check_patterns
+from neural_cortex.golden.errors import RunError, whole
+from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
+from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.devices.catalog import Board, board_named
+from neural_cortex.hdl.devices.catalog import Board, BoardLike, board_named
 from neural_cortex.hdl.devices.top import link_buffer_bytes
-from neural_cortex.hdl.estimate.capacity import blocks_needed, names_that_fit
+from neural_cortex.hdl.estimate.capacity import blocks_needed, names_that_fit, with_names
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.cycles import query_cycles
 from neural_cortex.hdl.estimate.link import operations_per_second
 from neural_cortex.hdl.estimate.resources import logic_share
-from neural_cortex.hdl.index.engines import RECORDS
+from neural_cortex.hdl.index.engines import engine_record
 
-from .search import first_that_fits, memories_fit, query_microseconds, routes_easily
+from .search import first_that_fits, memories_fit, routes_easily
 from .simulation import roomy_config
+from .speed import best_first, records_for, sampled_clocks
+from .workload import Workload
 
-WORTHWHILE = 1.25
-"""Twice the lanes must be this many times as fast."""
 _FEWEST_ROUNDED_NAMES = 256
+_FEW_LANES = 4
 _LINK_SAMPLE = 512
-
-
-class Workload(NamedTuple):
-    roomy: IndexConfig
-    """A configuration that refuses none of the operations for want of room."""
-    stored: Patterns
-    queries: Patterns
-    names: int
-    """The most names in use at once."""
-    features: int
-    """One more than the largest feature."""
-    refused: int
-    """Operations that came out `full` or `invalid`."""
-
-    @classmethod
-    def of(cls, operations: Operations, config: IndexConfig) -> "Workload":
-        """What `operations` leave in an index of `config`. With no query, the stored patterns stand in."""
-        results = IndexModel(config).run(operations[operations.op != Op.QUERY])
-        kept = results.code == Status.STORED
-        stored = check_patterns(config, operations.patterns[operations.op != Op.QUERY][kept]).patterns
-        asks = (
-            operations.op == Op.QUERY if Op.QUERY in operations.op else is_one_of(operations.op, SEARCH_OPS)
-        )
-        checked = check_patterns(config, operations.patterns[asks])
-        queries = checked.patterns[checked.valid] if checked.valid.any() else stored
-        if not len(stored):
-            raise InputError("the inputs store no pattern; give the data with --store, --learn or --ops")
-        names = int(results.name[kept].max()) + 1
-        features = int(max(stored.features.max(), queries.features.max(initial=0))) + 1
-        refused = int(np.isin(results.code, (Status.FULL, Status.INVALID)).sum())
-        return cls(config, stored, queries, names, features, refused)
 
 
 class Speed(NamedTuple):
@@ -69,12 +36,15 @@ class Speed(NamedTuple):
     """Clocks per query."""
     core: float
     """Queries per second."""
-    link: float
+    link: float | None
+    """Queries per second through the serial link, if the board has one."""
 
 
 def speed(config: IndexConfig, workload: Workload, board: Board) -> Speed:
-    cycles = query_cycles(config, workload.stored[-workload.names :], workload.queries)
+    cycles = query_cycles(config, workload.held(config), workload.queries)
     clock_mhz = first_clock_mhz(config, board)
+    if not board.has_link:
+        return Speed(cycles, clock_mhz * 1e6 / cycles, None)
     link = operations_per_second(
         config,
         encode_operations(config, Operations.of(Op.QUERY, workload.queries[:_LINK_SAMPLE])),
@@ -89,23 +59,29 @@ def speed(config: IndexConfig, workload: Workload, board: Board) -> Speed:
 
 class _Kind(NamedTuple):
     engine: str
+    lanes: int
     pooled: bool = False
 
 
-class _Option(NamedTuple):
-    microseconds: float
-    block_rams: int
-    shapes: tuple[IndexConfig, ...]
-    """First one with sizes rounded up, if there is memory for that, and then one that just holds the data."""
+def _kinds(ordered: bool, names: int, keys: Mapping[str, Any]) -> Iterator[_Kind]:
+    for record in records_for(ordered):
+        if keys.get("engine", record.kind.name) == record.kind.name:
+            for lanes in [keys["lanes"]] if "lanes" in keys else record.lane_choices:
+                if lanes <= min(names, keys.get("postings", names)) or "lanes" in keys:
+                    yield _Kind(record.kind.name, lanes)
+                    if record.pools_postings and not ordered:
+                        yield _Kind(record.kind.name, lanes, pooled=True)
 
 
 def _power_of_two(least: int) -> int:
     return 1 << (least - 1).bit_length()
 
 
-def _shape(workload: Workload, names: int, kind: _Kind, lanes: int, *, tight: bool) -> IndexConfig:
+def _shape(
+    workload: Workload, names: int, kind: _Kind, keys: Mapping[str, Any], *, tight: bool
+) -> IndexConfig:
     """An index for `names` patterns like the workload's. Unless `tight`, sizes are rounded up."""
-    sizes = workload.stored.lengths
+    sizes, lanes = workload.stored.lengths, kind.lanes
     table: dict[str, Any] = {
         "names": names,
         "engine": kind.engine,
@@ -114,8 +90,8 @@ def _shape(workload: Workload, names: int, kind: _Kind, lanes: int, *, tight: bo
         "epoch_bits": None,
     }
     if tight:
-        table["columns"] = workload.features
-    else:
+        table["columns"] = max([workload.features, *(column + 1 for column in workload.roomy.dense)])
+    elif "names" not in keys:
         table["names"] = max(_power_of_two(names), _FEWEST_ROUNDED_NAMES)
     if not workload.roomy.ordered:
         table["max_features"] = _power_of_two(int(max(sizes.max(), workload.queries.lengths.max())))
@@ -127,50 +103,37 @@ def _shape(workload: Workload, names: int, kind: _Kind, lanes: int, *, tight: bo
             else np.sort(sizes)[workload.names // -lanes :].sum()
         )
         table["postings"] = lanes * int(np.ceil(fullest * table["names"] / workload.names))
-    return dataclasses.replace(workload.roomy, **table)
+    return dataclasses.replace(workload.roomy, **{**table, **keys})
 
 
-def _options(workload: Workload, board: Board, names: int, kind: _Kind) -> Iterator[_Option]:
-    """One for each number of lanes at which the memories fit, and which is worth its logic."""
-    stored, fastest = workload.stored[-workload.names :], np.inf
-    for lanes in RECORDS[kind.engine].lane_choices:
-        if lanes > names:
-            return
-        rounded, tight = (_shape(workload, names, kind, lanes, tight=tight) for tight in (False, True))
-        if not memories_fit(tight, board):
-            continue
-        shapes = (rounded, tight) if routes_easily(rounded, board) else (tight,)
-        time = query_microseconds(shapes[0], board, stored, workload.queries)
-        if time * WORTHWHILE <= fastest:
-            yield _Option(time, blocks_needed(shapes[0], board), shapes)
-        fastest = min(fastest, time)
+def choose_config(workload: Workload, board: BoardLike, keys: Mapping[str, Any] | None = None) -> IndexConfig:
+    """The fastest configuration worth its width that holds the workload, and has the `keys`."""
+    board, keys = board_named(board), keys or {}
+    names = keys.get("names", workload.names)
+    tightest = []
+    tight_of = {}  # The sizes are rounded up if there is memory for that, and logic too.
+    for kind in _kinds(workload.roomy.ordered, names, keys):
+        rounded, tight = (_shape(workload, names, kind, keys, tight=tight) for tight in (False, True))
+        tightest.append(tight)
+        if memories_fit(tight, board):
+            for shape in [tight] if "dense" in keys else engine_record(tight).shapes(tight, workload.stored):
+                if memories_fit(shape, board):
+                    larger = dataclasses.replace(rounded, dense=shape.dense)
+                    tight_of[larger if routes_easily(larger, board) else shape] = shape
 
+    def microseconds(config: IndexConfig) -> float:
+        return sampled_clocks(config, workload.held(config), workload.queries) / first_clock_mhz(
+            config, board
+        )
 
-def _kinds(ordered: bool) -> Iterator[_Kind]:
-    for name, record in RECORDS.items():
-        if ordered or record.kind.holds_sets:
-            yield _Kind(name)
-        if record.pools_postings and not ordered:
-            yield _Kind(name, pooled=True)
-
-
-def choose_config(workload: Workload, board: str | Board, names: int | None = None) -> IndexConfig:
-    """The fastest configuration worth its lanes that holds `names`, by default the workload's own."""
-    board, names = board_named(board), max(workload.names, names or 0)
-    kinds = list(_kinds(workload.roomy.ordered))
-    options = [option for kind in kinds for option in _options(workload, board, names, kind)]
-    shapes = [shape for option in sorted(options, key=lambda option: option[:2]) for shape in option.shapes]
-    if chosen := first_that_fits(shapes, board):
+    ranked = best_first(tight_of, microseconds)
+    if chosen := first_that_fits((each for config in ranked for each in (config, tight_of[config])), board):
         return chosen
-    tightest = [
-        _shape(workload, names, kind, lanes, tight=True)
-        for kind in kinds
-        for lanes in RECORDS[kind.engine].lane_choices[:3]
-    ]
     raise _misfit(tightest, board)
 
 
 def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
+    configs = [config for config in configs if config.lanes <= _FEW_LANES] or configs
     if held := [config for config in configs if memories_fit(config, board)]:
         lanes = min(config.lanes for config in held)
         share = min(logic_share(config, board) for config in held if config.lanes == lanes)
@@ -189,8 +152,32 @@ def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
 
 
 def size_index(
-    operations: Operations, ordered: bool, board: str | Board, *, names: int | None = None, **options: Any
+    operations: Operations, ordered: bool, board: BoardLike, *, reorders: bool = True, **keys: Any
 ) -> tuple[IndexConfig, Workload]:
-    """A configuration for `operations`, with `options` such as `top_k` or `radius`."""
-    workload = Workload.of(operations, dataclasses.replace(roomy_config(operations, ordered), **options))
-    return choose_config(workload, board, names), workload
+    """A configuration for `operations` that has the `keys`, but more `names` if the operations need them."""
+    others = {key: value for key, value in keys.items() if key != "names"}
+    workload = Workload.of(operations, roomy_config(operations, ordered, others), reorders=reorders)
+    if "names" in keys:
+        keys["names"] = max(whole("names", keys["names"], 0, MAX_NAMES), workload.names)
+    return choose_config(workload, board, keys), workload
+
+
+def size_shape(board: BoardLike, **keys: Any) -> tuple[IndexConfig, Workload]:
+    """A configuration for uniformly random patterns. Without `names`, it has as many as the board holds."""
+    board, shape = board_named(board), IndexConfig.from_table({"names": 1, **keys})
+    kinds = _kinds(shape.ordered, keys.get("names", MAX_NAMES), keys)
+    shapes = [with_names(shape, shape.names, engine=kind.engine, lanes=kind.lanes) for kind in kinds]
+    if "names" not in keys:
+        fullest = (with_names(each, names) for each in shapes if (names := names_that_fit(each, board)))
+        if not (
+            roomiest := first_that_fits(sorted(fullest, key=lambda each: (-each.names, each.lanes)), board)
+        ):
+            raise _misfit(shapes, board)
+        shape = roomiest
+    elif not any(memories_fit(each, board) for each in shapes):
+        raise _misfit(shapes, board)  # This comes before the patterns are drawn, which may be very many.
+    workload = Workload.uniform(shape)
+    sizes = {"names": shape.names, "max_features": shape.max_features, "postings": shape.postings}
+    sizes = {key: value for key, value in sizes.items() if value is not None}
+    # Random sets have no tall columns, so they cannot show which to make dense.
+    return choose_config(workload, board, {"dense": (), **keys, **sizes}), workload

@@ -1,6 +1,7 @@
 """Fitting a classifier to a board: first its names and votes, then its engine, then its spare columns."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.errors import RunError
@@ -8,50 +9,57 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.devices.catalog import Board
 from neural_cortex.hdl.estimate import blocks_needed, names_that_fit, with_names
-from neural_cortex.hdl.index.engines import RECORDS, engine_record
+from neural_cortex.hdl.estimate.clock import first_clock_mhz
+from neural_cortex.hdl.estimate.resources import MOST_LOGIC
 
-from .search import EASILY_PLACED, first_that_fits, memories_fit, query_microseconds, routes_easily
+from .search import EASILY_PLACED, first_that_fits, memories_fit, routes_easily
+from .speed import best_first, classifier_shapes, held_out, in_storing_order, sampled_clocks
+
+_NEARLY_AS_MANY = 0.9
+"""If no design holds every row, those that hold this share of the most are chosen among by speed."""
+_FEWEST_CLOCKS = 16
+"""A classifier gets no more lanes once a query takes this few clocks."""
+_PRICE_OF_CROWDING = 2
+"""A design that does not route easily must be this many times as fast as one that does."""
 
 
 def names_on_board(config: IndexConfig, board: Board) -> int:
-    """The most of the configuration's names that the memories hold, with whichever lanes hold most."""
-    return max((sized.names for sized in _sizes(config, board)), default=0)
+    """The most of the configuration's names that the memories hold, with whichever engine holds most."""
+    return max((sized.names for sized in _sizes(config, board, config.names)), default=0)
 
 
-def fitted_to_board(config: IndexConfig, board: Board, needed: int, *, keep_top_k: bool) -> IndexConfig:
-    """Prefer as many of the `needed` names as possible, then easy routing, then lanes, then spare names.
+def fitted_to_board(
+    config: IndexConfig, board: Board, rows: Patterns, *, keep_top_k: bool, keep_names: bool = False
+) -> IndexConfig:
+    """Prefer names for as many of the `rows` as possible, then votes, then speed, then spare names."""
+    needed = config.names if keep_names else len(rows)
+    sizes = list(_sizes(config, board, needed))
+    if keep_names and (most := max((size.names for size in sizes), default=0)) < needed:
+        raise RunError(f"{board.name} has memory for {most:,} names of this classifier, not for {needed:,}")
 
-    If the logic is too large even so, fewer matches vote.
-    """
+    @cache
+    def microseconds(sized: IndexConfig) -> float:
+        stored, queries = held_out(rows[: sized.names])
+        clocks = max(sampled_clocks(sized, in_storing_order(sized, stored), queries), _FEWEST_CLOCKS)
+        return (
+            clocks
+            / first_clock_mhz(sized, board)
+            * (1 if routes_easily(sized, board) else _PRICE_OF_CROWDING)
+        )
 
-    def preference(sized: IndexConfig) -> tuple[int, ...]:
-        return min(sized.names, needed), routes_easily(sized, board), sized.lanes, sized.names
-
-    for top_k in (config.top_k, *(k for k in (16, 9, 5, 3, 1) if k < config.top_k and not keep_top_k)):
-        shapes = [with_names(config, names, top_k=top_k) for names in (config.names, needed)]
-        sizes = sorted({size for shape in shapes for size in _sizes(shape, board)}, key=preference)[::-1]
-        if chosen := first_that_fits(sizes, board, EASILY_PLACED):
-            return chosen
-    if chosen := first_that_fits((size for size in sizes if size.lanes == 1), board):
-        return chosen
+    top_ks = [config.top_k, *(k for k in (16, 9, 5, 3, 1) if k < config.top_k and not keep_top_k)]
+    while sizes:
+        most = max(size.names for size in sizes)
+        fewest = needed if most >= needed else _NEARLY_AS_MANY * most
+        roomiest = [size for size in sizes if size.names >= fewest]
+        for top_k, limit in (*((k, EASILY_PLACED) for k in top_ks), (top_ks[-1], MOST_LOGIC)):
+            voting = (
+                with_names(size, size.names, top_k=top_k) for size in best_first(roomiest, microseconds)
+            )
+            if chosen := first_that_fits(voting, board, limit):
+                return chosen
+        sizes = [] if keep_names else [size for size in sizes if size.names < fewest]
     raise RunError(f"this classifier does not fit {board.name}; lower --top-k, or leave some columns out")
-
-
-def faster_engine(config: IndexConfig, board: Board, stored: Patterns) -> IndexConfig:
-    """Another engine with the same names, if one fits easily and is faster on patterns like `stored`."""
-    others = (
-        with_names(config, config.names, engine=name, lanes=min(lanes, config.names))
-        for name, record in RECORDS.items()
-        if name != config.engine and (config.ordered or record.kind.holds_sets)
-        for lanes in record.classifier_lanes
-    )
-    present = query_microseconds(config, board, stored, stored)
-    faster = (
-        other
-        for other in others
-        if routes_easily(other, board) and query_microseconds(other, board, stored, stored) < present
-    )
-    return first_that_fits(faster, board, EASILY_PLACED) or config
 
 
 def with_spare_far_columns(
@@ -65,12 +73,12 @@ def with_spare_far_columns(
     return (roomy, wider) if fits else (encoder, config)
 
 
-def _sizes(config: IndexConfig, board: Board) -> Iterator[IndexConfig]:
-    """For each number of lanes, the configuration with as many of its names as fit."""
-    for lanes in engine_record(config).classifier_lanes:
-        if lanes <= max(config.names // 32, 1):
-            whole = with_names(config, config.names, lanes=lanes)
-            if memories_fit(whole, board):
-                yield whole
-            elif names := min(names_that_fit(whole, board), config.names - 1):
-                yield with_names(whole, names)
+def _sizes(config: IndexConfig, board: Board, needed: int) -> Iterator[IndexConfig]:
+    """For each engine and number of lanes, as many names as fit. Spare ones go if they crowd the memories."""
+    for whole in classifier_shapes(config):
+        if easy := [each for each in (whole, with_names(whole, needed)) if routes_easily(each, board)]:
+            yield easy[0]
+        elif memories_fit(whole, board):
+            yield whole
+        elif names := min(names_that_fit(whole, board), config.names - 1):
+            yield with_names(whole, names)

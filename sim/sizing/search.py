@@ -4,15 +4,15 @@ A caller lists its candidates from the engines' records, best first. Every choic
 `--load`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.devices.catalog import Board
 from neural_cortex.hdl.estimate.capacity import blocks_needed
-from neural_cortex.hdl.estimate.clock import first_clock_mhz
-from neural_cortex.hdl.estimate.cycles import query_cycles
 from neural_cortex.hdl.estimate.resources import MOST_LOGIC, logic_share
+
+from .speed import width
 
 EASILY_ROUTED = 0.9
 """Routing becomes slow once more than this share of the block RAMs is in use."""
@@ -30,22 +30,23 @@ def memories_fit(config: IndexConfig, board: Board) -> bool:
     return blocks_needed(config, board) <= board.capacity.block_rams
 
 
-def query_microseconds(config: IndexConfig, board: Board, stored: Patterns, queries: Patterns) -> float:
-    return query_cycles(config, stored, queries) / first_clock_mhz(config, board)
-
-
 def first_that_fits(
     candidates: Iterable[IndexConfig], board: Board, limit: float = MOST_LOGIC
 ) -> IndexConfig | None:
     """The first candidate whose memories fit, and whose logic fills at most `limit` of the board's."""
     # Counting logic takes a second, so a candidate that is too large also rules out others of its kind.
-    too_large: dict[tuple[object, ...], tuple[int, float]] = {}
+    too_large: dict[tuple[object, ...], list[tuple[IndexConfig, float]]] = defaultdict(list)
     for config in candidates:
-        kind = config.engine, config.pooled, config.top_k
-        lanes, share = too_large.get(kind, (1, 0))
-        least_share = share * min(config.lanes / lanes, 1) * (1 - _SAVED_BY_FEWER_NAMES)
+        alike = too_large[config.engine, config.pooled, config.top_k]
+        least_share = (1 - _SAVED_BY_FEWER_NAMES) * max(
+            (
+                share * min(config.lanes / other.lanes, width(config) / width(other), 1)
+                for other, share in alike
+            ),
+            default=0,
+        )
         if least_share <= limit and memories_fit(config, board):
             if (share := logic_share(config, board)) <= limit:
                 return config
-            too_large[kind] = config.lanes, share
+            alike.append((config, share))
     return None

@@ -1,4 +1,4 @@
-"""A configuration for a simulation, sized from the operations that it is to run. It needs no Amaranth."""
+"""A configuration for a simulation, sized from the operations that it is to run."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.index.codes import PATTERN_OPS, SEARCH_OPS, Op
+from neural_cortex.golden.index.codes import PATTERN_OPS, SEARCH_OPS, WRITING_OPS, Op
 from neural_cortex.golden.index.config import MAX_COLUMNS, MAX_FEATURES, MAX_NAMES, MAX_REGIONS, IndexConfig
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import GAP
 from neural_cortex.golden.index.traffic import most_postings_read
-from neural_cortex.hdl.index.engines import RECORDS
+from neural_cortex.golden.index.validation import check_operations
+from neural_cortex.hdl.index.engines import engine_record
+
+from .speed import best_without_board, records_for
 
 _FEWEST_NAMES = 256
 _FEWEST_SET_COLUMNS = 1024
@@ -88,7 +91,23 @@ def fitting_config(
 ) -> IndexConfig:
     """A `roomy_config` with the engine that simulates fastest, unless `keys` choose the hardware."""
     config = roomy_config(operations, ordered, keys, spare=spare)
-    return config if {"engine", "lanes"} & {*(keys or ())} else quickest_to_simulate(config, operations)
+    return config if {"engine", "lanes"} & {*(keys or ())} else _quickest_to_simulate(config, operations)
+
+
+def with_dense_columns(
+    config: IndexConfig, operations: Operations, *, keep_lanes: bool = False
+) -> IndexConfig:
+    """An index of sets with the dense columns, and the lanes, that make `operations` quick."""
+    patterns, sizes, valid = check_operations(config, operations)
+    stored = patterns[valid & is_one_of(operations.op, WRITING_OPS)][: config.names]
+    if config.ordered or not len(stored):
+        return config
+    asked = valid & (operations.op == Op.QUERY) & (sizes > 0)
+    # Twice the lanes hold the same patterns if each has as many postings as before.
+    pool = {"postings": 2 * config.postings} if config.postings else {}
+    lane_counts = [config, *([] if keep_lanes else [config.changed({"lanes": 2 * config.lanes, **pool})])]
+    shapes = [shape for each in lane_counts for shape in engine_record(each).shapes(each, stored)]
+    return best_without_board(shapes, stored, patterns[asked] if asked.any() else stored)
 
 
 def quick_columns(regions: int) -> int:
@@ -102,9 +121,9 @@ def is_too_sparse(config: IndexConfig, operations: Operations) -> bool:
     return config.regions * config.columns > max(_QUICK_COLUMNS, _COLUMNS_PER_FEATURE * features)
 
 
-def quickest_to_simulate(config: IndexConfig, operations: Operations) -> IndexConfig:
+def _quickest_to_simulate(config: IndexConfig, operations: Operations) -> IndexConfig:
     """`config` with the engine that simulates `operations` fastest. A short simulation keeps its engine."""
-    records = [record for record in RECORDS.values() if config.ordered or record.kind.holds_sets]
+    records = records_for(config.ordered)
     if len(records) == 1 or (postings := most_postings_read(config, operations)) < _SHORT_SIMULATION:
         return config
     searches = int(is_one_of(operations.op, SEARCH_OPS).sum())

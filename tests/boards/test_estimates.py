@@ -166,7 +166,11 @@ def test_a_choice_leaves_room_for_the_logic_of_a_trained_core():
     tight, enough = (with_budget("icebreaker", luts=int(luts / share) + 5) for luts in (blank, loaded))
     assert first_that_fits([config], tight, share) is None
     assert first_that_fits([config], enough, share) == config
-    assert [fitted_to_board(config, board, 32, keep_top_k=False).top_k for board in (tight, enough)] == [1, 3]
+    rows = Patterns.from_matrix(np.random.default_rng(0).integers(8, size=(32, 4)))
+    assert [fitted_to_board(config, board, rows, keep_top_k=False).top_k for board in (tight, enough)] == [
+        1,
+        3,
+    ]
 
 
 def test_a_gowin_choice_leaves_lut_sites_for_its_flip_flops():

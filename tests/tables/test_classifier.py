@@ -205,15 +205,3 @@ def test_a_data_frame_with_gaps():
     estimator = NeuralCortexClassifier().fit(frame, list("aaabbb"))
     assert estimator.predict(frame).tolist() == list("aaabbb")
     assert estimator.classifier_.encoder.fields[1].categories == ("y", "x")
-
-
-def test_the_engine_follows_the_board_or_else_the_simulator():
-    rng = np.random.default_rng(0)
-    table = rng.normal(size=(3000, 6))
-    labels, choices = table.sum(axis=1) > 0, Choices(levels=16, radius=3, top_k=1)
-
-    def engine(rows, **options):
-        return plan(table[:rows], labels[:rows], choices, **options).config.engine
-
-    assert (engine(3000), engine(3000, compact=True), engine(50)) == ("bitmap", "list", "list")
-    assert (engine(3000, board="ulx3s-85f"), engine(3000, board="icebreaker")) == ("bitmap", "list")

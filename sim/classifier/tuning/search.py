@@ -46,22 +46,19 @@ class Design(NamedTuple):
 def choose_design(
     examples: Examples,
     choices: Choices,
-    capacity: Capacity | None = None,
+    capacity: Capacity,
     progress: Callable[[int], object] | None = None,
 ) -> Design:
-    """`progress` is called with 1 after each trial. Within a `capacity`, far rows get no columns."""
+    """`progress` is called with 1 after each trial. The encoder has no columns for far rows yet."""
     search = _Search(examples, choices, progress)
     search.refine()
-    rows = search.order if capacity is None else search.shrink(capacity)
+    rows = search.shrink(capacity)
     if not len(rows):
         raise RunError(
             "there is no room for even one example; leave some columns out, or take a larger board"
         )
-    config = search.config(search.best, len(rows))
     encoder = watching(search.best.encoding.encoder, examples)
-    if capacity is None:
-        encoder = encoder.with_far_columns(config.radius)
-    return Design(encoder, dataclasses.replace(config, columns=encoder.columns), rows)
+    return Design(encoder, search.config(search.best, len(rows)), rows)
 
 
 class _Search:

@@ -32,7 +32,8 @@ def config_for(encoding: Encoding, names: int, labels: Integers, top_k: int) -> 
         top_k=top_k,
         radius=encoding.radius,
         accept="query",
-        label_bits=max(int(labels.max()).bit_length(), 1),
+        # A spare label lets trained hardware learn a new class.
+        label_bits=min((int(labels.max()) + 1).bit_length(), 16),
     )
 
 
