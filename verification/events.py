@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from amaranth import Cat, Module, Mux
+from amaranth import Cat, Module
 
 from neural_cortex.golden.index.codes import Status
 from neural_cortex.hdl.index.control import Control
@@ -99,7 +99,7 @@ def _counters(m: Module, counters: Part) -> _Named:
     last_chance = stored.epoch == (ports.epoch + 1)[: len(ports.epoch)]
     yield "epochs: a score is scrubbed just before its epoch returns", holds_a_score & ~adds[2] & last_chance
 
-    total = Mux(counters.probes.follows, ports.score, counters.probes.old_score) + delay(m, ports.weight, 3)
+    total = counters.probes.old_score + delay(m, ports.weight, 3)
     yield f"{NEVER}: a score overflows", adds[3] & (total > ports._config.max_score)
 
 

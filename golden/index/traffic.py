@@ -27,8 +27,13 @@ def column_heights(config: IndexConfig, stored: Patterns) -> Integers:
 def columns_and_postings_read(
     config: IndexConfig, stored: Patterns, queries: Patterns, radius: int
 ) -> tuple[int, int]:
-    """The totals over valid queries, each feature reading every column within `radius` of it."""
-    below = np.append(0, column_heights(config, stored).cumsum())
+    """The totals over valid queries, each feature reading every column within `radius` of it.
+
+    A dense column is read as a bitmap, so its postings are not counted.
+    """
+    heights = column_heights(config, stored)
+    heights[0, list(config.dense)] = 0
+    below = np.append(0, heights.cumsum())
     columns = _columns(config, queries)
     features = columns % config.columns
     first, last = (

@@ -69,7 +69,7 @@ def _logic_parts(config: Config, linked: bool) -> Counter[str]:
     """The parts of the core, and of its link if it is `linked`, without their RAMs."""
     if (
         isinstance(config, IndexConfig)
-        and engine_record(config).lanes_are_copies
+        and engine_record(config).lanes_are_copies(config)
         and config.lanes > _LANES_COUNTED
     ):
         return _extrapolated_parts(config, linked)

@@ -34,8 +34,6 @@ class EngineRecord(ABC):
     """The lanes that a classifier tries on a board, best first."""
     pools_postings = False
     """Whether a pool of `postings` saves memory for sets."""
-    lanes_are_copies = False
-    """Whether each lane adds the same logic, so that the cost of many follows from that of a few."""
 
     @abstractmethod
     def rtl(self, config: IndexConfig, contents: Contents | None) -> "Engine": ...
@@ -59,6 +57,10 @@ class EngineRecord(ABC):
     def storing_order(self, config: IndexConfig, stored: Patterns) -> Integers:
         """The order in which to store patterns so that searches are quickest."""
         return np.arange(len(stored))
+
+    def lanes_are_copies(self, config: IndexConfig) -> bool:
+        """Whether each lane adds the same logic, so that the cost of many follows from that of a few."""
+        return False
 
     def meets_board_clock(self, config: IndexConfig) -> bool:
         """Whether it is expected to route at a board's full clock rate."""

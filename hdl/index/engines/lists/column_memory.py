@@ -12,6 +12,7 @@ from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .contents import LaneImage
+from .counting import posting_layout
 from .geometry import Geometry
 
 # The prober may issue this many more probes after a queue becomes almost full.
@@ -25,7 +26,7 @@ class ColumnMemory(Probed, wiring.Component):
     and `new_head` is what to write back a clock later. Only a `selected` lane is written.
 
     Every probe is announced by `issued`, and later arrives with `head_valid`. None may be issued while
-    `almost_full`. `posting` is high for each posting followed, with its `row` and its `weight` less one, and
+    `almost_full`. Each posting that is followed appears on `posting`, and
     `busy` falls after the last. `abort` cuts every chain short. While no chain is being followed, the link
     that `access` names is on `link` after `LINK_LATENCY` clocks, and the head on `seen_head` after one.
     """
@@ -49,9 +50,7 @@ class ColumnMemory(Probed, wiring.Component):
                 "abort": In(1),
                 "almost_full": Out(1),
                 "busy": Out(1),
-                "posting": Out(1),
-                "row": Out(range(config.rows)),
-                "weight": Out(geometry.weight_shape),
+                "posting": Out(posting_layout(config)),
                 "seen_head": Out(geometry.link),
                 "link": Out(geometry.link),
             }
@@ -129,9 +128,9 @@ class ColumnMemory(Probed, wiring.Component):
             self.new_head.end.eq(head.end & ~prepends),
             self.seen_head.eq(head),
             self.link.eq(link),
-            self.posting.eq(delay_flag(m, following, self.row_latency)),
-            self.weight.eq(delay(m, cursor.weight, self.row_latency, name="weight")),
-            self.row.eq(self._row_of(m, cursor.pointer[geometry.run_bits :], prepends)),
+            self.posting.valid.eq(delay_flag(m, following, self.row_latency)),
+            self.posting.weight.eq(delay(m, cursor.weight, self.row_latency, name="weight")),
+            self.posting.row.eq(self._row_of(m, cursor.pointer[geometry.run_bits :], prepends)),
         ]
 
         pending = Signal(range(capacity + 1))
@@ -150,7 +149,9 @@ class ColumnMemory(Probed, wiring.Component):
         geometry, image = self._geometry, self._image
         if not geometry.config.pooled:
             return run
-        m.submodules.owners = owners = Ram(max(len(self.row), 1), geometry.pages, init=image and image.owners)
+        m.submodules.owners = owners = Ram(
+            max(len(self.written_row), 1), geometry.pages, init=image and image.owners
+        )
         m.d.comb += [
             owners.read_address.eq(run),
             owners.write_address.eq(run),

@@ -8,16 +8,22 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.config import Contents
 
+from ..record import bits_for
 from .geometry import Geometry
+from .shape import SweepShape
 
 Numbers = NDArray[np.int64]
+
+
+def _packed(words: NDArray[np.integer], bits: int) -> list[int]:
+    """Each row as one number, with its first field lowest."""
+    return [sum(field << index * bits for index, field in enumerate(word)) for word in words.tolist()]
 
 
 @final
 @dataclass(frozen=True)
 class LaneImage:
     links: list[int]
-    entries: list[int]
     owners: list[int]
 
 
@@ -56,18 +62,34 @@ class Image:
         pointer = (runs[pattern] << geometry.run_bits) + (0 if config.ordered else place)
 
         links, heads = self._chain(lane, region, feature, pointer)
-        head_bits = geometry.head.size
-        self.heads = [
-            sum(head << index * head_bits for index, head in enumerate(word)) for word in heads.tolist()
-        ]
+        self.heads = _packed(heads, geometry.head.size)
 
-        entries = np.zeros((config.lanes, config.rows), np.int64)
-        entries[lanes, rows] = sizes | contents["contexts"].astype(np.int64) << config.longest.bit_length()
+        self._postings = names[pattern], feature
+        self._entries = np.zeros((config.lanes, config.rows), np.int64)
+        self._entries[lanes, rows] = (
+            sizes | contents["contexts"].astype(np.int64) << config.longest.bit_length()
+        )
         owners = np.zeros((config.lanes, geometry.links.length >> geometry.run_bits), np.int64)
         owners[lane, pointer >> geometry.run_bits] = rows[pattern]
-        self.lanes = [
-            LaneImage(*parts) for parts in zip(links.tolist(), entries.tolist(), owners.tolist(), strict=True)
-        ]
+        self.lanes = [LaneImage(*parts) for parts in zip(links.tolist(), owners.tolist(), strict=True)]
+
+    def lane_entries(self, lane: int) -> list[int]:
+        return list(self._entries[lane].tolist())
+
+    def entry_words(self, shape: SweepShape) -> list[int]:
+        config, by_name = self._geometry.config, self._entries.T.ravel()
+        entries = np.pad(by_name, (0, shape.words * shape.width - len(by_name))).reshape(-1, shape.width)
+        return _packed(entries, config.longest.bit_length() + config.context_bits)
+
+    def bitmaps(self, shape: SweepShape) -> list[list[int]]:
+        """Each slice's words."""
+        dense = self._geometry.config.dense
+        names, features = (values[np.isin(self._postings[1], dense)] for values in self._postings)
+        word, bit = np.divmod(names, shape.width)
+        burst, part = np.divmod(word, shape.slices)
+        bits = np.zeros((shape.slices, shape.bitmap_words, shape.width), np.int8)
+        bits[part, (burst << bits_for(len(dense))) + np.searchsorted(dense, features), bit] = 1
+        return [_packed(words, 1) for words in bits]
 
     def _chain(
         self, lane: Numbers, region: Numbers, feature: Numbers, pointer: Numbers

@@ -1,4 +1,4 @@
-"""One lane's frequency counters."""
+"""One lane's frequency counters, in an engine that tracks the best name."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +8,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.lib.pipeline import delay, delay_flag
+from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import Ram
 
 from ...engine import score_shape, size_shape
+from .forwarding import UPDATE_LATENCY, Forwarding
 
 
 def entry_layout(config: IndexConfig) -> data.StructLayout:
@@ -29,7 +30,7 @@ class FrequencyCounters(Probed, wiring.Component):
     row gets a score of 0 and `new_entry`, which must be stable meanwhile.
     """
 
-    LATENCY = 4
+    LATENCY = UPDATE_LATENCY
 
     def __init__(self, config: IndexConfig, entries: Sequence[int] | None) -> None:
         self._config = config
@@ -57,37 +58,20 @@ class FrequencyCounters(Probed, wiring.Component):
         m.submodules.counters = ram = Ram(layout.size, config.rows, init=self._entries)
         stored = data.View(layout, ram.read_data)
 
-        rows, valids = [self.row], [self.valid]
-        for _ in range(self.LATENCY):
-            rows.append(delay(m, rows[-1]))
-            valids.append(delay_flag(m, valids[-1]))
-        # The four updates ahead of a read have not reached the RAM, so their scores are forwarded.
-        ahead = {
-            distance: delay(m, valids[distance] & (rows[distance] == self.row), name=f"same_as_{distance}")
-            for distance in range(1, self.LATENCY + 1)
-        }
+        forwarding = Forwarding(m, self.valid, self.row)
+        rows, valids, ahead = forwarding.addresses, forwarding.valids, forwarding.ahead
         score = Signal.like(self.score, name="score_q", reset_less=True)
         entry = Signal.like(self.entry, name="entry_q", reset_less=True)
 
-        # Stage 1: updates 3 and 4 ahead are done. The fourth wrote during this read, so that word is invalid.
-        older_score = delay(m, Mux(ahead[3], score, delay(m, score)), name="older_score")
-        older_entry = delay(m, entry.as_value(), 2, name="older_entry")
-        use_older, collided = (
-            delay(m, ahead[3] | ahead[4], name="use_older"),
-            delay(m, ahead[4], name="collided"),
-        )
-
-        # Stage 2: the word arrives, and the update 2 ahead is finished.
         allocating = delay(m, self.allocate, 2, name="allocating")
         current = Mux(stored.epoch == self.epoch, stored.score, 0)
-        forwarded = Mux(delay(m, ahead[2]), score, Mux(use_older, older_score, current))
-        old_score = delay(m, Mux(allocating, 0, forwarded), name="old_score")
+        old_score = forwarding.latest(current, score, cleared=allocating)
+        # An entry does not change during a search, so it is forwarded only when the RAM's word is invalid.
+        older_entry = delay(m, entry.as_value(), 2, name="older_entry")
+        collided = delay(m, ahead[4], name="collided")
         old_entry = delay(m, Mux(collided, older_entry, stored.entry.as_value()), name="old_entry")
-
-        # Stage 3: the update just ahead is finished.
-        follows = delay(m, ahead[1], 2, name="follows")
         m.d.sync += [
-            score.eq(Mux(follows, score, old_score) + delay(m, self.weight, 3, name="weight")),
+            score.eq(old_score + delay(m, self.weight, 3, name="weight")),
             entry.eq(Mux(delay(m, allocating), self.new_entry.as_value(), old_entry)),
         ]
 
@@ -101,5 +85,5 @@ class FrequencyCounters(Probed, wiring.Component):
             self.entry.eq(entry),
         ]
         self.probe(layout=layout, stored=stored, valids=valids, ahead=ahead)
-        self.probe(allocating=allocating, old_score=old_score, follows=follows, scratch_rams=[ram])
+        self.probe(allocating=allocating, old_score=old_score, scratch_rams=[ram])
         return m

@@ -13,26 +13,30 @@ from neural_cortex.hdl.lib.pipeline import Pipelined, delay, delay_flag, hold
 from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job, ranking_ports
-from ...selection import name_of, needs_sweep
+from ...selection import name_of
 from .column_memory import ColumnMemory
 from .contents import Image
 from .counters import entry_layout
 from .geometry import CHAINS, Geometry
 from .heads import HeadMemory
 from .intake import Intake
-from .lane import Lane
 from .maintenance import Maintenance, longest_job
 from .prober import Prober
-from .scrubber import Scrubber, scrubs_per_search
-from .selection import BestTracker, CounterSweep
+from .scrubber import scrubs_per_search
+from .shape import SweepShape, is_swept
 from .slots import PagedSlots, Slots
+from .sweep import CounterSweep
+from .tracker import BestTracker
 
 
 class ListEngine(Engine):
     """An engine that keeps columns as linked lists of postings, in lanes that work in parallel.
 
     A search takes a clock for each posting in its busiest lane, and about 45 more. With more than one rank,
-    or by Jaccard, a sweep of the counters follows. A write takes a clock for each place.
+    by Jaccard or with dense columns, a sweep of the counters follows, which the next search can overlap. A
+    write takes a clock for each place.
+
+    A dense column has lists too, which every job but a search uses as it does any others.
     """
 
     def __init__(self, config: IndexConfig, contents: Contents | None = None) -> None:
@@ -41,11 +45,12 @@ class ListEngine(Engine):
         # Only a corrupted link can make a search last this long. The search is then aborted.
         probes = geometry.places * (2 * config.radius + 1)
         self._time_limit = CHAINS * (config.lane_postings + 2 * probes) + scrubs_per_search(config) + 64
-        sweep = config.rows * (config.lanes + 1) + 256
+        shape = SweepShape.of(config)
+        sweep = shape.words * (shape.width + 1) + shape.bursts * min(config.longest, len(config.dense)) + 256
         searching = (2 << ceil_log2(self._time_limit)) + sweep
         super().__init__(
             config,
-            in_flight=1 if needs_sweep(config) else 2,
+            in_flight=2 * shape.banks if is_swept(config) else 2,
             setup_clocks=PagedSlots.setup_clocks if config.pooled else 0,
             patience=max(searching, longest_job(geometry)),
         )
@@ -58,9 +63,11 @@ class ListEngine(Engine):
         m.submodules.slots = slots = (
             PagedSlots(geometry, image and image.pool) if config.pooled else Slots(geometry)
         )
-        lanes = [Lane(geometry, image and image.lanes[index], self.scoring) for index in range(config.lanes)]
+        lanes = [ColumnMemory(geometry, image and image.lanes[index]) for index in range(config.lanes)]
         for index, lane in enumerate(lanes):
             m.submodules[f"lane{index}"] = lane
+        counting = (CounterSweep if is_swept(config) else BestTracker)(config, image, self.scoring)
+        m.submodules.counting = counting
 
         # The control moves on before a job ends, so the job and its entry are kept here.
         job = hold(m, self.job, self.idle)
@@ -83,7 +90,6 @@ class ListEngine(Engine):
             m.d.comb += [
                 lane.selected.eq(delay(m, wiping | (self.lane == index), name=f"selected{index}")),
                 lane.written_row.eq(self.row),
-                lane.new_entry.eq(entry),
             ]
 
         forward(m, self, intake, ("enable", "command", "request"))
@@ -96,27 +102,42 @@ class ListEngine(Engine):
             prober.radius.eq(Mux(Mux(self.idle, self.job == Job.WRITE, writing), 0, self.radius)),
         ]
         maintenance = self._add_maintenance(m, lanes, slots, job, begins)
+        m.d.comb += maintenance.size.eq(counting.size)
         m.d.comb += [
             slots.row.eq(self.row),
             slots.rewind.eq(begins[Job.SEARCH] | begins[Job.WRITE] | maintenance.rewind),
             slots.step.eq(prober.step | maintenance.step),
         ]
-        self._access_columns(m, lanes, prober, maintenance, slots, writing)
+        heads = self._access_columns(m, lanes, prober, maintenance, slots, writing)
 
         replayed = delay_flag(m, prober.active, name="was_active") & ~prober.active
         written = delay_flag(m, replayed & writing, prober.latency + HeadMemory.LATENCY - 1, name="written")
-        m.submodules.scrubber = scrubber = Scrubber(config)
+        forward(m, self, counting, ("row", *ranking_ports(config)))
         m.d.comb += [
-            scrubber.start.eq(self.start & (self.job == Job.SEARCH)),
-            scrubber.started.eq(begins[Job.SEARCH]),
-            scrubber.wiping.eq(maintenance.wiping),
-            prober.start.eq(scrubber.probing_starts | (self.start & (self.job == Job.WRITE))),
+            counting.start.eq(self.start & (self.job == Job.SEARCH)),
+            prober.start.eq(counting.probing_starts | (self.start & (self.job == Job.WRITE))),
+            counting.entry.eq(entry),
+            counting.postings.eq(Cat(lane.posting for lane in lanes)),
+            counting.walked.eq(self._await_lanes(m, lanes, replayed & ~writing)),
+            counting.selected.eq(Cat(lane.selected for lane in lanes)),
+            counting.write.eq(begins[Job.WRITE]),
+            counting.wiping.eq(maintenance.wiping),
         ]
-        walked = self._await_lanes(m, lanes, replayed & ~writing)
-        sweep = self._add_ranking(m, lanes, walked, begins, entry.size)
-        searched = walked if sweep is None else self.ranked
-        allocates = delay_flag(m, begins[Job.WRITE]) | maintenance.wiping
-        self._visit_counters(m, lanes, scrubber, sweep, allocates)
+        if is_swept(config):
+            m.d.comb += [
+                counting.radius.eq(self.radius),
+                counting.is_wipe.eq(wiping),
+                counting.wiped.eq(maintenance.count),
+            ]
+        if config.dense:
+            m.d.comb += [
+                counting.feature.eq(heads.feature),
+                counting.searches.eq(heads.access.probe),
+                counting.probed.eq(delay_flag(m, replayed & ~writing, prober.latency - 1, name="probed")),
+                counting.edit.eq(heads.access.write_link),
+                counting.holds_name.eq(heads.access.prepend),
+                heads.is_dense.eq(counting.is_dense),
+            ]
         if config.pooled:
             m.d.comb += [
                 slots.name.eq(self.name),
@@ -132,14 +153,15 @@ class ListEngine(Engine):
 
         busy = Signal()
         maintained = delay_flag(m, maintenance.busy) & ~maintenance.busy
-        m.d.sync += busy.eq(self.start | (busy & ~(written | searched | maintained)))
+        edited = delay_flag(m, written | maintained, counting.edit_clocks, name="edited")
+        m.d.sync += busy.eq(self.start | (busy & ~(edited | counting.searched)))
         m.d.comb += self.idle.eq(~busy)
         replays = self.start & self.job.matches(Job.SEARCH, Job.WRITE)
         m.d.sync += self.reading.eq(replays | (self.reading & ~replayed))
         return m
 
     def _add_maintenance(
-        self, m: Module, lanes: list[Lane], slots: Slots, job: Any, begins: Any
+        self, m: Module, lanes: list[ColumnMemory], slots: Slots, job: Any, begins: Any
     ) -> Maintenance:
         config, geometry = self.config, self._geometry
 
@@ -154,7 +176,7 @@ class ListEngine(Engine):
         )
         row = pointer[geometry.run_bits :]
         if config.pooled:
-            row = selected("owner_row", [lane.row for lane in lanes]).value
+            row = selected("owner_row", [lane.posting.row for lane in lanes]).value
         owner = name_of(m, config, row, self.lane)
         link_latency = HeadMemory.LATENCY + ColumnMemory.LINK_LATENCY + word.latency
         # A row is known at least a clock before its link, so the first stage of `owner` adds no latency.
@@ -175,19 +197,17 @@ class ListEngine(Engine):
             maintenance.name.eq(self.name),
             maintenance.owner.eq(owner.value),
         ]
-        if not config.ordered:
-            m.d.comb += maintenance.size.eq(selected("size", [lane.entry.size for lane in lanes]).value)
         return maintenance
 
     def _access_columns(
         self,
         m: Module,
-        lanes: list[Lane],
+        lanes: list[ColumnMemory],
         prober: Prober,
         maintenance: Maintenance,
         slots: Slots,
         writing: Any,
-    ) -> None:
+    ) -> HeadMemory:
         """Share the column memories between the prober and maintenance."""
         m.submodules.heads = heads = HeadMemory(self._geometry, self._image and self._image.heads)
         access = heads.access
@@ -215,8 +235,9 @@ class ListEngine(Engine):
             m.d.comb += [lane.access.eq(heads.lane_access), lane.head.eq(head)]
             m.d.comb += [lane.issued.eq(issued), lane.head_valid.eq(head_valid)]
         m.d.sync += prober.almost_full.eq(Cat(lane.almost_full for lane in lanes).any())
+        return heads
 
-    def _await_lanes(self, m: Module, lanes: list[Lane], replayed: Any) -> Any:
+    def _await_lanes(self, m: Module, lanes: list[ColumnMemory], replayed: Any) -> Any:
         """Returns a strobe for when every lane has followed its last link, or has been aborted."""
         timer = Signal(ceil_log2(self._time_limit) + 1)
         with m.If(self.idle):
@@ -234,39 +255,3 @@ class ListEngine(Engine):
         m.d.comb += walked.eq(draining & ~busy.value)
         m.d.sync += draining.eq(delay_flag(m, replayed, wait, name="replayed") | (draining & ~walked))
         return delay_flag(m, walked, lanes[0].row_latency)
-
-    def _add_ranking(
-        self, m: Module, lanes: list[Lane], walked: Any, begins: Any, size: Any
-    ) -> CounterSweep | None:
-        """Returns the sweep, if there is one, since it must read the counters."""
-        config = self.config
-        sweep = (
-            CounterSweep(config, self._image.top_row if self._image else 0) if needs_sweep(config) else None
-        )
-        m.submodules.ranking = ranking = sweep or BestTracker(config)
-        forward(m, self, ranking, ranking_ports(config))
-        m.d.comb += [ranking.sort_keys.eq(Cat(lane.sort_key for lane in lanes)), ranking.done.eq(walked)]
-        m.d.comb += ranking.size.eq(size)
-        if sweep is None:
-            m.d.comb += ranking.counted.eq(Cat(lane.counted for lane in lanes))
-        else:
-            m.d.comb += [
-                sweep.write.eq(begins[Job.WRITE]),
-                sweep.wipe.eq(begins[Job.WIPE]),
-                sweep.written_row.eq(self.row),
-                sweep.radius.eq(self.radius),
-            ]
-        return sweep
-
-    def _visit_counters(
-        self, m: Module, lanes: list[Lane], scrubber: Scrubber, sweep: CounterSweep | None, allocates: Any
-    ) -> None:
-        """Share the counters between the scrubber, the sweep and the name being written."""
-        visits, row = scrubber.valid | allocates, Mux(scrubber.valid, scrubber.row, self.row)
-        if sweep is not None:
-            visits, row = visits | sweep.read, Mux(sweep.read, sweep.row, row)
-        visit, row = delay_flag(m, visits, name="visit"), delay(m, row, name="visited_row")
-        allocate = delay_flag(m, allocates, name="allocate")
-        for lane in lanes:
-            m.d.comb += [lane.epoch.eq(scrubber.epoch), lane.allocate.eq(allocate)]
-            m.d.comb += [lane.visit.eq(visit), lane.visited_row.eq(row)]

@@ -19,6 +19,7 @@ class HeadMemory(Probed, wiring.Component):
 
     The column is `feature` of the region at `base`. After `LATENCY` clocks its `heads` appear, with `access`
     on `lane_access`. With `access.write_head`, `new_heads` is written a clock after that. It never stalls.
+    `is_dense`, a clock before `heads`, cancels a probe.
     """
 
     LATENCY = 1 + READ_LATENCY
@@ -31,6 +32,7 @@ class HeadMemory(Probed, wiring.Component):
                 "base": In(geometry.heads.base_shape),
                 "feature": In(range(geometry.config.columns)),
                 "access": In(geometry.access),
+                "is_dense": In(1),
                 "lane_access": Out(geometry.access),
                 "heads": Out(heads),
                 "new_heads": In(heads),
@@ -41,10 +43,12 @@ class HeadMemory(Probed, wiring.Component):
         m = Module()
         # The strobes have a reset, so that no access in the pipeline outlives one.
         m.d.comb += self.lane_access.eq(delay(m, self.access, self.LATENCY))
-        for strobe in ("probe", "write_link", "write_head"):
+        for strobe in ("write_link", "write_head"):
             m.d.comb += self.lane_access[strobe].eq(
                 delay_flag(m, self.access[strobe], self.LATENCY, name=strobe)
             )
+        probe = delay_flag(m, self.access.probe, self.LATENCY - 1, name="probe")
+        m.d.comb += self.lane_access.probe.eq(delay_flag(m, probe & ~self.is_dense, name="sparse_probe"))
 
         m.submodules.ram = ram = Ram(self.heads.shape().size, self._blocks.words, init=self._init)
         column = delay(m, self._blocks.address(self.base, self.feature), name="column")

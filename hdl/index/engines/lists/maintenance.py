@@ -11,11 +11,13 @@ from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...engine import Job, size_shape
 from .geometry import Geometry
+from .shape import SweepShape
 
 
 def _wipe_length(geometry: Geometry) -> int:
     config = geometry.config
-    return max(config.columns, config.rows, geometry.pages if config.pooled else 0)
+    pages = geometry.pages if config.pooled else 0
+    return max(config.columns, config.rows, pages, SweepShape.of(config).bitmap_words)
 
 
 def longest_job(geometry: Geometry) -> int:

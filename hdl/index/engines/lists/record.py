@@ -1,5 +1,6 @@
 """The list engine's record."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -7,19 +8,24 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.dense import tallest_columns
 from neural_cortex.golden.index.engines import LIST
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.hdl.devices.tiling import RamShape
 
-from ..cycles import chain_lengths, sweep_clocks
 from ..record import EngineRecord, bits_for
+from .shape import SweepShape, is_swept, most_dense_features
 
 if TYPE_CHECKING:
     from ...engine import Engine
 
-SEARCH_CLOCKS = 11
-"""Clocks from one search's last posting to the next one's first, without the comparator tree."""
+_DENSE_CHOICES = (32, 64, 128, 256, 512)
+_LEAST_SAVING = 0.2
+"""More dense columns are worth trying only if they hold this share of the postings that are left to read."""
+# The costs of simulation, in the time that following one posting takes.
+_COST_PER_SWEPT_NAME = 1
+_COST_OF_COMPILING_BITMAPS = 1 << 26
 
 
 class _Links(NamedTuple):
@@ -41,16 +47,26 @@ class _Links(NamedTuple):
         return cls(runs, config.regions * runs * run, pointer_bits + 1, max(pointer_bits, feature_bits) + 1)
 
 
-def _counter_bits(config: IndexConfig) -> int:
-    """A counter's epoch, score and size."""
-    return config.epoch_bits + config.max_score.bit_length() + config.longest.bit_length()
+def _counter_rams(config: IndexConfig) -> tuple[list[RamShape], list[RamShape]]:
+    """Each lane's, and those that the lanes share."""
+    score_bits, entry_bits = config.max_score.bit_length(), config.longest.bit_length() + config.context_bits
+    if not is_swept(config):
+        return [RamShape(config.epoch_bits + score_bits + entry_bits, config.rows)], []
+    shape, number_bits = SweepShape.of(config), bits_for(len(config.dense))
+    shared = [RamShape(shape.width * entry_bits, shape.words)]
+    if config.dense:
+        shared += [
+            RamShape(number_bits + 1, config.dense[-1] + 1),
+            RamShape(max(number_bits, 1), 2 << bits_for(most_dense_features(config))),
+            *[RamShape(shape.width, shape.bitmap_words)] * shape.slices,
+        ]
+    return [RamShape(shape.group * score_bits, shape.words)] * shape.banks, shared
 
 
 class ListRecord(EngineRecord):
     kind = LIST
     classifier_lanes = (16, 8, 4, 2, 1)
     pools_postings = True
-    lanes_are_copies = True
 
     def rtl(self, config: IndexConfig, contents: Contents | None) -> "Engine":
         from .engine import ListEngine
@@ -60,11 +76,9 @@ class ListRecord(EngineRecord):
     def rams(self, config: IndexConfig) -> list[RamShape]:
         links, feature_bits = _Links.of(config), bits_for(config.columns)
         places = config.regions if config.ordered else config.longest
-        lane = [
-            RamShape(links.link_bits, links.words, spram_able=True),
-            RamShape(_counter_bits(config) + config.context_bits, config.rows),
-        ]
-        shared = [
+        lane, shared = _counter_rams(config)
+        lane.append(RamShape(links.link_bits, links.words, spram_able=True))
+        shared += [
             RamShape(max(feature_bits + config.ordered, 1), 2 << bits_for(places)),
             RamShape(links.head_bits * config.lanes, config.regions * config.columns),
         ]
@@ -77,29 +91,42 @@ class ListRecord(EngineRecord):
         return shared + lane * config.lanes
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
-        from ...selection import needs_sweep
-        from .geometry import CHAINS
-        from .scrubber import FREE_SCRUBS, scrubs_per_search
+        from .cycles import query_cycles
 
-        chains = chain_lengths(config, stored, queries)
-        # A lane interleaves several chains, and starts the next in whichever time slot is free first.
-        free = np.zeros((len(queries), config.lanes, CHAINS), np.int64)
-        for clock, lengths in enumerate(chains.transpose(1, 0, 2)):
-            free.sort(axis=2)
-            first = free[:, :, 0]
-            free[:, :, 0] = np.where(lengths, np.maximum(first, clock) + CHAINS * lengths, first)
-        walk = np.maximum(free.max(axis=(1, 2)), queries.lengths * (2 * config.radius + 1))
-        scrubs = max(scrubs_per_search(config) - FREE_SCRUBS, 0)
-        clocks = walk + SEARCH_CLOCKS + bits_for(config.lanes) + scrubs
-        if needs_sweep(config):
-            clocks = clocks + sweep_clocks(config, len(stored), chains.sum(axis=(1, 2)))
-        # The next query arrives meanwhile. A set passes twice, because the repeat filter must be cleared.
-        return np.asarray(np.maximum(clocks, queries.lengths * (1 if config.ordered else 2)), np.float64)
+        return query_cycles(config, stored, queries)
 
     def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
         columns, postings = columns_and_postings_read(config, stored, queries, radius)
-        links = _Links.of(config)
-        return columns * config.lanes * links.head_bits + postings * (links.link_bits + _counter_bits(config))
+        links, ((counter, *_), shared) = _Links.of(config), _counter_rams(config)
+        bits = columns * config.lanes * links.head_bits + postings * (links.link_bits + counter.width)
+        if is_swept(config):
+            width = SweepShape.of(config).width
+            words, dense = -(-len(stored) // width), int(np.isin(queries.features, config.dense).sum())
+            bits += words * (len(queries) * (config.lanes * counter.width + shared[0].width) + dense * width)
+        return bits
+
+    def shapes(self, config: IndexConfig, stored: Patterns) -> list[IndexConfig]:
+        """With no dense columns, and then with more and more of the tallest."""
+        shapes = [replace(config, dense=())]
+        if config.ordered:
+            return shapes
+        left = columns_and_postings_read(shapes[0], stored, stored, 0)[1]
+        for count in _DENSE_CHOICES:
+            shape = replace(config, dense=tallest_columns(stored, count))
+            postings = columns_and_postings_read(shape, stored, stored, 0)[1]
+            if postings < (1 - _LEAST_SAVING) * left:
+                shapes.append(shape)
+                left = postings
+        return shapes
+
+    def lanes_are_copies(self, config: IndexConfig) -> bool:
+        # A sweep that reads several rows at once reads fewer when there are many lanes.
+        alone = replace(config, names=config.rows, lanes=1, postings=None)
+        return not (config.dense or (is_swept(config) and SweepShape.of(alone).group > 1))
+
+    def meets_board_clock(self, config: IndexConfig) -> bool:
+        return super().meets_board_clock(config) and not config.dense
 
     def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:
-        return postings
+        swept = searches * config.names * _COST_PER_SWEPT_NAME * is_swept(config)
+        return postings + swept + _COST_OF_COMPILING_BITMAPS * bool(config.dense)

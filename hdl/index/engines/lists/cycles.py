@@ -1,0 +1,69 @@
+"""The clocks that the list engine takes for queries that are offered back to back."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
+
+from ...selection import needs_sweep
+from ..cycles import chain_lengths
+from ..record import bits_for
+from .geometry import CHAINS
+from .scrubber import FREE_SCRUBS, scrubs_per_search
+from .shape import SEARCH_CLOCKS, SweepShape, is_swept
+
+_UNMARKING_CLOCKS = 7
+"""What the repeat filter adds between two sets, besides a clock for each feature that it clears."""
+
+
+def query_cycles(config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
+    sparse = Patterns(stored.offsets, np.where(np.isin(stored.features, config.dense), GAP, stored.features))
+    chains = chain_lengths(config, sparse, queries)
+    probes = queries.lengths * (2 * config.radius + 1)
+    counting = np.maximum(_walk_clocks(chains), probes) + SEARCH_CLOCKS + bits_for(config.lanes)
+    # The next query arrives meanwhile. A set passes twice, because the repeat filter must be cleared.
+    arriving = queries.lengths if config.ordered else 2 * queries.lengths + _UNMARKING_CLOCKS
+    if is_swept(config):
+        return _with_sweep(config, stored, queries, counting + 1, arriving)
+    scrubs = max(scrubs_per_search(config) - FREE_SCRUBS, 0)
+    return np.asarray(np.maximum(counting + scrubs, arriving), np.float64)
+
+
+def _walk_clocks(chains: Integers) -> Integers:
+    """A lane interleaves several chains, and starts the next in whichever time slot is free first."""
+    queries, _, lanes = chains.shape
+    free = np.zeros((queries, lanes, CHAINS), np.int64)
+    for clock, lengths in enumerate(chains.transpose(1, 0, 2)):
+        free.sort(axis=2)
+        first = free[:, :, 0]
+        free[:, :, 0] = np.where(lengths, np.maximum(first, clock) + CHAINS * lengths, first)
+    clocks: Integers = free.max(axis=(1, 2))
+    return clocks
+
+
+def _with_sweep(
+    config: IndexConfig, stored: Patterns, queries: Patterns, counting: Integers, arriving: Integers
+) -> NDArray[np.float64]:
+    """Follow the queries through the stages, each of which waits for the one before it and for a bank."""
+    shape = SweepShape.of(config)
+    words = max(-(-len(stored) // shape.width), 1)
+    later_bursts, last_words = divmod(words - 1, shape.slices)
+    dense = np.bincount(queries.owners, np.isin(queries.features, config.dense), len(queries))
+    reading = later_bursts * np.maximum(dense, shape.slices) + last_words + 1
+    sweeping = np.maximum(reading, _ranking_clocks(config, len(stored), words))
+
+    ends, arrived, start, counted = [0.0] * shape.banks, 0.0, 0.0, 0.0
+    # The queries pass twice, so that the time to fill the pipeline is left out.
+    for arrival, count, columns, sweep in 2 * np.c_[arriving, counting, dense, sweeping].tolist():
+        arrived = max(arrived + arrival, start)
+        start = max(arrived, counted, ends[-shape.banks] + 1)
+        counted = start + count
+        # The first burst's dense columns are added while the last burst of the query before is read.
+        ends.append(max(counted - 1, ends[-1] + max(columns - last_words, 0)) + sweep)
+    return np.diff(ends)[-len(queries) :]
+
+
+def _ranking_clocks(config: IndexConfig, names: int, words: int) -> float:
+    """In random order, the n-th name enters a top k with probability k / n, and takes a clock if it does."""
+    return words + float(np.minimum(config.ranks / np.arange(1, names + 1), 1).sum()) * needs_sweep(config)

@@ -1,0 +1,64 @@
+"""How wide a sweep of the counters is, and how much of it overlaps the next search. It needs no Amaranth."""
+
+from typing import NamedTuple
+
+from neural_cortex.golden.index.config import IndexConfig
+
+from ..record import bits_for
+
+SEARCH_CLOCKS = 11
+"""Clocks from one search's last posting to the next one's first, without the comparator tree."""
+_MOST_GROUPED = 4
+_MOST_NAMES_A_CLOCK = 32
+_MOST_SLICES = 16
+_BITS_PER_SLICE = 1 << 14  # what one block RAM holds
+
+
+class SweepShape(NamedTuple):
+    """A sweep reads one word of every lane's counters a clock, which is `width` consecutive names."""
+
+    group: int
+    """Rows in a word, a power of two."""
+    width: int
+    words: int
+    banks: int
+    """Copies of the counters. With two, one is swept while the next search counts in the other."""
+    slices: int
+    """Words whose dense columns are counted together, a power of two. They are swept in one burst."""
+    bursts: int
+    bitmap_words: int
+    """The depth of a slice's memory, which has every dense column for each burst."""
+
+    @classmethod
+    def of(cls, config: IndexConfig) -> "SweepShape":
+        counting, group = _usual_counting_clocks(config), 1
+        while config.rows > group * counting and 2 * group <= min(
+            _MOST_GROUPED, _MOST_NAMES_A_CLOCK // config.lanes
+        ):
+            group *= 2
+        words, dense = -(-config.rows // group), len(config.dense)
+        # A second bank is not worth its memory if counting takes much longer than the sweep.
+        banks = 2 if counting <= 4 * (words + SEARCH_CLOCKS) or not config.ordered else 1
+        # More slices than a query has dense features would only wait for the sweep.
+        blocks = max(dense * config.names // _BITS_PER_SLICE, 2)
+        slices = 1 << bits_for(min(_MOST_SLICES, blocks, words, max(most_dense_features(config), 1)))
+        bursts = -(-words // slices)
+        bitmap_words = (bursts - 1 << bits_for(dense)) + dense if dense else 0
+        return cls(group, group * config.lanes, words, banks, slices, bursts, bitmap_words)
+
+
+def is_swept(config: IndexConfig) -> bool:
+    """Whether a search ends with a sweep. Otherwise the best name is tracked as postings are counted."""
+    return config.ranks > 1 or config.rank == "jaccard" or bool(config.dense)
+
+
+def most_dense_features(config: IndexConfig) -> int:
+    return min(config.longest, len(config.dense))
+
+
+def _usual_counting_clocks(config: IndexConfig) -> int:
+    """For a set of half the largest size with few postings, or for vectors with evenly spread features."""
+    if not config.ordered:
+        return SEARCH_CLOCKS + config.longest // 2
+    probes = config.regions * (2 * config.radius + 1)
+    return SEARCH_CLOCKS + max(probes, probes * config.rows // config.columns)
