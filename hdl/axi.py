@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from amaranth import ClockDomain, Module, Mux
-from amaranth.lib import wiring
+from amaranth import Cat, ClockDomain, Module, Mux, Signal
+from amaranth.lib import data, fifo, wiring
 from amaranth.lib.wiring import In, Out
 
+from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.config import Contents
+from neural_cortex.golden.index.codes import PATTERN_OPS
 from neural_cortex.golden.layout import LIMB_BITS, Layout
 
-from .buses.register_map import ADDRESS_BITS, REGISTER_BITS
+from .buses.axi_lite import AxiLiteAdapter, axi_lite_signature
 from .buses.registers import RegisterBlock
 from .core import Core
-from .lib.retention import RetainingCore
 
-OKAY, SLVERR = 0, 2
+_ROWS_IN_FLIGHT = 16
 
 
 def tdata_bits(layout: Layout) -> int:
@@ -22,47 +23,32 @@ def tdata_bits(layout: Layout) -> int:
     return LIMB_BITS << (layout.limbs - 1).bit_length()
 
 
-def _stream(layout: Layout) -> Any:
-    return wiring.Signature(
-        {"tdata": Out(tdata_bits(layout)), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)}
-    )
-
-
-def _lite() -> Any:
-    """The AXI4-Lite signature, with the directions that the manager sees."""
-    channels = {
-        "aw": (Out, In, {"addr": ADDRESS_BITS, "prot": 3}),
-        "w": (Out, In, {"data": REGISTER_BITS, "strb": REGISTER_BITS // 8}),
-        "b": (In, Out, {"resp": 2}),
-        "ar": (Out, In, {"addr": ADDRESS_BITS, "prot": 3}),
-        "r": (In, Out, {"data": REGISTER_BITS, "resp": 2}),
-    }
-    members: dict[str, Any] = {}
-    for channel, (forward, backward, widths) in channels.items():
-        members |= {channel + name: forward(width) for name, width in {**widths, "valid": 1}.items()}
-        members[f"{channel}ready"] = backward(1)
-    return wiring.Signature(members)
+def _stream(bits: int, **more: wiring.Member) -> Any:
+    return wiring.Signature({"tdata": Out(bits), **more, "tlast": Out(1), "tvalid": Out(1), "tready": In(1)})
 
 
 class AxiCore(wiring.Component):
     """A core and its registers behind AXI4-Stream and AXI4-Lite, in the domain of `aclk` and `aresetn`.
 
-    `contents` are those that `core` was built with. A core from `make_core` knows its own.
+    `contents` and `encoder` are from the state that `core` was built with. A core from `make_core` knows its
+    contents, and one from `make_counting_core` also has the registers for names used and free.
     `tdata` is the core's word, padded with zeros, and the streams add no latency. A command beat ends its
     operation if it has `tlast` or its own `last` bit, so that one DMA transfer can carry many operations.
     """
 
-    def __init__(self, core: Core, contents: Contents | None = None) -> None:
+    def __init__(
+        self, core: Core, contents: Contents | None = None, encoder: dict[str, Any] | None = None
+    ) -> None:
         self.config = core.config
-        self._retains = isinstance(core, RetainingCore)
-        self._registers = RegisterBlock(core, contents)
+        self._registers = RegisterBlock(core, contents, encoder)
+        commands, results = self._stream_signatures()
         super().__init__(
             {
                 "aclk": In(1),
                 "aresetn": In(1),
-                "s_axis": In(_stream(core.config.command_layout)),
-                "m_axis": Out(_stream(core.config.result_layout)),
-                "s_axil": In(_lite()),
+                "s_axis": In(commands),
+                "m_axis": Out(results),
+                "s_axil": In(axi_lite_signature()),
             }
         )
 
@@ -71,8 +57,16 @@ class AxiCore(wiring.Component):
         m.domains.sync = domain = ClockDomain(local=True)
         m.d.comb += [domain.clk.eq(self.aclk), domain.rst.eq(~self.aresetn)]
         self._registers.attach(m)
+        m.submodules.adapter = adapter = AxiLiteAdapter()
+        wiring.connect(m, wiring.flipped(self.s_axil), adapter.bus)
+        wiring.connect(m, adapter.access, self._registers.access)
+        self._add_streams(m, self._registers.command, self._registers.result)
+        return m
 
-        command, result = self._registers.command, self._registers.result
+    def _stream_signatures(self) -> tuple[Any, Any]:
+        return _stream(tdata_bits(self.config.command_layout)), _stream(tdata_bits(self.config.result_layout))
+
+    def _add_streams(self, m: Module, command: Any, result: Any) -> None:
         m.d.comb += [
             command.payload.eq(self.s_axis.tdata),
             command.payload.last.eq(self.s_axis.tlast | self.s_axis.tdata[0]),
@@ -84,24 +78,44 @@ class AxiCore(wiring.Component):
             result.ready.eq(self.m_axis.tready),
         ]
 
-        bus, read, write = self.s_axil, self._registers.read, self._registers.write
-        m.d.comb += [bus.arready.eq(~bus.rvalid), read.address.eq(bus.araddr)]
-        with m.If(bus.rready):
-            m.d.sync += bus.rvalid.eq(0)
-        with m.If(bus.arvalid & bus.arready):
-            m.d.sync += [
-                bus.rvalid.eq(1),
-                bus.rdata.eq(read.data),
-                bus.rresp.eq(Mux(read.error, SLVERR, OKAY)),
-            ]
 
-        # The manager's data is undefined during reset, and must not reach a setting that outlasts it.
-        strobes = Mux(self.aresetn, bus.wstrb, 0) if self._retains else bus.wstrb
-        m.d.comb += [write.address.eq(bus.awaddr), write.data.eq(bus.wdata), write.strobes.eq(strobes)]
-        m.d.sync += write.enable.eq(bus.awvalid & bus.wvalid & ~bus.bvalid & ~write.enable)
-        m.d.comb += [bus.awready.eq(write.enable), bus.wready.eq(write.enable)]
-        with m.If(bus.bready):
-            m.d.sync += bus.bvalid.eq(0)
-        with m.If(write.enable):
-            m.d.sync += [bus.bvalid.eq(1), bus.bresp.eq(Mux(write.error, SLVERR, OKAY))]
-        return m
+class AxiClassifier(AxiCore):
+    """A classifier block on AXI: a packet of raw samples in, and a packet with a word for each row out.
+
+    A row ends after a sample for each of the encoder's inputs, or at `tlast`. `s_axis.tuser` holds the `op`
+    and the `label`, and is 0 for a query. An operation with no pattern is one beat, with its argument in
+    `tdata`. The answer to a packet's last row has `tlast`, and `m_axis.tuser` holds each answer's name.
+    """
+
+    config: ClassifierConfig
+
+    def _stream_signatures(self) -> tuple[Any, Any]:
+        user = data.StructLayout({name: self.config.sample_layout[name].width for name in ("op", "label")})
+        name_bits = max(self.config.result_layout["name"].width, 1)
+        return _stream(self.config.encoder.sample_bits, tuser=Out(user)), _stream(
+            LIMB_BITS, tuser=Out(name_bits)
+        )
+
+    def _add_streams(self, m: Module, command: Any, result: Any) -> None:
+        samples, answers, beat = self.s_axis, self.m_axis, command.payload
+        m.submodules.packet_ends = packet_ends = fifo.SyncFIFO(width=1, depth=_ROWS_IN_FLIGHT)
+        inputs = len(self.config.encoder.inputs)
+        column = Signal(range(inputs))
+        with m.If(command.valid & command.ready):
+            m.d.sync += column.eq(Mux(beat.last, 0, column + 1))
+        m.d.comb += [
+            beat.last.eq(samples.tlast | (column == inputs - 1) | ~samples.tuser.op.matches(*PATTERN_OPS)),
+            Cat(beat.op, beat.label).eq(samples.tuser),
+            beat.argument.eq(Mux(samples.tdata[len(beat.argument) :].any(), -1, samples.tdata)),
+            beat.value.eq(samples.tdata),
+            command.valid.eq(samples.tvalid & packet_ends.w_rdy),
+            samples.tready.eq(command.ready & packet_ends.w_rdy),
+            packet_ends.w_data.eq(samples.tlast),
+            packet_ends.w_en.eq(command.valid & command.ready & beat.last),
+            packet_ends.r_en.eq(result.valid & result.ready),
+            answers.tdata.eq(result.payload.as_value()[: self.config.answer_layout.width]),
+            answers.tuser.eq(result.payload.name),
+            answers.tlast.eq(packet_ends.r_data),
+            answers.tvalid.eq(result.valid),
+            result.ready.eq(answers.tready),
+        ]

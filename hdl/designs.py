@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from neural_cortex.golden.config import Config, Contents
+from neural_cortex.golden.state import State
 
 from .core import Core
 from .hierarchy.core import HierarchyCore
@@ -31,6 +32,15 @@ DESIGNS = {
     "hierarchy": Design(HierarchyCore, check_index_sizes),
     "images": Design(ImageCore, check_index_sizes),
 }
+
+
+def parts_of(design: Config | State) -> tuple[Config, Contents | None, dict[str, Any] | None]:
+    """The configuration, the contents and the saved encoder of a blank or a trained design."""
+    return (
+        (design.config, design.contents, design.encoder)
+        if isinstance(design, State)
+        else (design, None, None)
+    )
 
 
 def make_core(

@@ -13,7 +13,7 @@ from ..output import notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "config", "--load")
+    options.add(parser, "config", "--load", "--names")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
     parser.add_argument(
         "--name",
@@ -25,7 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--bus",
         choices=BUSES,
         default="native",
-        help="valid/ready streams, or AXI4-Stream with AXI4-Lite registers (default: %(default)s)",
+        help="valid/ready streams, AXI4-Stream with AXI4-Lite registers, or a memory-mapped peripheral on "
+        "AXI4-Lite or Wishbone (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--bus-clock",
+        action="store_true",
+        help="give a memory-mapped bus a clock that is separate from the core's",
     )
 
 
@@ -33,8 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     config, state = options.config_and_state(arguments)
     if config is None:
         raise InputError("give CONFIG, or a saved state with --load")
-    for path in write_verilog(
-        state or config, arguments.output, name=arguments.name, bus=arguments.bus, notice=notice
-    ):
+    chosen = {"name": arguments.name, "bus": arguments.bus, "bus_clock": arguments.bus_clock}
+    for path in write_verilog(state or config, arguments.output, **chosen, notice=notice):
         print(path)
     return 0

@@ -10,25 +10,43 @@ from neural_cortex.golden.config import Contents
 
 from ..core import Core
 from ..lib.retention import RetainingCore
-from .register_map import ADDRESS_BITS, IDENTITY, REGISTER_BITS, fingerprint, register_map
+from .access import ACCESS, Decoder
+from .register_map import IDENTITY, REGISTER_BITS, fingerprint, names_of, register_map
 
 _IN_FLIGHT_BITS = 16
+
+
+def backlog_signature(bits: int) -> wiring.Signature:
+    """What a queue in front of the register block tells it, and is told."""
+    return wiring.Signature(
+        {"operations": Out(bits), "busy": Out(1), "core_busy": In(1), "setting_refused": In(1)}
+    )
 
 
 class RegisterBlock(wiring.Component):
     """A core's registers. Its streams pass through with no latency, to be counted and to carry settings.
 
-    `read` and `write` take byte addresses, and answer on the same clock. A write takes effect on a clock
-    with `enable`, unless it gets `error`, so a bus never waits on the streams. The block then sends the core
-    the command for that setting, between two operations, and drops its result. The registers also follow
-    setting commands that arrive on the stream.
+    Each access is answered on its first clock, so a bus never waits on the streams. After a write to a
+    setting, the block sends the core the command for it, between two operations, and drops its result. The
+    registers also follow setting commands that arrive on the stream.
 
-    `contents` are those that `core` was built with. A bus adapter calls `attach` to add both to its module.
+    With `backlog_bits` a queue is in front, and the operations in it keep the old setting. The block
+    remembers only one such place in the queue, so it refuses a setting that would need a second.
+
+    `contents` and `encoder` are from the state that `core` was built with. A top module calls `attach` to add
+    the block and the core.
     """
 
-    def __init__(self, core: Core, contents: Contents | None = None) -> None:
+    def __init__(
+        self,
+        core: Core,
+        contents: Contents | None = None,
+        encoder: dict[str, Any] | None = None,
+        *,
+        backlog_bits: int = 0,
+    ) -> None:
         self._core, self._config = core, core.config
-        config, retains = core.config, isinstance(core, RetainingCore)
+        config, retains = core.config, isinstance(core, RetainingCore) or contents is not None
         if isinstance(core, RetainingCore):
             contents = core.contents
         self._values = [
@@ -38,53 +56,61 @@ class RegisterBlock(wiring.Component):
         # A reset may fall between a write and its command, so a retaining core is sent every setting again.
         unsent = [Signal(init=retains, name=f"{setting.name}_unsent") for setting in config.settings]
         self._settings = list(zip(config.settings, self._values, unsent, strict=True))
-        self._word_addresses = {register.name: register.address >> 2 for register in register_map(config)}
-        access = {"address": Out(ADDRESS_BITS), "error": In(1)}
-        written = {"data": Out(REGISTER_BITS), "strobes": Out(REGISTER_BITS // 8), "enable": Out(1)}
+        self._unsent = Cat(unsent).any()
+        self._ahead = Signal(backlog_bits, name="ahead_of_setting")
+        self._fingerprint = fingerprint(config, encoder)
+        # A trained core relies on initial values, so only a blank one must be told of power-on.
+        self._follows_power_on = isinstance(core, RetainingCore) and contents is None
         streams = core.signature.members
         super().__init__(
             {
                 "command": streams["command"],
                 "result": streams["result"],
-                "read": In(wiring.Signature(access | {"data": In(REGISTER_BITS)})),
-                "write": In(wiring.Signature(access | written)),
+                "access": In(ACCESS),
                 "core_command": streams["command"].flip(),
                 "core_result": streams["result"].flip(),
                 "power_on_reset": In(1),
+                **({"names_used": streams["names_used"].flip()} if "names_used" in streams else {}),
+                **({"backlog": In(backlog_signature(backlog_bits))} if backlog_bits else {}),
             }
         )
 
     def attach(self, m: Module) -> None:
-        m.submodules.core, m.submodules.registers = self._core, self
-        wiring.connect(m, self.core_command, self._core.command)
-        wiring.connect(m, self._core.result, self.core_result)
-        if isinstance(self._core, RetainingCore):
-            m.d.comb += self.power_on_reset.eq(self._core.power_on_reset)
+        core: Any = self._core
+        m.submodules.core, m.submodules.registers = core, self
+        wiring.connect(m, self.core_command, core.command)
+        wiring.connect(m, core.result, self.core_result)
+        m.d.comb += self.power_on_reset.eq(core.power_on_reset if self._follows_power_on else 0)
+        if "names_used" in self.signature.members:
+            m.d.comb += self.names_used.eq(core.names_used)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        busy = Signal()
+        decoder = Decoder(m, self.access, register_map(self._config))
         clear = Signal()
-        self._add_streams(m, busy)
+        busy = self._add_streams(m)
+        if "backlog" in self.signature.members:
+            m.d.comb += self.backlog.core_busy.eq(busy)
+            busy |= self.backlog.busy
         readable = {
             "identity": IDENTITY,
-            "fingerprint": fingerprint(self._config),
+            "fingerprint": self._fingerprint,
             "busy": busy,
             **self._add_counters(m, busy, clear),
             **{f"setting_{setting.name}": value for setting, value, _ in self._settings},
         }
-        with m.Switch(self.read.address[2:]):
-            for name, value in readable.items():
-                with m.Case(self._word_addresses[name]):
-                    m.d.comb += self.read.data.eq(value)
-            with m.Default():
-                m.d.comb += self.read.error.eq(1)
-        self._add_writes(m, clear)
+        if "names_used" in self.signature.members:
+            free = Signal.like(self.names_used, name="names_free")
+            m.d.comb += free.eq(names_of(self._config) - self.names_used)
+            readable |= {"names_used": self.names_used, "names_free": free}
+        decoder.add_readable(readable)
+        self._add_writes(m, decoder, clear)
         with m.If(self.power_on_reset):
             m.d.sync += [value.eq(value.init) for value in self._values]
         return m
 
-    def _add_streams(self, m: Module, busy: Any) -> None:
+    def _add_streams(self, m: Module) -> Any:
+        """Pass the streams through, with settings between operations. Returns whether the core is busy."""
         command, result, source, sink = self.core_command, self.core_result, self.command, self.result
         beat, injected = source.payload, Signal(source.payload.shape())
 
@@ -93,9 +119,9 @@ class RegisterBlock(wiring.Component):
         injecting = Signal()
         dropping = Signal()
         passing = Signal()
-        unsent = Cat(is_unsent for *_, is_unsent in self._settings).any()
+        setting_is_next = self._unsent & ~self._ahead.any()
         m.d.comb += [
-            passing.eq(under_way | ~(unsent | injecting)),
+            passing.eq(under_way | ~(setting_is_next | injecting)),
             command.valid.eq(injecting | passing & source.valid),
             command.payload.eq(Mux(injecting, injected, beat)),
             source.ready.eq(passing & command.ready),
@@ -109,7 +135,15 @@ class RegisterBlock(wiring.Component):
             m.d.sync += under_way.eq(~taken)
         in_flight = Signal(_IN_FLIGHT_BITS)
         m.d.sync += in_flight.eq(in_flight + taken - (answered & ~dropping))
-        m.d.comb += busy.eq(under_way | (in_flight != 0) | unsent | dropping)
+        with m.If(taken & self._ahead.any()):
+            m.d.sync += self._ahead.eq(self._ahead - 1)
+
+        # A core takes no command until it has wiped its memories, or finished what a reset interrupted.
+        starting = Signal(init=1)
+        with m.If(command.ready):
+            m.d.sync += starting.eq(0)
+        busy = Signal(name="core_busy")
+        m.d.comb += busy.eq(starting | under_way | (in_flight != 0) | self._unsent | dropping)
 
         # In a hierarchy the registers hold the top level's settings.
         at_top = taken & (beat.depth == 0) if "depth" in beat.shape().members else taken
@@ -122,11 +156,12 @@ class RegisterBlock(wiring.Component):
             m.d.sync += injecting.eq(0)
         with m.If(answered):
             m.d.sync += dropping.eq(0)
-        with m.If(unsent & ~under_way & (in_flight == 0) & ~dropping & ~self.power_on_reset):
+        with m.If(setting_is_next & ~under_way & (in_flight == 0) & ~dropping & ~self.power_on_reset):
             m.d.sync += [injecting.eq(1), dropping.eq(1), injected.last.eq(1)]
             for place, (setting, value, is_unsent) in enumerate(self._settings):
                 with (m.Elif if place else m.If)(is_unsent):
                     m.d.sync += [injected.op.eq(setting.op), injected.argument.eq(value), is_unsent.eq(0)]
+        return busy
 
     def _add_counters(self, m: Module, busy: Any, clear: Any) -> dict[str, Any]:
         source, sink = self.command, self.result
@@ -153,20 +188,31 @@ class RegisterBlock(wiring.Component):
                 m.d.sync += counters[name].eq(counters[name] + 1)
         return counters
 
-    def _add_writes(self, m: Module, clear: Any) -> None:
-        write = self.write
-        strobed = Cat(strobe.replicate(8) for strobe in write.strobes)
-        m.d.comb += write.error.eq(1)
+    def _add_writes(self, m: Module, decoder: Decoder, clear: Any) -> None:
+        request = self.access.request
         m.d.sync += clear.eq(0)
-        with m.If(write.enable), m.Switch(write.address[2:]):
-            with m.Case(self._word_addresses["clear_counters"]):
-                m.d.comb += write.error.eq(0)
-                m.d.sync += clear.eq(write.data[0] & write.strobes[0])
-            for setting, value, unsent in self._settings:
-                written = write.data & strobed | value & ~strobed
-                with (
-                    m.Case(self._word_addresses[f"setting_{setting.name}"]),
-                    m.If(written <= setting.maximum),
-                ):
-                    m.d.comb += write.error.eq(0)
+        with m.If(decoder.writes("clear_counters")):
+            decoder.accept()
+            m.d.sync += clear.eq(request.data[0] & request.strobes[0])
+
+        strobed = Cat(strobe.replicate(8) for strobe in request.strobes)
+        offered = Signal(name="setting_offered")
+        crowded = Signal()
+        for setting, value, unsent in self._settings:
+            written = request.data & strobed | value & ~strobed
+            with m.If(decoder.writes(f"setting_{setting.name}") & (written <= setting.maximum)):
+                m.d.comb += offered.eq(1)
+                with m.If(~crowded):
+                    decoder.accept()
                     m.d.sync += [value.eq(written), unsent.eq(1)]
+
+        if "backlog" in self.signature.members:
+            queued, taken = self.backlog.operations, self.command.valid & self.command.ready
+            m.d.comb += [
+                crowded.eq(self._unsent & (queued != self._ahead)),
+                self.backlog.setting_refused.eq(offered & crowded),
+            ]
+            with m.If(queued == 0):  # An abort empties the queue without passing its operations on.
+                m.d.sync += self._ahead.eq(0)
+            with m.Elif(offered & ~crowded):
+                m.d.sync += self._ahead.eq(queued - (taken & self.command.payload.last))

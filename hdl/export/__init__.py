@@ -3,20 +3,27 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from neural_cortex.golden.config import Contents
+from neural_cortex.golden.classifier.config import ClassifierConfig
+from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_to_toml
-from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.layout import LIMB_BITS, Words
+from neural_cortex.golden.errors import InputError, one_of
+from neural_cortex.golden.layout import LIMB_BITS
+from neural_cortex.golden.state import State
 
 from .. import netlist
 from ..buses import register_map as registers
-from ..core import Core
-from .buses import BUSES
-from .encoder import encoder_values
+from ..buses.crossing import RESET_WAIT
+from ..classifier.core import ClassifierCore, row_latency
+from ..designs import parts_of
+from .bench import BenchVectors, packet_beats, register_accesses, stream_beats
+from .buses import BUSES, Streams
+from .datasheet import Latency, accepted_opcodes, markdown_text
+from .encoder import encoder_values, encoder_verilog
+from .instance import CoreInstance
 from .names import DEFAULT_NAME, check_name
 from .ports import list_ports
 
@@ -28,61 +35,57 @@ _TEMPLATES = {
     "_example.v": "example.v.j2",
     "_tb.v": "testbench.v.j2",
 }
-
-
-class Latency(NamedTuple):
-    """The range of clocks measured from an operation's first beat to its result's last beat, inclusive."""
-
-    op: str
-    status: str
-    fewest: int
-    most: int
+_BLOCK_TEMPLATES = {"_classifier.v": "classifier.v.j2", "_encoder.v": "encoder.v.j2"}
 
 
 class Deliverable:
-    """The files for `core` as top module `name`. `contents` and `encoder` are from its saved state."""
+    """The files for a blank or a trained design as top module `name`."""
 
     def __init__(
         self,
-        core: Core,
+        design: Config | State,
         name: str = DEFAULT_NAME,
         bus: str = "native",
-        contents: Contents | None = None,
-        encoder: dict[str, Any] | None = None,
+        *,
+        bus_clock: bool = False,
     ) -> None:
-        check_name(name)
-        if bus not in BUSES:
-            raise InputError(f"the bus must be {' or '.join(BUSES)}, not {bus!r}")
-        self._core, self._name, self._bus, self._contents, self._encoder = core, name, bus, contents, encoder
-        self._top = BUSES[bus].top(core, contents)
+        self._bus = BUSES[one_of("the bus", bus, tuple(BUSES))]
+        check_name(name, self._bus)
+        if bus_clock and not self._bus.mapped:
+            mapped = " or ".join(key for key, each in BUSES.items() if each.mapped)
+            raise InputError(f"a separate clock for the bus needs the bus {mapped}, not {bus}")
+        self._design, self._name, self._bus_name, self._bus_clock = design, name, bus, bus_clock
+        self._config, self._contents, self._encoder = parts_of(design)
+        self.classifier = ClassifierConfig.of(self._config, self._encoder)
+        self._registers = registers.register_map(self._config, self._encoder, mapped=bool(self._bus.mapped))
 
-    def files(self, commands: Words, results: Words, latencies: Sequence[Latency] = ()) -> dict[str, str]:
-        """Each file's text by its name. The testbench sends `commands` and expects `results`."""
-        config, bus = self._core.config, BUSES[self._bus]
+    def files(self, vectors: BenchVectors, latencies: Sequence[Latency] = ()) -> dict[str, str]:
+        """Each file's text by its name."""
+        config, contents, bus = self._config, self._contents, self._bus
         layouts = {"command": config.command_layout, "result": config.result_layout}
-        encoder = encoder_values(self._encoder, config, self._name)
         values = {
             "name": self._name,
             "version": version("neural-cortex"),
             "config": config,
             "toml": config_to_toml(config).strip(),
-            "fingerprint": registers.fingerprint(config),
+            "fingerprint": registers.fingerprint(config, self._encoder),
             "identity": registers.IDENTITY,
             "bus": bus,
-            "bus_name": self._bus,
-            "preloaded": self._contents is not None,
-            "retains": config.retains(self._contents),
-            "starting_settings": config.starting_settings(self._contents),
-            "patience": self._core.patience,
-            "ports": list_ports(self._top, bus),
+            "bus_name": self._bus_name,
+            "bus_clock": self._bus_clock,
+            "contents": contents,
+            "preloaded": contents is not None,
+            "retains": config.retains(contents),
+            "starting_settings": config.starting_settings(contents),
             "layouts": layouts,
             "limbs": {key: -(-bus.word_bits(word) // LIMB_BITS) for key, word in layouts.items()},
-            "registers": registers.register_map(config) if bus.registers else [],
+            "opcodes": accepted_opcodes(config),
+            "registers": self._registers if bus.registers else [],
             "latencies": latencies,
-            "vectors": {"command": _hexadecimal(commands), "result": _hexadecimal(results)},
-            "encoder_files": [f"{self._name}_encoder.v"] if encoder else [],
-            "encoder": encoder,
-            "verilog": netlist.to_verilog(self._top, self._name),
+            "classifier": self.classifier,
+            "row_latency": row_latency(self.classifier) if self.classifier else 0,
+            "encoder": encoder_values(self.classifier.encoder) if self.classifier else None,
+            **(self._stream_values(bus.streams, vectors) if bus.streams else self._mapped_values(vectors)),
         }
         templates = Environment(
             loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -91,12 +94,45 @@ class Deliverable:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        chosen = _TEMPLATES | ({"_encoder.v": "encoder.v.j2"} if encoder else {})
+        templates.filters["markdown"] = markdown_text
+        chosen = _TEMPLATES | (_BLOCK_TEMPLATES if values["block"] else {})
         return {
             self._name + ending: templates.get_template(template).render(values)
             for ending, template in chosen.items()
         }
 
+    def _top_values(self, top: Any, module: str, meanings: Any) -> dict[str, Any]:
+        ports = list_ports(top, meanings)
+        return {"module": module, "ports": ports, "verilog": netlist.to_verilog(top, module)}
 
-def _hexadecimal(words: Words) -> list[str]:
-    return [word.tobytes().hex().lstrip("0") or "0" for word in words[:, ::-1].astype(">u4")]
+    def _stream_values(self, streams: Streams, vectors: BenchVectors) -> dict[str, Any]:
+        """The top module is the core. A classifier is a `block` of its own, with the core inside."""
+        name, saved = self._name, (self._contents, self._encoder)
+        core = streams.make_core(self._config, self._contents)
+        top = self._top_values(streams.top(core, *saved), name, self._bus.meanings)
+        top |= {"patience": core.patience, "beats": stream_beats(vectors.operations)}
+        if not (self.classifier and vectors.rows):
+            return top | {"top": top, "block": None}
+        inner = ClassifierCore(self.classifier, CoreInstance(core, streams.core_module.format(name=name)))
+        meanings = {**self._bus.meanings, **self._bus.classifier_meanings}
+        block = self._top_values(streams.classifier_top(inner, *saved), f"{name}_classifier", meanings)
+        packets = streams.takes_packets
+        block |= {
+            "patience": inner.patience,
+            "beats": packet_beats(self.classifier, vectors.rows) if packets else stream_beats(vectors.rows),
+        }
+        return top | {"top": top, "block": block, "encoder_module": encoder_verilog(self.classifier, name)}
+
+    def _mapped_values(self, vectors: BenchVectors) -> dict[str, Any]:
+        """The top module holds everything."""
+        assert self._bus.mapped
+        peripheral = self._bus.mapped(self._design, bus_clock=self._bus_clock)
+        top = self._top_values(peripheral, self._name, self._bus.meanings)
+        return top | {
+            "top": top,
+            "block": None,
+            "patience": peripheral.patience,
+            "queue_words": registers.queue_words(self.classifier),
+            "reset_wait": RESET_WAIT,
+            "accesses": register_accesses(vectors, self.classifier, self._registers),
+        }

@@ -3,28 +3,28 @@
 from itertools import accumulate
 from typing import Any
 
-from neural_cortex.golden.config import Config
-from neural_cortex.golden.encoders import TableEncoder, encoder_from_json, outside
-from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.classifier.config import ClassifierConfig
+from neural_cortex.golden.encoders import TableEncoder, outside
 
 from .. import netlist
 from ..encoders.table import SampleEncoder
 
 
-def encoder_values(saved: dict[str, Any] | None, config: Config, name: str) -> dict[str, Any] | None:
-    """The templates' values for the encoder, or None if the state has no table encoder."""
-    if not isinstance(config, IndexConfig) or not isinstance(
-        encoder := encoder_from_json(saved), TableEncoder
-    ):
-        return None
-    component = SampleEncoder(encoder, config)
+def encoder_values(encoder: TableEncoder) -> dict[str, Any]:
     return {
         "table": encoder,
         "first_edges": list(accumulate([*map(len, encoder.edges)] + [0] * len(encoder.watched), initial=0)),
         "outside": outside,
+        "literal": c_string,
+    }
+
+
+def encoder_verilog(config: ClassifierConfig, name: str) -> dict[str, Any]:
+    """The encoder alone, as a module to put in front of the core's native command stream."""
+    component = SampleEncoder(config.encoder, config.index)
+    return {
         "beat": [(key, field.offset, field.width) for key, field in component.sample.payload.shape()],
         "latency": component.latency,
-        "literal": c_string,
         "verilog": netlist.to_verilog(component, f"{name}_encoder"),
     }
 

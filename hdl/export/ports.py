@@ -1,9 +1,10 @@
 """A delivered top module's ports, in reading order and with their meanings."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..amaranth_internals.fragments import ports_of
-from .buses import Bus
+from ..core import Core
 
 
 class Port(NamedTuple):
@@ -17,13 +18,14 @@ class Port(NamedTuple):
         return f"[{self.width - 1}:0] " if self.width > 1 else ""
 
 
-def port_meaning(name: str, bus: Bus) -> str:
-    """The port's description, or an empty string if the bus has no such port."""
-    return bus.meanings.get(name) or bus.meanings.get(f"{name.rpartition('_')[0]}_", "")
+def port_meaning(name: str, meanings: Mapping[str, str]) -> str:
+    """The description of the port or of its interface, or an empty string if there is none."""
+    prefixes = (key for key in meanings if key.endswith("_") and name.startswith(key))
+    return meanings.get(name) or meanings.get(next(prefixes, ""), "")
 
 
-def list_ports(top: Any, bus: Bus) -> list[Port]:
-    # Amaranth adds `clk` and `rst` to a top module whose signature has no clock.
-    ports = {name: ("input", 1) for name in ("clk", "rst") if name in bus.nets}
+def list_ports(top: Any, meanings: Mapping[str, str]) -> list[Port]:
+    # Amaranth adds `clk` and `rst` to a bare core, whose signature has no clock.
+    ports = dict.fromkeys(("clk", "rst") if isinstance(top, Core) else (), ("input", 1))
     ports |= {name: (direction.value, len(value)) for name, (value, direction) in ports_of(top).items()}
-    return [Port(name, *shape, port_meaning(name, bus)) for name, shape in ports.items()]
+    return [Port(name, *shape, port_meaning(name, meanings)) for name, shape in ports.items()]

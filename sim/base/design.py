@@ -34,7 +34,7 @@ class Design(NamedTuple):
     vectors: Callable[[Any, Workload], Iterator[Vectors]]
     """A workload's commands, with the results that a golden model gives, in batches of bounded size."""
     inspection: Callable[[Any, Contents], Vectors]
-    """Operations that show all that a core of a configuration starts with, and change none of it."""
+    """Operations that show all that a golden model was started with, and change none of it."""
     inputs: tuple[str, ...] = ()
     """The keys of `Workload.inputs` that the design takes."""
     replay: Callable[[Any, Workload], Iterator[dict[str, Any]]] | None = None

@@ -6,20 +6,16 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from neural_cortex.golden.config import Config, Contents
+from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import backup_path
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.designs import parts_of
 from neural_cortex.hdl.export import Deliverable
-from neural_cortex.hdl.export.names import DEFAULT_NAME, check_name
+from neural_cortex.hdl.export.names import DEFAULT_NAME
 
-from ..base.vectors import Vectors
-from ..designs import design_named, vectors
 from .latency import measure_latency
-
-_FEWEST_OPERATIONS, _MOST_OPERATIONS = 8, 200
-_BENCH_BEATS = 4000
+from .vectors import bench_vectors
 
 
 def write_verilog(
@@ -28,6 +24,7 @@ def write_verilog(
     *,
     name: str = DEFAULT_NAME,
     bus: str = "native",
+    bus_clock: bool = False,
     notice: Callable[[str], object] = print,
 ) -> list[Path]:
     """Write `NAME.v` and the files that go with it, and list them. A `State` gives a preloaded core.
@@ -35,31 +32,16 @@ def write_verilog(
     A file in the way that this function did not write, or that was edited since, is kept under another name.
     Files that an earlier design of this name left behind are removed.
     """
-    config, contents, encoder = (
-        (design.config, design.contents, design.encoder)
-        if isinstance(design, State)
-        else (design, None, None)
-    )
-    check_name(name)
+    config, contents, _ = parts_of(design)
+    deliverable = Deliverable(design, name, bus, bus_clock=bus_clock)
     folder = Path(directory)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
+    vectors = bench_vectors(config, contents, deliverable.classifier)
+    files = deliverable.files(vectors, measure_latency(config, contents, vectors.operations[0]))
     folder.mkdir(parents=True, exist_ok=True)
-    deliverable = Deliverable(make_core(config, contents), name, bus, contents, encoder)
-    bench = _bench_vectors(config, contents)
-    latencies = measure_latency(config, bench.commands)
-    if contents is not None:
-        bench = Vectors.joined(config, [design_named(config.table).inspection(config, contents), bench])
-    files = deliverable.files(*bench, latencies)
     _write({folder / file: text.encode() for file, text in files.items()}, folder / f"{name}.sha256", notice)
     return [folder / file for file in files]
-
-
-def _bench_vectors(config: Config, contents: Contents | None) -> Vectors:
-    """As many operations as keep the testbench small."""
-    few = vectors(config, _FEWEST_OPERATIONS, 0, contents)
-    count = min(_FEWEST_OPERATIONS * _BENCH_BEATS // (len(few.commands) + len(few.results)), _MOST_OPERATIONS)
-    return vectors(config, count, 0, contents) if count > _FEWEST_OPERATIONS else few
 
 
 def _write(files: Mapping[Path, bytes], checksums: Path, notice: Callable[[str], object]) -> None:

@@ -5,35 +5,39 @@ from collections import defaultdict
 
 import numpy as np
 
-from neural_cortex.golden.config import Config
+from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words, is_last
-from neural_cortex.hdl.designs import make_core
-from neural_cortex.hdl.export import Latency
+from neural_cortex.hdl.designs import DESIGNS
+from neural_cortex.hdl.export.datasheet import Latency
 
 from ..backends import open_backend
 from ..toolchain.tools import fastest_simulator
 
-_SAMPLES = 3
+_INTERPRETED_SAMPLES, _COMPILED_SAMPLES = 3, 32
 _SMALL_PATIENCE = 100_000
 """A core this quick is timed in Python sooner than a compiler could build it."""
 _INTERPRETED_CLOCKS, _COMPILED_CLOCKS = 4000, 4_000_000
 """Enough for a few seconds. A budget of clocks, unlike one of time, gives the same table on every run."""
 
 
-def measure_latency(config: Config, commands: Words) -> list[Latency]:
-    """Send an empty core the first few operations of each kind, one at a time, while the budget lasts."""
-    core = make_core(config)
+def measure_latency(config: Config, contents: Contents | None, commands: Words) -> list[Latency]:
+    """Send the core the first few operations of each kind, one at a time, while the budget lasts."""
+    core = DESIGNS[config.table].core(config, contents)
     simulator = "amaranth" if core.patience <= _SMALL_PATIENCE else fastest_simulator()
     budget = _INTERPRETED_CLOCKS if simulator == "amaranth" else _COMPILED_CLOCKS
+    wanted = _INTERPRETED_SAMPLES if simulator == "amaranth" else _COMPILED_SAMPLES
     core.patience = min(core.patience, budget)  # an operation beyond the budget then ends as a hang
     ends = np.flatnonzero(is_last(commands))
     ops = config.command_layout.unpack(commands[ends])["op"].tolist()
+    operations = list(zip(ops, np.split(commands, ends[:-1] + 1), strict=True))
+    # A `clear` goes last, so that all else is timed on the core's own contents.
+    operations.sort(key=lambda operation: operation[0] == config.ops["CLEAR"])
     seen: dict[tuple[int, int], list[int]] = defaultdict(list)
     with contextlib.closing(open_backend(simulator, core)) as backend, contextlib.suppress(RunError):
-        for op, operation in zip(ops, np.split(commands, ends[:-1] + 1), strict=True):
+        for op, operation in operations:
             samples = sum(len(times) for (sampled, _), times in seen.items() if sampled == op)
-            if op in list(config.ops) and samples < _SAMPLES and len(operation) < budget:
+            if op in list(config.ops) and samples < wanted and len(operation) < budget:
                 words, (clocks,) = backend.exchange(operation)
                 budget -= clocks
                 status = config.statuses(config.result_layout.unpack(words)["status"][-1])

@@ -22,13 +22,13 @@ _LONGEST = 5
 _BEATS_PER_BATCH = 1 << 18
 
 
-def random_steps(model: HierarchyModel, count: int, seed: int, draw: Callable[[int], Any]) -> Iterator[Step]:
-    """The first `count` operations of the seed's sequence, which begins by reading all that `model` holds.
+def random_steps(model: HierarchyModel, workload: Workload, draw: Callable[[int], Any]) -> Iterator[Step]:
+    """The workload's random operations. If it has contents, they begin by reading all that `model` holds.
 
     Most of the rest are on inputs that `draw` makes, one after another, and some are on single levels.
     """
-    config, rng = model.config, np.random.default_rng(seed)
-    for number in reversed(range(len(model.levels))):
+    config, count, rng = model.config, workload.random, np.random.default_rng(workload.seed)
+    for number in reversed(range(0 if workload.contents is None else len(model.levels))):
         names = rng.permutation(model.levels[number].contents()["names"])[:count]
         if len(names):
             yield Direct(number, Operations.of(Op.READ, argument=names))
@@ -82,4 +82,4 @@ def hierarchy_vectors(model: HierarchyModel, workload: Workload) -> Iterator[Vec
     def draw(size: int) -> Nested:
         return Nested.of([parts[part] for part in rng.integers(len(parts), size=size)], len(config.levels))
 
-    return step_batches(model, random_steps(model, workload.random, workload.seed, draw))
+    return step_batches(model, random_steps(model, workload, draw))

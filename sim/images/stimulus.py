@@ -30,7 +30,7 @@ def random_pictures(count: int, side: int = 128, seed: int = 0) -> Pictures:
 
 
 def image_vectors(model: ImageModel, workload: Workload) -> Iterator[Vectors]:
-    count, seed = workload.random, workload.seed
+    seed = workload.seed
     rng = np.random.default_rng([seed, 1])
     originals = random_pictures(_ORIGINALS, model.config.side, seed)
     originals[0], originals[1] = False, True
@@ -44,4 +44,4 @@ def image_vectors(model: ImageModel, workload: Workload) -> Iterator[Vectors]:
     def draw(size: int) -> Pictures:
         return np.array([draw_one() for _ in range(size)])
 
-    return step_batches(model, random_steps(model, count, seed, draw))
+    return step_batches(model, random_steps(model, workload, draw))

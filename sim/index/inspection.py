@@ -4,7 +4,6 @@ import numpy as np
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.codes import Op, Status
-from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
@@ -18,27 +17,28 @@ _QUERY_CLOCKS = 400_000
 _FEWEST_QUERIES = 4
 
 
-def inspection(config: IndexConfig, contents: Contents) -> Vectors:
-    return Vectors.joined(config, [listing(config, contents), _queries(config, contents)])
+def inspection(model: IndexModel, contents: Contents) -> Vectors:
+    return Vectors.joined(model.config, [listing(model, contents), _queries(model, contents)])
 
 
-def _answered(config: IndexConfig, contents: Contents, operations: Operations) -> Vectors:
-    results = IndexModel(config, contents).run(operations)
+def _answered(model: IndexModel, operations: Operations) -> Vectors:
+    config, results = model.config, model.run(operations)
     return Vectors(encode_operations(config, operations), encode_results(config, results))
 
 
-def _queries(config: IndexConfig, contents: Contents) -> Vectors:
-    patterns = patterns_of(contents)
+def _queries(model: IndexModel, contents: Contents) -> Vectors:
+    config, patterns = model.config, patterns_of(contents)
     count = max(_QUERY_CLOCKS // config.lane_postings, _FEWEST_QUERIES)
     rows = np.arange(0, len(patterns), max(-(-len(patterns) // count), 1))
     queries = Operations.of(Op.QUERY, patterns[rows], context=contents["contexts"][rows])
-    return _answered(config, contents, queries)
+    return _answered(model, queries)
 
 
-def listing(config: IndexConfig, contents: Contents) -> Vectors:
+def listing(model: IndexModel, contents: Contents) -> Vectors:
     """Each stored pattern, with its label and context, by the operations that `read_back` uses."""
+    config = model.config
     if not config.engine_kind.has_dump:
-        return _answered(config, contents, Operations.of(Op.READ, argument=contents["names"]))
+        return _answered(model, Operations.of(Op.READ, argument=contents["names"]))
 
     # A lane's dump goes region by region and column by column, newest posting first. A beat ends each region.
     commands, patterns = dump_commands(config), patterns_of(contents)

@@ -24,8 +24,8 @@ def _vectors(model: PMModel, workload: Workload) -> Iterator[Vectors]:
     yield from pm_batches(model, workload.random, workload.seed)
 
 
-def _inspection(config: PMConfig, contents: Contents) -> Vectors:
-    return checked_by_read(PMModel(config, contents), [])
+def _inspection(model: PMModel, contents: Contents) -> Vectors:
+    return checked_by_read(model, [])
 
 
 def _learning_cycles(config: PMConfig, workload: Workload, backend: str) -> float:

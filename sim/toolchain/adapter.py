@@ -15,19 +15,21 @@ _INSTANCE = re.compile(r"(?<!\S)(\\\S+|[\w$]+)\s+(?:#|\\\S+\s+|[\w$]+\s*)\(")
 
 
 def adapter(path: Path, text: str, config: Config) -> str:
-    """Module `ADAPTER` around the core in `text`, which may have any bus."""
+    """Module `ADAPTER` around the core in `text`, which may have any bus that has streams."""
     name, body, bus = _top_module(path, text)
+    streams = bus.streams
+    assert streams
     command, result = config.command_layout, config.result_layout
     nets = {
-        **bus.nets,
-        bus.port("command_payload"): "command_word",
-        bus.port("result_payload"): "result_word",
+        **streams.nets,
+        streams.port("command_payload"): "command_word",
+        streams.port("result_payload"): "result_word",
     }
     payload = "result_word"
-    if bus.result_last:  # so that a wrong copy of the `last` bit shows as a wrong result
-        nets[bus.result_last], payload = "result_last", "{result_word >> 1, result_last}"
-    _check_width(path, body, bus.port("command_payload"), bus.word_bits(command))
-    _check_width(path, body, bus.port("result_payload"), bus.word_bits(result))
+    if streams.result_last:  # so that a wrong copy of the `last` bit shows as a wrong result
+        nets[streams.result_last], payload = "result_last", "{result_word >> 1, result_last}"
+    _check_width(path, body, streams.port("command_payload"), bus.word_bits(command))
+    _check_width(path, body, streams.port("result_payload"), bus.word_bits(result))
     return "\n".join(
         [
             f"module {ADAPTER}(input wire clk, input wire rst,",
@@ -37,6 +39,7 @@ def adapter(path: Path, text: str, config: Config) -> str:
             "output wire result_valid, input wire result_ready);",
             f"wire [{bus.word_bits(command) - 1}:0] command_word = command_payload;",
             f"wire [{bus.word_bits(result) - 1}:0] result_word;",
+            "wire command_last = command_payload[0];",
             "wire result_last;",
             f"assign result_payload = {payload};",
             f"{name} core({', '.join(f'.{port}({net})' for port, net in nets.items())});",
@@ -57,11 +60,16 @@ def _top_module(path: Path, text: str) -> tuple[str, str, Bus]:
         name: bus
         for name, body in modules.items()
         for bus in BUSES.values()
-        if name not in used and re.search(rf"\b{bus.port('command_valid')}\b", body.partition(";")[0])
+        if bus.streams
+        and name not in used
+        and re.search(rf"\b{bus.streams.port('command_valid')}\b", body.partition(";")[0])
     }
     if len(tops) != 1:
-        found = f"it has several: {', '.join(tops)}" if tops else "no module has a core's ports"
-        raise InputError(f"{path} must hold one core, as written by `neural-cortex verilog`, but {found}")
+        found = f"it has several: {', '.join(tops)}" if tops else "no module has a core's ports for streams"
+        buses = " or ".join(key for key, bus in BUSES.items() if bus.streams)
+        raise InputError(
+            f"{path} must hold one core, as `verilog` writes it for the bus {buses}, but {found}"
+        )
     name, bus = tops.popitem()
     return name, modules[name], bus
 

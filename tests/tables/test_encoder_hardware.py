@@ -14,7 +14,8 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.words import encode_operations
-from neural_cortex.hdl.encoders.table import SampleEncoder, sample_layout
+from neural_cortex.hdl.encoders.rows import sample_layout
+from neural_cortex.hdl.encoders.table import SampleEncoder
 from neural_cortex.sim import Index
 from neural_cortex.sim.toolchain.cxx import Compiler
 from neural_cortex.sim.toolchain.tools import ICARUS

@@ -1,0 +1,59 @@
+"""Rows of a table as a classifier block's samples, and the answers that a correct block gives."""
+
+import numpy as np
+
+from ..encoders import NumericColumn
+from ..encoders.numeric import as_floats
+from ..encoders.table import Data
+from ..index.codes import Op, Status
+from ..index.model import IndexModel
+from ..index.operations import NO_NAME, Operations
+from ..index.patterns import GAP, Integers, Patterns
+from ..layout import Words
+from .config import ClassifierConfig
+
+
+def samples_of(config: ClassifierConfig, data: Data) -> Integers:
+    """Each row's samples, shaped (rows, inputs). A watched column that `data` lacks is missing."""
+    encoder = config.encoder
+    samples = np.full((len(data[encoder.fields[0].name]), len(encoder.inputs)), config.missing)
+    for place, column in enumerate(encoder.inputs):
+        if column.name not in data:
+            continue
+        if isinstance(column, NumericColumn):
+            gaps = np.isnan(as_floats(data[column.name]))
+            values = column.samples(data[column.name]).clip(-encoder.sample_limit, encoder.sample_limit)
+        else:
+            values = column.encode(data[column.name])
+            gaps = values == GAP
+        samples[~gaps, place] = values[~gaps]
+    return samples
+
+
+def encode_rows(config: ClassifierConfig, data: Data, op: Op = Op.QUERY, label: Integers | int = 0) -> Words:
+    """An operation for each row, as beats of `config.sample_layout`."""
+    samples = samples_of(config, data)
+    rows, inputs = samples.shape
+    limbs = samples.astype(f"<i{4 * config.sample_words}").view("<u4").reshape(rows * inputs, -1)
+    last = np.arange(rows * inputs) % inputs == inputs - 1
+    labels = np.repeat(np.broadcast_to(label, rows), inputs)
+    return config.sample_layout.pack(len(last), {"last": last, "op": op, "label": labels, "value": limbs})
+
+
+def answer_rows(
+    config: ClassifierConfig, model: IndexModel, data: Data, op: Op = Op.QUERY, label: Integers | int = 0
+) -> Words:
+    """Run those operations on `model`, and give the block's results."""
+    encoder = config.encoder
+    features = encoder.encode(data) if op == Op.QUERY or encoder.far_columns else encoder.nearest(data)
+    found = model.run(Operations.of(op, Patterns.from_matrix(features), label=label))
+    labels = found.label.copy()
+    if op == Op.QUERY:
+        # A far row scores up to about half by chance. Its nearest levels then give a better label.
+        full = (config.index.radius + 1) * (features != GAP).sum(axis=1)
+        lost = (encoder.far_keys(data) != GAP) & (found.code == Status.UNKNOWN) & (2 * found.score <= full)
+        labels[lost] = model.run(Operations.of(op, Patterns.from_matrix(encoder.nearest(data)[lost]))).label
+    names = np.where(found.name == NO_NAME, found.match_names[:, 0].clip(0), found.name)
+    scores = found.score.clip(0, (1 << config.answer_layout["score"].width) - 1)
+    fields = {"status": found.code, "label": labels.clip(0), "score": scores, "name": names}
+    return config.result_layout.pack(len(found), {"last": 1, **fields})
