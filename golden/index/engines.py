@@ -55,6 +55,18 @@ BITMAP = EngineKind(
     search_time="A search for the best match takes the same time whatever is stored. "
     "With `top_k`, a margin or Jaccard, the ranking adds a time that depends on the data.",
 )
+PACKED = EngineKind(
+    name="packed",
+    holds_sets=False,
+    vector_per_beat=True,
+    has_dump=False,
+    has_epochs=False,
+    can_be_level=False,
+    follows_postings=False,
+    default_lanes=lambda names, has_postings: min(max(names // 64, 1), 16),
+    search_time="A search scores {lanes} names a clock. In a large index it skips the rows of names that a "
+    "bound rules out, so it is quickest when the names of a row are alike.",
+)
 
-ENGINES = {kind.name: kind for kind in (LIST, BITMAP)}
+ENGINES = {kind.name: kind for kind in (LIST, BITMAP, PACKED)}
 DEFAULT_ENGINE = LIST

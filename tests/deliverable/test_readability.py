@@ -22,6 +22,7 @@ LEVELS = [{"regions": 2, "columns": 3, "names": 6}, {"regions": 1, "names": 4, "
 DESIGNS = {
     "lists": {"index": {"regions": 3, "columns": 5, "names": 16, "lanes": 4}},
     "bitmap": {"index": {"regions": 3, "columns": 5, "names": 8, "engine": "bitmap"}},
+    "packed": {"index": {"regions": 2, "columns": 5, "names": 512, "lanes": 8, "engine": "packed"}},
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
     "pm": {"pm": {"modules": 3, "inputs": 4}},
 }

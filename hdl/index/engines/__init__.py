@@ -8,9 +8,10 @@ from neural_cortex.golden.index.config import IndexConfig
 
 from .bitmap.record import BitmapRecord
 from .lists.record import ListRecord
+from .packed.record import PackedRecord
 from .record import EngineRecord
 
-RECORDS = {record.kind.name: record for record in (ListRecord(), BitmapRecord())}
+RECORDS = {record.kind.name: record for record in (ListRecord(), BitmapRecord(), PackedRecord())}
 
 
 def engine_record(config: IndexConfig) -> EngineRecord:

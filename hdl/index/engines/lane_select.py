@@ -11,6 +11,8 @@ from amaranth import Cat, Module, Mux
 from neural_cortex.hdl.lib.arithmetic import any_of
 from neural_cortex.hdl.lib.pipeline import Pipelined, delay
 
+CHOICE_CLOCKS = 2
+
 
 def _halves(lane: Any, lanes: int) -> tuple[Any, Any]:
     half = len(lane) - len(lane) // 2
@@ -19,7 +21,7 @@ def _halves(lane: Any, lanes: int) -> tuple[Any, Any]:
 
 
 def choose_lanes(m: Module, lane: Any, lanes: int, *, one: Any = 1, every: Any = 0) -> Any:
-    """A bit for each lane, two clocks later: that of `lane` with `one`, and all of them with `every`."""
+    """A bit for each lane, `CHOICE_CLOCKS` later: that of `lane` with `one`, and all with `every`."""
     places, groups = _halves(lane, lanes)
     places = delay(m, Mux(every, -1, places)[: len(places)], name="places")
     others = delay(m, Mux(every, 0, ~Mux(one, groups, 0))[: len(groups)], name="other_groups")
