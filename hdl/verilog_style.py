@@ -35,7 +35,9 @@ interrupt iterator list long map mutable namespace near noexcept not_eq nullptr 
 private public queue reference register requires sensitive set short sizeof stack switch synchronized template
 throw true try type_info typeid typename using vector volatile xor_eq
 """
-_AVOIDED = RESERVED | set(_CXX_WORDS.split())
+# Verilator 5.006 takes these for SystemVerilog's built-in classes, and refuses an instance of that name.
+_CLASSES = {"mailbox", "process", "semaphore"}
+_AVOIDED = RESERVED | set(_CXX_WORDS.split()) | _CLASSES
 
 _SHIFT = re.compile(r"  cell \$(?:shift|shr|sshr) (\S+)\n(?:    .*\n)*")
 RTLIL_MODULE = re.compile(r"^module .*?^end$", re.MULTILINE | re.DOTALL)
