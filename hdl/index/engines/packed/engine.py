@@ -77,11 +77,11 @@ class PackedEngine(Engine):
         m.d.comb += memory.read_address.eq(Mux(maintaining, self.row, schedule.row))
         if isinstance(schedule, RowScan):
             m.d.comb += schedule.start.eq(searches)
-            counts = self._score(m, memory, older.pattern, factor, is_box=0, blank=0)
+            counts = self._score(m, memory, older.pattern, factor, blank=0)
         else:
             is_box = ~schedule.valid
             pattern = data.View(pattern_layout(config), Mux(is_box, newer.pattern, older.pattern))
-            counts = self._score(m, memory, pattern, factor, is_box=is_box, blank=schedule.blank)
+            counts = self._score(m, memory, pattern, factor, blank=schedule.blank)
             bounds = RowBounds(geometry, self._score_latency, self.scoring)
             m.submodules.first_pass = bounds
             wiring.connect(m, schedule.first_pass, subset(bounds, bounds_ports(geometry)))
@@ -146,9 +146,7 @@ class PackedEngine(Engine):
             m.d.sync += top_row.eq(self.row)
         return top_row
 
-    def _score(
-        self, m: Module, memory: RowMemory, pattern: Any, factor: Any, *, is_box: Any, blank: Any
-    ) -> list[Any]:
+    def _score(self, m: Module, memory: RowMemory, pattern: Any, factor: Any, *, blank: Any) -> list[Any]:
         """Each lane's count for `pattern`, against the word that is being addressed."""
         geometry, latency = self._geometry, memory.LATENCY
         query = Signal(levels_layout(geometry))
@@ -159,7 +157,6 @@ class PackedEngine(Engine):
             m.d.comb += query[region].eq(feature)
             m.d.sync += reaches[region].eq(Mux(present[region], factor, 0))
         corners = [*Corner] * geometry.boxes_per_word * geometry.bounded
-        is_box = delay(m, is_box, latency + 1, name="is_box") if corners else 0
         counts = []
         for lane, entry in enumerate(memory.entries):
             scorer = Scorer(geometry, corners[lane] if lane < len(corners) else None)
@@ -168,7 +165,7 @@ class PackedEngine(Engine):
                 scorer.levels.eq(entry.levels),
                 scorer.query.eq(query),
                 scorer.reaches.eq(reaches),
-                scorer.is_box.eq(is_box),
+                scorer.is_box.eq(entry.is_box),
             ]
             counts.append(scorer.count)
         return counts

@@ -41,9 +41,10 @@ class Geometry:
 
     @property
     def entry_bits(self) -> int:
-        """A name's levels, size and context."""
+        """A name's levels, size and context, and the flag of a box."""
         config = self.config
-        return config.regions * self.level_bits + config.longest.bit_length() + config.context_bits
+        levels = config.regions * self.level_bits
+        return levels + config.longest.bit_length() + config.context_bits + self.bounded
 
     @property
     def scorer_latency(self) -> int:

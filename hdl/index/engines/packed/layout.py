@@ -12,10 +12,18 @@ def levels_layout(geometry: Geometry) -> data.ArrayLayout:
 
 
 def entry_layout(geometry: Geometry) -> data.StructLayout:
-    """One name in a lane's memory. A free name has only gaps, and a size of 0."""
+    """One name or corner in a lane's memory. A free name has only gaps, and a size of 0.
+
+    `is_box` is stored so that it need not be sent across the chip to every scorer.
+    """
     config = geometry.config
     return data.StructLayout(
-        {"levels": levels_layout(geometry), "size": size_shape(config), "context": config.context_bits}
+        {
+            "levels": levels_layout(geometry),
+            "size": size_shape(config),
+            "context": config.context_bits,
+            "is_box": int(geometry.bounded),
+        }
     )
 
 

@@ -133,6 +133,7 @@ class Maintenance(wiring.Component):
                         m.next = "WRITE_LOW"
                 with m.State("WRITE_LOW"):
                     m.d.sync += [lane.eq(2 * place), address.eq(config.rows + word), entry.levels.eq(low)]
+                    m.d.sync += entry.is_box.eq(1)
                     with m.If(measured):
                         m.d.sync += memory.write.eq(1)
                         m.next = "WRITE_HIGH"

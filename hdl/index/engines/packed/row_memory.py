@@ -88,18 +88,14 @@ class RowMemory(wiring.Component):
         names, named = contents["names"], slice(config.rows * config.lanes)
         levels = np.full((geometry.depth * config.lanes, config.regions), geometry.gap)
         levels[named] = levels_by_name(geometry, names, contents["features"].reshape(-1, config.regions))
-        sizes = (levels != geometry.gap).sum(axis=1)
-        contexts = np.zeros_like(sizes)
-        contexts[names] = contents["contexts"]
+        fields = {name: np.zeros(len(levels), object) for name in ("context", "is_box")}
+        fields["size"] = (levels != geometry.gap).sum(axis=1).astype(object)
+        fields["context"][names] = contents["contexts"].tolist()
         if geometry.bounded:
             words, places = np.divmod(np.arange(config.rows), geometry.boxes_per_word)
-            low_corners = (config.rows + words) * config.lanes + 2 * places
-            levels[low_corners], levels[low_corners + 1] = row_boxes(geometry, levels[named])
-        layout = entry_layout(geometry)
-        entries = (
-            sizes.astype(object) << layout["size"].offset
-            | contexts.astype(object) << layout["context"].offset
-        )
+            corners = (config.rows + words) * config.lanes + 2 * places + np.array([[0], [1]])
+            levels[corners], fields["is_box"][corners] = row_boxes(geometry, levels[named]), 1
+        entries = sum(field << entry_layout(geometry)[name].offset for name, field in fields.items())
         for region in range(config.regions):
             entries |= levels[:, region].astype(object) << region * geometry.level_bits
-        return list(entries.reshape(-1, config.lanes).T.tolist())
+        return list(np.reshape(entries, (-1, config.lanes)).T.tolist())

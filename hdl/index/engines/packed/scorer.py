@@ -28,7 +28,7 @@ def count_shape(geometry: Geometry) -> range:
 class Scorer(wiring.Component):
     """Adds up max(0, reach - distance) over the regions, for one stored vector on each clock.
 
-    `reaches` and `is_box` follow `levels` and `query` by one clock, and `count` follows by `scorer_latency`.
+    `reaches` follows the other inputs by one clock, and `count` follows by `scorer_latency`.
     It never stalls. With `is_box`, the levels are a box's `corner`, and a query on the box's side of that
     corner is at a distance of 0.
     """
@@ -47,8 +47,9 @@ class Scorer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        is_box = delay(m, self.is_box) if self._corner else None
         weights = [
-            self._weight(m, level, asked, reach, region)
+            self._weight(m, level, asked, reach, is_box, region)
             for region, (level, asked, reach) in enumerate(
                 zip(self.levels, self.query, self.reaches, strict=True)
             )
@@ -56,13 +57,13 @@ class Scorer(wiring.Component):
         m.d.comb += self.count.eq(total(m, weights).value)
         return m
 
-    def _weight(self, m: Module, level: Any, asked: Any, reach: Any, region: int) -> Any:
+    def _weight(self, m: Module, level: Any, asked: Any, reach: Any, is_box: Any, region: int) -> Any:
         difference = delay(m, level - asked, name=f"difference{region}")
         below = difference[-1]
         # The distance is `magnitude` + `below`. That 1 joins the subtraction from `reach` as its borrow.
         magnitude = difference[:-1] ^ below.replicate(len(level))
         if self._corner is not None:
-            inside = self.is_box & (below if self._corner is Corner.LOW else ~below)
+            inside = is_box & (below if self._corner is Corner.LOW else ~below)
             magnitude, below = Mux(inside, 0, magnitude), below & ~inside
         bits = len(reach)
         remainder = Cat(Const(1), reach) + ~Cat(below, magnitude[:bits])
