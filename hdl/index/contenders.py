@@ -10,8 +10,8 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..lib.arithmetic import any_of, exceeds, more_than
-from ..lib.pipeline import Pipelined, delay, delay_flag, hold, outstanding, register
+from ..lib.arithmetic import any_of, any_of_clocks, exceeds, several
+from ..lib.pipeline import Pipelined, delay, delay_flag, high_after, hold, outstanding, register
 from ..lib.probes import Probed
 from ..lib.queue import Queue
 from .engine import size_shape
@@ -49,7 +49,7 @@ class Contenders(Probed, wiring.Component):
         self, config: IndexConfig, entry: Any, read_latency: int, *, no_floor: int, breaks_ties: bool
     ) -> None:
         self._config, self._no_floor, self._breaks_ties = config, no_floor, breaks_ties
-        self._filter_clocks = 1 + max(-(-ceil_log2(config.lanes) // 2), 1)
+        self._filter_clocks = 1 + any_of_clocks(config.lanes)
         self._in_flight = read_latency + self._filter_clocks + 2
         self._capacity = 1 << (self._in_flight + 2).bit_length()
         self.most_queries = self._capacity + self._in_flight + 16
@@ -108,7 +108,7 @@ class Contenders(Probed, wiring.Component):
         clocks, capacity, ends = self._filter_clocks, self._capacity, self.valid & self.last
         floor, _ = self._floor_after(m, ends, "input")
         reached = delay(m, self._beat(self.entries, floor, Const(1)), name="reached")
-        any_reached = any_of(m, list(reached), "any_reached").at(m, clocks - 1)
+        any_reached = any_of(m, list(reached), "any_reached").value
 
         # A row above all earlier ones of its query loses every tie, whichever name is the floor.
         highest_row = Signal.like(self.row)
@@ -142,17 +142,16 @@ class Contenders(Probed, wiring.Component):
         m.d.sync += wins_ties.eq(~behind & (Mux(advance, next_row.row, row.row) < self.floor_row))
 
         # A ranking takes a clock for each rank to leave, and the next query may not end before then.
-        pause = Signal(range(config.ranks))
-        m.d.sync += pause.eq(Mux(ended, config.ranks - 1, pause - (pause != 0)))
-        too_soon = Mux(ended, config.ranks > 1, pause > 1)
+        too_soon = (ended & (config.ranks > 1)) | high_after(m, ended, max(config.ranks - 2, 0), "leaving")
 
-        # `advance` enables every register of a row, so it is decided a clock ahead.
+        # `advance` enables every register of a row, so it is decided a clock ahead. It may rise once at most
+        # two lanes are pending. One even and one odd lane are quicker to test for.
         with m.If(advance):
             m.d.sync += [pending.eq(next_pending), ends.eq(next_ends)]
-            m.d.sync += advance.eq(~more_than(next_pending, 1) & ~(next_ends & too_soon))
+            m.d.sync += advance.eq(~several(next_pending) & ~(next_ends & too_soon))
         with m.Else():
             m.d.sync += pending.eq(pending & (pending - 1) & self._beat(row.entries, floor, wins_ties))
-            m.d.sync += advance.eq(~more_than(pending, 2) & ~(ends & too_soon))
+            m.d.sync += advance.eq(~several(pending[::2]) & ~several(pending[1::2]) & ~(ends & too_soon))
 
         lanes = [Cat(entry, Const(lane, len(self.contender.lane))) for lane, entry in enumerate(row.entries)]
         first, clocks = _first_of(m, pending, lanes)

@@ -24,9 +24,13 @@ def name_of(m: Module, config: IndexConfig, row: Any, lane: Any) -> Pipelined:
     )
 
 
-def candidate_layout(config: IndexConfig) -> data.StructLayout:
-    """Read as one number, the larger candidate is the better match. By Jaccard the score is only carried."""
-    ties = {"not_lane": range(config.lanes), "not_row": range(config.rows), "not_size": size_shape(config)}
+def candidate_layout(config: IndexConfig, largest_size: int | None = None) -> data.StructLayout:
+    """Read as one number, the larger candidate is the better match. By Jaccard the score is only carried.
+
+    `not_size` is the size's complement, or `largest_size` less the size.
+    """
+    sizes = size_shape(config) if largest_size is None else range(largest_size)
+    ties = {"not_lane": range(config.lanes), "not_row": range(config.rows), "not_size": sizes}
     if config.rank == "jaccard":
         similarity = match_layout(config)["similarity"].shape
         return data.StructLayout({"score": score_shape(config), **ties, "similarity": similarity})
@@ -36,6 +40,28 @@ def candidate_layout(config: IndexConfig) -> data.StructLayout:
 def no_candidate(config: IndexConfig) -> int:
     """What an empty place holds: name 0, of size 0 and score 0. Only a name that scores is better."""
     return int(candidate_layout(config).const({"not_lane": -1, "not_row": -1, "not_size": -1}).as_bits())
+
+
+def hand_on(
+    m: Module, config: IndexConfig, ports: Any, complete: Any, best: Any, size: Any, largest_size: int
+) -> None:
+    """Drive the `ranking_ports` with the `best` candidates and the query's `size`, once `complete`."""
+    leaving = Signal.like(best, name="leaving", reset_less=True)
+    m.d.sync += leaving.eq(Mux(complete, best, leaving[1:]))
+    first = leaving[0]
+    name = name_of(m, config, ~first.not_row, ~first.not_lane)
+    clocks = max(name.latency, 1)
+    m.d.comb += [
+        ports.ranked.eq(delay_flag(m, complete, 1 + clocks, name="ranked")),
+        ports.query_size.eq(delay(m, size, 1 + clocks, name="query_size")),
+        ports.match.name.eq(name.at(m, clocks, "match_name")),
+        ports.match.size.eq(
+            delay(m, (largest_size - first.not_size)[: len(size)], clocks, name="match_size")
+        ),
+        ports.match.score.eq(delay(m, first.score, clocks, name="match_score")),
+    ]
+    if config.rank == "jaccard":
+        m.d.comb += ports.match.similarity.eq(delay(m, first.similarity, clocks, name="match_similarity"))
 
 
 class Ranking(wiring.Component):
@@ -69,17 +95,6 @@ class Ranking(wiring.Component):
         m.d.comb += self.worst.eq(best.slots[-1])
 
         complete = delay_flag(m, self.last, best.LATENCY, name="complete")
-        leaving = Signal.like(best.slots, name="leaving", reset_less=True)
-        m.d.sync += leaving.eq(Mux(complete, best.slots, leaving.as_value()[layout.size :]))
-        match = leaving[0]
-        name, clocks = name_of(m, config, ~match.not_row, ~match.not_lane)
-        m.d.comb += [
-            self.ranked.eq(delay_flag(m, complete, 1 + clocks, name="ranked")),
-            self.query_size.eq(delay(m, self.size, best.LATENCY + 1 + clocks)),
-            self.match.name.eq(name),
-            self.match.size.eq(delay(m, ~match.not_size, clocks, name="match_size")),
-            self.match.score.eq(delay(m, match.score, clocks, name="match_score")),
-        ]
-        if config.rank == "jaccard":
-            m.d.comb += self.match.similarity.eq(delay(m, match.similarity, clocks, name="match_similarity"))
+        size = delay(m, self.size, best.LATENCY)
+        hand_on(m, config, self, complete, best.slots, size, (1 << len(size)) - 1)
         return m

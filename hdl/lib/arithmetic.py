@@ -9,6 +9,7 @@ from operator import add, and_, or_, xor
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.utils import ceil_log2
 
 from .pipeline import Pipelined, delay, unique_name
 
@@ -33,6 +34,10 @@ def total(m: Module, terms: Sequence[Any], name: str = "sum") -> Pipelined:
 def any_of(m: Module, values: Sequence[Any], name: str = "any") -> Pipelined:
     """The bitwise OR, by a tree with one look-up table a stage. It takes at least one clock."""
     return _tree(m, values, or_, 4, name) if len(values) > 1 else Pipelined(delay(m, values[0], name=name), 1)
+
+
+def any_of_clocks(values: int) -> int:
+    return max(-(-ceil_log2(values) // 2), 1)
 
 
 def multiply(m: Module, multiplier: Any, multiplicand: Any, name: str = "product") -> Pipelined:
@@ -79,20 +84,12 @@ def at_least(value: Any, bound: int) -> Any:
     return result
 
 
-def more_than(bits: Any, count: int) -> Any:
-    """Whether more than a small `count` of `bits` are set, as a balanced tree of gates."""
-
-    def at_least_each(part: Any) -> list[Any]:
-        """Whether at least 0, 1, 2 and so on are set, as far as it matters."""
-        if len(part) == 1:
-            return [Const(1), part]
-        low, high = at_least_each(part[: len(part) // 2]), at_least_each(part[len(part) // 2 :])
-        return [
-            Cat(some & high[wanted - i] for i, some in enumerate(low) if 0 <= wanted - i < len(high)).any()
-            for wanted in range(min(len(part), count + 1) + 1)
-        ]
-
-    return at_least_each(bits)[count + 1] if len(bits) > count else Const(0)
+def several(bits: Any) -> Any:
+    """Whether more than one of `bits` is set, as a balanced tree of gates."""
+    if len(bits) < 2:
+        return Const(0)
+    low, high = bits[: len(bits) // 2], bits[len(bits) // 2 :]
+    return several(low) | several(high) | (low.any() & high.any())
 
 
 class _Gate(NamedTuple):

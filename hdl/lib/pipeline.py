@@ -10,7 +10,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 _USES: WeakKeyDictionary[Module, Counter[str]] = WeakKeyDictionary()
 
@@ -82,3 +82,13 @@ def outstanding(m: Module, begins: Any, ends: Any, most: int, name: str) -> Any:
     some = Signal(name=f"any_{name}")
     m.d.sync += [count.eq(count + begins - ends), some.eq(begins | (count != 0))]
     return begins | some
+
+
+def high_after(m: Module, pulse: Any, clocks: int, name: str) -> Any:
+    """A register that is high for `clocks` after each `pulse`."""
+    if not clocks:
+        return Const(0)
+    left = Signal(range(clocks + 1), name=f"{name}_clocks")
+    high = Signal(name=name)
+    m.d.sync += [left.eq(Mux(pulse, clocks, left - high)), high.eq(pulse | (high & (left != 1)))]
+    return high

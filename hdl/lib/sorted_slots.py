@@ -1,5 +1,6 @@
 """The largest few of a run of items, by insertion."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -9,6 +10,14 @@ from amaranth.lib.wiring import In, Out
 from .arithmetic import exceeds
 from .pipeline import delay, delay_flag
 from .probes import Probed
+
+
+def with_item(slots: Sequence[Any], item: Any, above: Any) -> list[Any]:
+    """Sorted `slots` with `item` in its place, given a bit for each slot that it is `above`."""
+    return [
+        Mux(above[rank], Mux(above[rank - 1], slots[rank - 1], item) if rank else item, slot)
+        for rank, slot in enumerate(slots)
+    ]
 
 
 class SortedSlots(Probed, wiring.Component):
@@ -41,14 +50,13 @@ class SortedSlots(Probed, wiring.Component):
         # An item is compared while the one before it enters, so the outcomes move as the slots do.
         above = Signal(len(slots))
         beats_slot, beats_entering = [emptying | beats(slot) for slot in slots], beats(entering)
-        for rank, slot in enumerate(slots):
-            moves_down = above[rank - 1] if rank else 0
-            beats_new = Mux(moves_down, beats_slot[rank - 1], beats_entering)
-            m.d.sync += above[rank].eq(self.valid & (ending | Mux(above[rank], beats_new, beats_slot[rank])))
-            with m.If(emptying & (~above[0] if rank == 0 else 1)):
-                m.d.sync += slot.eq(self._empty)
-            with m.Elif(above[rank]):
-                m.d.sync += slot.eq(Mux(moves_down, slots[rank - 1], entering))
+        beats_next = Cat(with_item(beats_slot, beats_entering, above))
+        m.d.sync += above.eq(Mux(self.valid, Mux(ending, -1, beats_next), 0))
+        m.d.sync += Cat(slots).eq(Cat(with_item(slots, entering, above)))
+        with m.If(emptying):
+            m.d.sync += [slot.eq(self._empty) for slot in slots[1:]]
+            with m.If(~above[0]):
+                m.d.sync += slots[0].eq(self._empty)
         m.d.comb += self.slots.eq(Cat(slots))
         self.probe(above=above)
         return m

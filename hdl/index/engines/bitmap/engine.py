@@ -3,52 +3,67 @@
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.lib.arithmetic import at_least
-from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, high_after, hold
 from neural_cortex.hdl.lib.ports import forward
 
-from ...engine import Engine, Job
+from ...engine import Engine, Job, ranking_ports
 from ...selection import Selector, needs_sweep
+from ..cycles import SWEEP_CLOCKS
 from ..lane_select import choose_lanes
 from ..vector_intake import Intake
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
 from .maintenance import Maintenance, longest_job
+from .record import recounts
+from .recounter import Recounter, round_clocks
 from .selection import BestTracker
 
 # Clocks from a search's last row to its result leaving the queue and being counted out, with some to spare.
 ROUND_TRIP = 40
+_KEY_LATENCY = 8  # About how long a row takes to count, for that round trip.
 
 
 class BitmapEngine(Engine):
     """An engine that keeps columns as bit vectors, and scores one row of names on each clock.
 
     Searches follow one another every `rows` clocks. With a radius R they take 2R + 1 clocks a row, and one
-    more. With more than one rank, or by Jaccard, the rows go to a `Selector`, one search at a time.
+    more. For k ranks a `Recounter` adds k − 1 rows, or the rows go to a `Selector`, which may pause them.
     """
 
     def __init__(self, config: IndexConfig, contents: Contents | None = None) -> None:
         self._contents = contents
-        self._back_to_back = not needs_sweep(config) and not config.radius
-        searching = config.rows * (2 * config.radius + config.lanes + 2) + 256
+        self._back_to_back = not config.radius
+        self._recounts = recounts(config)
+        self._selects = needs_sweep(config) and not self._recounts
+        period, round_trip = config.rows, ROUND_TRIP
+        if needs_sweep(config):
+            period = config.rows + config.ranks - 1 if self._recounts else max(config.rows, config.ranks)
+            round_trip += (
+                SWEEP_CLOCKS + 3 * config.ranks + config.similarity_bits * (config.rank == "jaccard")
+            )
+        if self._recounts:
+            round_trip += (config.ranks - 1) * round_clocks(config, _KEY_LATENCY)
+        searching = (config.rows + config.ranks - 1) * (2 * config.radius + config.lanes + 2) + 256
         super().__init__(
             config,
-            in_flight=-(-ROUND_TRIP // config.rows) + 3,
+            in_flight=-(-round_trip // period) + 3,
             setup_clocks=0,
-            patience=max(searching, longest_job(config)),
+            patience=max(searching + round_trip - ROUND_TRIP, longest_job(config)),
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, request = self.config, self.request.payload
-        m.submodules.intake = intake = Intake(config, full_rate=self._back_to_back and config.rows == 1)
+        full_rate = self._back_to_back and config.rows == config.ranks == 1
+        m.submodules.intake = intake = Intake(config, full_rate=full_rate)
         m.submodules.columns = columns = ColumnMemory(config, self._contents)
         # A selector needs the size's bitwise complement. Otherwise `longest` - size does, and may save a bit.
-        largest_size = (1 << len(request.size)) - 1 if needs_sweep(config) else config.longest
+        largest_size = (1 << len(request.size)) - 1 if self._selects else config.longest
         counters = FrequencyCounters(config, self._contents, columns.latency, largest_size, self.scoring)
         maintenance = Maintenance(config, self.found.payload.shape(), columns.latency)
         m.submodules.counters, m.submodules.maintenance = counters, maintenance
@@ -67,10 +82,20 @@ class BitmapEngine(Engine):
 
         row = Signal(range(config.rows), name="current_row", reset_less=True)
         searching = Signal()
+        will_read = Signal(init=1)
         may_read = Signal(init=1)
         reads, last_row = searching & may_read, row == config.rows - 1
+        counts, counted_row, counted, counted_context, scan_rests = reads, row, pattern, context, idle
+        if self._recounts:
+            layout = data.StructLayout({"pattern": pattern.shape(), "context": len(context)})
+            m.submodules.recounter = recounter = Recounter(config, layout, counters.latency, self.in_flight)
+            recounting, query = recounter.recounting, recounter.query
+            m.d.comb += query.eq(Mux(recounting, recounter.recounted_query, Cat(pattern, context)))
+            m.d.comb += recounter.row.eq(Mux(recounting, recounter.recounted_row, row))
+            counts, counted_row, scan_rests = reads | recounting, recounter.row, idle & ~recounting
+            counted, counted_context = query.pattern, query.context
         features, in_range, row_starts, distance_ends, last_offset = self._scan_radius(
-            m, pattern, idle, reads
+            m, counted, scan_rests, counts
         )
         row_ends = reads & last_offset
         with m.If(idle):
@@ -78,14 +103,19 @@ class BitmapEngine(Engine):
         with m.Elif(row_ends | maintenance.next_row):
             m.d.sync += row.eq(row + 1)
 
+        # Back to back, the next search is loaded while the last row is read.
         searches = self.start & (self.job == Job.SEARCH)
+        only_row_is_next, last_row_is_next = searches, searching & (row == config.rows - 2)
+        if needs_sweep(config):
+            m.d.sync += may_read.eq(will_read)
+            only_row_is_next &= will_read
+            last_row_is_next = Mux(may_read, last_row_is_next, searching & last_row) & will_read
         with m.If(idle):
             m.d.sync += [searching.eq(searches), idle.eq(~self.start)]
             if self._back_to_back and config.rows == 1:
-                m.d.sync += idle.eq(~self.start | searches)
+                m.d.sync += idle.eq(~self.start | only_row_is_next)
         with m.Else():
-            # Back to back, the next search is loaded while the last row is read.
-            job_ends = searching & (row == config.rows - 2) if self._back_to_back else row_ends & last_row
+            job_ends = last_row_is_next if self._back_to_back else row_ends & last_row
             m.d.sync += [
                 searching.eq(searching & ~(row_ends & last_row)),
                 idle.eq(job_ends | maintenance.done),
@@ -96,16 +126,16 @@ class BitmapEngine(Engine):
         m.d.comb += [
             self.idle.eq(idle),
             self.reading.eq(~idle),  # A store's result waits for the write, so the next query need not.
-            columns.row.eq(row),
+            columns.row.eq(counted_row),
             columns.features.eq(features),
-            columns.counted.eq(Mux(reads, pattern.present & in_range, maintenance.counted)),
+            columns.counted.eq(Mux(counts, counted.present & in_range, maintenance.counted)),
             columns.written.eq(maintenance.written),
             columns.word.eq(maintenance.word),
-            counters.row.eq(row),
-            counters.query_context.eq(context),
+            counters.row.eq(counted_row),
+            counters.query_context.eq(counted_context),
             counters.size.eq(size),
             counters.row_starts.eq(row_starts),
-            counters.distance_ends.eq(distance_ends & reads),
+            counters.distance_ends.eq(distance_ends & counts),
             counters.counts.eq(columns.counts),
             counters.allocated.eq(allocated),
             maintenance.start.eq(delay_flag(m, self.start & ~searches, name="maintenance_starts")),
@@ -118,8 +148,20 @@ class BitmapEngine(Engine):
         ]
         wiring.connect(m, maintenance.found, wiring.flipped(self.found))
 
-        if needs_sweep(config):
-            m.d.comb += may_read.eq(self._sweep(m, counters, row_ends, row, size))
+        if self._recounts:
+            forward(m, self, recounter, ranking_ports(config))
+            # Searches that started in a burst would all want their recounts at once.
+            paced = high_after(m, searches, config.rows + config.ranks - 2, "paced")
+            m.d.comb += [
+                self.idle.eq(idle & ~paced),
+                recounter.row_ends.eq(counts & last_offset),
+                recounter.between_rows.eq(~counts | last_offset),
+                recounter.size.eq(size),
+                recounter.sort_keys.eq(counters.sort_keys),
+                will_read.eq(~recounter.will_recount),
+            ]
+        elif self._selects:
+            m.d.comb += will_read.eq(self._sweep(m, counters, row_ends, row, size))
         else:
             self._track(m, counters, row_ends, row, size)
         return m
@@ -157,9 +199,9 @@ class BitmapEngine(Engine):
         ]
 
     def _sweep(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> Any:
-        """Hand every row to a selector, and return whether it has space for another."""
+        """Hand every row to a selector, and return whether it has space for one on the next clock."""
         config, latency = self.config, counters.latency
-        m.submodules.selector = selector = Selector(config, latency)
+        m.submodules.selector = selector = Selector(config, 1 + latency)
         m.d.comb += [
             selector.query_size.eq(delay(m, size, latency, name="query_size")),
             selector.radius.eq(self.radius),

@@ -22,10 +22,22 @@ if TYPE_CHECKING:
 _BITS_PER_POSTING = 64  # A simulator counts about this many bits in the time that it follows one posting.
 _SIMULATED_BITS_PER_CLOCK = 256
 _MOST_SIMULATED_BITS = 1 << 30
+_SELECTOR_CLOCKS_PER_RANK = 16  # On data whose good matches lie together, which a selector finds hardest.
 
 
-def _clocks_to_read(config: IndexConfig) -> int:
-    return config.rows * (2 * config.radius + 1)
+def _clocks_to_read(config: IndexConfig, more_rows: int = 0) -> int:
+    return (config.rows + more_rows) * (2 * config.radius + 1)
+
+
+def recounts(config: IndexConfig) -> bool:
+    """Whether each rank after the first is found by counting a row again, rather than by a selector.
+
+    Recounts take the same time whatever the data, but need an order that a comparator tree can find. A
+    selector keeps up if the lanes are few, and is faster if a radius makes each row slow to count.
+    """
+    if config.ranks == 1 or config.rank == "jaccard" or config.lanes <= 2 * (2 * config.radius + 1):
+        return False
+    return _clocks_to_read(config, config.ranks - 1) <= config.rows + _SELECTOR_CLOCKS_PER_RANK * config.ranks
 
 
 class BitmapRecord(EngineRecord):
@@ -41,7 +53,8 @@ class BitmapRecord(EngineRecord):
         from ...selection import needs_sweep
 
         depth = min(config.columns << bits_for(config.rows), config.rows << bits_for(config.columns))
-        sizes = (1 << config.longest.bit_length()) - 1 if needs_sweep(config) else config.longest
+        selects = needs_sweep(config) and not recounts(config)
+        sizes = (1 << config.longest.bit_length()) - 1 if selects else config.longest
         entries = RamShape(max(bits_for(sizes) + config.context_bits, 1), config.rows)
         return [RamShape(config.lanes, depth)] * config.regions + [entries] * config.lanes
 
@@ -49,8 +62,10 @@ class BitmapRecord(EngineRecord):
         from ...selection import needs_sweep
 
         reading = _clocks_to_read(config) + bool(config.radius)
-        if not needs_sweep(config):
-            return np.full(len(queries), float(reading))
+        if not needs_sweep(config) or recounts(config):
+            return np.full(
+                len(queries), float(_clocks_to_read(config, config.ranks - 1) + bool(config.radius))
+            )
         sweep = sweep_clocks(config, len(stored), chain_lengths(config, stored, queries).sum(axis=(1, 2)))
         # The selector works while rows are read, and every row is read, in use or not.
         return np.maximum(sweep, reading + SWEEP_CLOCKS + 2 * config.ranks)
