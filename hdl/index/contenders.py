@@ -10,12 +10,14 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-from ..lib.arithmetic import any_of, any_of_clocks, exceeds, several
+from ..lib.arithmetic import any_of, any_of_clocks, exceeds, larger, largest, several
 from ..lib.pipeline import Pipelined, delay, delay_flag, high_after, hold, outstanding, register
 from ..lib.probes import Probed
 from ..lib.queue import Queue
 from .engine import size_shape
 
+_SPARE_ROWS = 6
+"""The rows that can wait, at least, before the engine has to pause."""
 _ROUNDS_PER_CLOCK = 3
 """A multiplexer of eight inputs fits one clock."""
 
@@ -42,16 +44,20 @@ class Contenders(Probed, wiring.Component):
 
     `ended` comes with or after a query's last `contender`, at least `config.ranks` clocks after the one
     before. `floor` belongs to the next query from two clocks after `floor_ends`, and `no_floor` is the key
-    that every match beats. With `breaks_ties`, an equal key beats the floor from a lower row.
+    that every match beats. `input_floor` is the floor of the query that is arriving.
+
+    If the keys are estimates, a name is worse than one whose key is higher by `tolerance`. If they are exact
+    there is none, and a key that equals `floor` beats it from a row below `floor_row`.
     """
 
     def __init__(
-        self, config: IndexConfig, entry: Any, read_latency: int, *, no_floor: int, breaks_ties: bool
+        self, config: IndexConfig, entry: Any, read_latency: int, *, no_floor: int, tolerance: int | None
     ) -> None:
-        self._config, self._no_floor, self._breaks_ties = config, no_floor, breaks_ties
+        self._config, self._no_floor, self._tolerance = config, no_floor, tolerance
+        self._floor = Signal(entry["key"].shape, name="best_floor")
         self._filter_clocks = 1 + any_of_clocks(config.lanes)
         self._in_flight = read_latency + self._filter_clocks + 2
-        self._capacity = 1 << (self._in_flight + 2).bit_length()
+        self._capacity = 1 << (self._in_flight + _SPARE_ROWS - 1).bit_length()
         self.most_queries = self._capacity + self._in_flight + 16
         place = {"lane": range(config.lanes), "row": range(config.rows), "query_size": size_shape(config)}
         super().__init__(
@@ -65,6 +71,7 @@ class Contenders(Probed, wiring.Component):
                 "floor": In(entry["key"].shape),
                 "floor_row": In(range(config.rows)),
                 "floor_ends": In(1),
+                "input_floor": Out(entry["key"].shape),
                 "offered": Out(1),
                 "ended": Out(1),
                 "contender": Out(data.StructLayout({"entry": entry, **place})),
@@ -73,6 +80,8 @@ class Contenders(Probed, wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        has_groups = self._config.lanes >= 2 * self._config.ranks
+        m.d.comb += self._floor.eq(larger(self._early_floor(m), self.floor) if has_groups else self.floor)
         rows = self._queue_rows(m)
         advance = Signal(init=1)
         m.d.comb += rows.ready.eq(advance)
@@ -90,8 +99,39 @@ class Contenders(Probed, wiring.Component):
         return m
 
     def _beat(self, entries: Any, floor: Any, wins_ties: Any) -> Any:
-        tie = wins_ties if self._breaks_ties else Const(0)
+        tie = wins_ties if self._tolerance is None else Const(0)
         return Cat(exceeds(Cat(tie, entry.key), Cat(Const(0), floor)) for entry in entries)
+
+    def _early_floor(self, m: Module) -> Any:
+        """A floor from the rows that have arrived, which need not wait for their names to be ranked.
+
+        The lanes form a group for each rank, and the best name of each reaches the least of their maxima.
+        Neighbouring names are often alike, so they go to different groups.
+        """
+        keys, ranks = [entry.key for entry in self.entries], self._config.ranks
+        groups = [largest(m, keys[group::ranks], "group_best") for group in range(ranks)]
+        clocks = groups[0].latency
+        valid = delay_flag(m, self.valid, clocks, name="groups_valid")
+        restart = delay_flag(m, self.valid & self.last, clocks + 1, name="groups_restart")
+        maxima = [Signal.like(keys[0], name=f"group{group}_maximum") for group in range(ranks)]
+        for maximum, best in zip(maxima, [group.at(m, clocks) for group in groups], strict=True):
+            with m.If(valid & (restart | exceeds(best, maximum))):
+                m.d.sync += maximum.eq(best)
+            with m.Elif(restart):
+                m.d.sync += maximum.eq(0)
+        not_least, clocks = largest(m, [~maximum for maximum in maxima], "not_least")
+
+        # Like `floor`, it belongs to the query that is being ranked, so it stays when the next one arrives.
+        ended = delay_flag(m, restart, clocks + 1, name="groups_ended")
+        moved_on = outstanding(m, ended, self.floor_ends, self.most_queries, "queries_past_groups")
+        floor = Signal(len(not_least), name="early_floor")
+        lowered = ~not_least - (self._tolerance or 1)
+        settled = delay_flag(m, Const(1), clocks, name="settled")  # The tree has no reset.
+        with m.If(self.floor_ends | ~settled):
+            m.d.sync += floor.eq(0)
+        with m.Elif(~moved_on):
+            m.d.sync += floor.eq(Mux(lowered[-1], 0, lowered))
+        return floor
 
     def _floor_after(self, m: Module, ends: Any, name: str) -> tuple[Any, Any]:
         """The floor for a stage that each query leaves on `ends`, and whether it has none on the next clock.
@@ -100,13 +140,14 @@ class Contenders(Probed, wiring.Component):
         """
         behind = outstanding(m, ends, self.floor_ends, self.most_queries, f"queries_past_{name}")
         floor = Signal(len(self.floor), name=f"{name}_floor", init=self._no_floor)
-        m.d.sync += floor.eq(Mux(behind, self._no_floor, self.floor))
+        m.d.sync += floor.eq(Mux(behind, self._no_floor, self._floor))
         return floor, behind
 
     def _queue_rows(self, m: Module) -> Any:
         """A stream of the rows in which some name reaches the floor, and of each query's last row."""
         clocks, capacity, ends = self._filter_clocks, self._capacity, self.valid & self.last
         floor, _ = self._floor_after(m, ends, "input")
+        m.d.comb += self.input_floor.eq(floor)
         reached = delay(m, self._beat(self.entries, floor, Const(1)), name="reached")
         any_reached = any_of(m, list(reached), "any_reached").value
 

@@ -124,14 +124,9 @@ class Selector(wiring.Component):
         m = Module()
         m.submodules.ranking = ranking = Ranking(self._config)
         rank = self._by_jaccard if self._config.rank == "jaccard" else self._by_frequency
-        contenders, least_score = rank(m, ranking)
+        m.d.comb += self.has_space.eq(rank(m, ranking).has_space)
         forward(m, self, ranking, ("ranked", "match"))
-        m.d.comb += [self.has_space.eq(contenders.has_space), self.ranked_size.eq(ranking.query_size)]
-
-        bound_ends = delay_flag(m, ranking.last, 1 + least_score.latency, name="bound_ends")
-        most = contenders.most_queries + self._config.similarity_bits
-        behind = outstanding(m, self.valid & self.last, bound_ends, most, "queries_unranked")
-        m.d.sync += self.least_score.eq(Mux(behind, 0, least_score.value))
+        m.d.comb += self.ranked_size.eq(ranking.query_size)
         return m
 
     def _add_contenders(
@@ -148,7 +143,6 @@ class Selector(wiring.Component):
             contenders.last.eq(delay(m, self.last, clocks)),
             contenders.row.eq(delay(m, self.row, clocks)),
             contenders.query_size.eq(delay(m, self.query_size, clocks)),
-            contenders.floor_ends.eq(delay_flag(m, contenders.ended, name="floor_ends")),
         ]
         return contenders
 
@@ -165,18 +159,22 @@ class Selector(wiring.Component):
             candidate.score.eq(delay(m, key.score, clocks, name="contender_score")),
         ]
 
-    def _by_frequency(self, m: Module, ranking: Ranking) -> tuple[Contenders, Pipelined]:
-        """The floor is the ranking's last place. Also returns the least score that this allows."""
+    def _by_frequency(self, m: Module, ranking: Ranking) -> Contenders:
+        """The floor is the ranking's last place."""
         layout, worst = sort_key_layout(self._config), ranking.worst
         entries = [{"key": key.as_value()} for key in self.sort_keys]
         no_floor = layout.const({"not_size": -1}).as_bits()
-        contenders = self._add_contenders(m, entries, 0, no_floor=no_floor, breaks_ties=True)
+        contenders = self._add_contenders(m, entries, 0, no_floor=no_floor, tolerance=None)
         self._rank(m, ranking, contenders, layout(contenders.contender.entry.key), 0)
-        m.d.comb += contenders.floor.eq(Cat(worst.not_size, worst.score))
-        m.d.comb += contenders.floor_row.eq(~worst.not_row)
-        return contenders, Pipelined(worst.score, 0)
+        m.d.comb += [
+            contenders.floor.eq(Cat(worst.not_size, worst.score)),
+            contenders.floor_row.eq(~worst.not_row),
+            contenders.floor_ends.eq(delay_flag(m, contenders.ended, name="floor_ends")),
+            self.least_score.eq(layout(contenders.input_floor).score),
+        ]
+        return contenders
 
-    def _by_jaccard(self, m: Module, ranking: Ranking) -> tuple[Contenders, Pipelined]:
+    def _by_jaccard(self, m: Module, ranking: Ranking) -> Contenders:
         """The floor comes from the best estimates, since the exact similarity takes a clock for each bit."""
         config = self._config
         entries = [
@@ -186,24 +184,31 @@ class Selector(wiring.Component):
             }
             for key in self.sort_keys
         ]
-        contenders = self._add_contenders(m, entries, ESTIMATE_CLOCKS, no_floor=0, breaks_ties=False)
-        contender, tolerance = contenders.contender, estimate_tolerance(config)
+        tolerance = estimate_tolerance(config)
+        contenders = self._add_contenders(m, entries, ESTIMATE_CLOCKS, no_floor=0, tolerance=tolerance)
+        contender = contenders.contender
         m.submodules.estimates = estimates = SortedSlots(len(contenders.floor), config.ranks, empty=tolerance)
         m.d.comb += [
             estimates.valid.eq(contenders.offered),
             estimates.last.eq(contenders.ended),
             estimates.item.eq(contender.entry.key),
-            contenders.floor.eq(estimates.slots[-1] - tolerance),
+            contenders.floor.eq(delay(m, estimates.slots[-1] - tolerance, name="floor")),
+            contenders.floor_ends.eq(delay_flag(m, contenders.ended, 2, name="floor_ends")),
         ]
 
         key, factor = sort_key_layout(config)(contender.entry.sort_key), full_factor(m, config, self.radius)
         exact = similarity(m, config, key.score, ~key.not_size + contender.query_size, factor)
         self._rank(m, ranking, contenders, key, exact.latency)
         m.d.comb += ranking.candidate.similarity.eq(exact.value)
+        self._bound_score(m, ranking, factor, contenders.most_queries + exact.latency)
+        return contenders
 
-        # No union is smaller than the query, so a score is at least its similarity times the query's own.
+    def _bound_score(self, m: Module, ranking: Ranking, factor: Any, most_queries: int) -> None:
+        """No union is smaller than the query, so a score is at least its similarity times the query's own."""
         size = hold(m, ranking.size, ranking.valid, name="ranking_size")
         full = multiply(m, factor, delay(m, size), "full")
         leading = ranking.worst.similarity[-_BOUND_BITS:]
         bound = multiply(m, delay(m, leading, full.latency, name="least_similarity"), full.value, "bound")
-        return contenders, Pipelined(bound.value[len(leading) - 1 :], full.latency + bound.latency)
+        bound_ends = delay_flag(m, ranking.last, 1 + full.latency + bound.latency, name="bound_ends")
+        behind = outstanding(m, self.valid & self.last, bound_ends, most_queries, "queries_unranked")
+        m.d.sync += self.least_score.eq(Mux(behind, 0, bound.value[len(leading) - 1 :]))

@@ -31,6 +31,15 @@ def total(m: Module, terms: Sequence[Any], name: str = "sum") -> Pipelined:
     return _tree(m, terms, add, 2, name)
 
 
+def larger(value: Any, other: Any) -> Any:
+    return Mux(exceeds(value, other), value, other)
+
+
+def largest(m: Module, values: Sequence[Any], name: str = "largest") -> Pipelined:
+    """The maximum, by a tree of comparators."""
+    return _tree(m, values, larger, 2, name)
+
+
 def any_of(m: Module, values: Sequence[Any], name: str = "any") -> Pipelined:
     """The bitwise OR, by a tree with one look-up table a stage. It takes at least one clock."""
     return _tree(m, values, or_, 4, name) if len(values) > 1 else Pipelined(delay(m, values[0], name=name), 1)

@@ -111,6 +111,9 @@ def random_query(config, rng):
         dict(lanes=4, names=96, top_k=3),
         dict(lanes=9, names=45, top_k=7, radius=2),
         dict(lanes=3, names=3, margin=5),
+        dict(lanes=7, names=84, top_k=3, regions=12),
+        dict(lanes=2, names=24, top_k=1),
+        dict(lanes=5, names=50, top_k=2, rank="jaccard", regions=12),
         dict(lanes=3, names=60, top_k=3, rank="jaccard", radius=1),
         dict(lanes=2, names=40, top_k=1, rank="jaccard", regions=90),
     ],
@@ -141,3 +144,20 @@ def test_queries_of_one_row_follow_as_fast_as_their_matches_leave():
     config = IndexConfig(regions=3, columns=4, names=2, lanes=2, top_k=4)
     run = simulate(config, [Query(3, np.array([[1, 2]]), np.array([[3, 3]]), [0])] * 8)
     assert set(np.diff(run.ranked_at)) == {4}
+
+
+def test_rising_scores_cost_a_few_clocks_a_row():
+    config = IndexConfig(regions=255, columns=4, names=255, lanes=32, top_k=3)
+    rising = np.arange(config.rows * config.lanes).reshape(config.rows, -1)
+    run = simulate(config, [Query(255, rising, np.full_like(rising, 255), list(range(config.rows)))])
+    assert run.ranked_at[0] <= 4 * config.rows + 20
+
+
+def test_by_jaccard_few_names_need_the_exact_test():
+    config = IndexConfig(
+        regions=1, columns=512, names=512, max_features=100, lanes=8, top_k=3, rank="jaccard"
+    )
+    rng = np.random.default_rng(2)
+    sizes = rng.integers(30, 101, (config.rows, config.lanes))
+    run = simulate(config, [Query(50, rng.binomial(sizes, 0.2), sizes, list(range(config.rows)))] * 3)
+    assert np.diff(run.ranked_at).max() <= 1.2 * config.rows
