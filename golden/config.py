@@ -22,7 +22,7 @@ Contents = Mapping[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Setting:
-    """A value from 0 to `maximum`, changed at run time by a one-beat command with `op` and `argument`."""
+    """A value up to `maximum`, changed at run time by a one-beat command with `op` and `argument`."""
 
     name: str
     op: int
@@ -31,14 +31,23 @@ class Setting:
     meaning: str
     words: tuple[str, ...] = ()
     """What users call its values, in the order of their numbers, if they do not give the numbers."""
+    minimum: int = 0
+    sizes_results: bool = False
+    """Whether its configured value also fixes the length of a result, so that no other build can stand in."""
+
+    def allows(self, number: Any) -> Any:
+        """Whether a number, or each in an array, is in range."""
+        return (self.minimum <= number) & (number <= self.maximum)
 
     def number(self, value: Any) -> int:
         """The `argument` for a user's value."""
         if self.words:
             return self.words.index(one_of(self.name, value, self.words))
         number: Any = value
-        if not isinstance(value, Real | np.bool_) or not 0 <= number <= self.maximum or number % 1:
-            raise InputError(f"{self.name} must be a whole number from 0 to {self.maximum:,}, not {value!r}")
+        if not isinstance(value, Real | np.bool_) or not self.allows(number) or number % 1:
+            raise InputError(
+                f"{self.name} must be a whole number from {self.minimum} to {self.maximum:,}, not {value!r}"
+            )
         return int(number)
 
 

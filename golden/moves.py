@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .config import Config, Contents
+from .config import Config, Contents, Setting
 from .errors import InputError
 from .hierarchy.contents import level_prefixes
 
@@ -21,31 +22,43 @@ def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool =
                 f"the saved state was learned with {what} {before}, not {after}, and would mean something "
                 "else; keep that as it was, or learn again"
             )
-    if keep_settings:
-        return contents
-    changed = [
-        {
-            now.name
-            for was, now in zip(before.settings, after.settings, strict=True)
-            if was.initial != now.initial
-        }
-        for before, after in zip(old.parts, new.parts, strict=True)
-    ]
-    return _with_initial_settings(contents, new, changed)
+    renewed = dict(contents)
+    for prefix, before, after in zip(level_prefixes(len(new.parts)), old.parts, new.parts, strict=True):
+        key = f"{prefix}settings"
+        if key in contents:
+            renewed[key] = _moved_settings(contents[key], before, after, keep_settings)
+    return renewed
+
+
+def _moved_settings(values: Any, old: Config, new: Config, keep: bool) -> NDArray[np.int64]:
+    saved = {
+        setting.name: (setting.initial, value) for setting, value in zip(old.settings, values, strict=True)
+    }
+
+    def value_of(setting: Setting) -> int:
+        initial, value = saved.get(setting.name, (setting.initial, setting.initial))
+        stays = initial == setting.initial or (keep and not setting.sizes_results)
+        return value if stays else setting.initial
+
+    return np.array([value_of(setting) for setting in new.settings], np.int64)
+
+
+def from_format_1(contents: Contents, config: Config) -> Contents:
+    """Format 1 has no run-time `top_k`, which comes last. A core then always used the configured one."""
+    renewed = dict(contents)
+    for prefix, part in zip(level_prefixes(len(config.parts)), config.parts, strict=True):
+        if added := [setting.initial for setting in part.settings if setting.name == "top_k"]:
+            renewed[f"{prefix}settings"] = np.append(contents[f"{prefix}settings"], added)
+    return renewed
 
 
 def with_given_settings(contents: Contents, config: Config, keys: Mapping[str, Any]) -> Contents:
     """The `keys` that made `config` were given explicitly, so they override the saved settings."""
     parts = config.parts
     tables = keys.get("levels", [*[{}] * (len(parts) - 1), keys])
-    return _with_initial_settings(contents, config, [t if isinstance(t, Mapping) else {} for t in tables])
-
-
-def _with_initial_settings(contents: Contents, config: Config, keys: list[Any]) -> Contents:
-    """For each part, the settings that `keys` names take the configuration's values."""
-    parts, renewed = config.parts, dict(contents)
-    for prefix, part, named in zip(level_prefixes(len(parts)), parts, keys, strict=True):
-        saved = contents.get(f"{prefix}settings")
+    renewed = dict(contents)
+    for prefix, part, table in zip(level_prefixes(len(parts)), parts, tables, strict=True):
+        saved, named = contents.get(f"{prefix}settings"), table if isinstance(table, Mapping) else {}
         if saved is not None and np.shape(saved) == (len(part.settings),):
             pairs = zip(part.settings, saved, strict=True)
             values = [

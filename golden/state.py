@@ -21,9 +21,9 @@ from .config import Config, Contents
 from .designs import check_contents, config_from_tables
 from .errors import InputError
 from .files import refuse_other_kind
-from .moves import moved
+from .moves import from_format_1, moved
 
-VERSION = 1
+VERSION = 2
 MAX_STATE_BYTES = 1 << 33
 _HEADER = "header.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -107,18 +107,19 @@ class State:
             if sum(member.file_size for member in archive.infolist()) > MAX_STATE_BYTES:
                 raise InputError(f"a saved state holds at most {MAX_STATE_BYTES:,} bytes")
             header = json.loads(archive.read(_HEADER))
-            if header["version"] != VERSION:
+            if header["version"] not in range(1, VERSION + 1):
                 raise InputError(
                     f"saved in format {header['version']} by a newer neural-cortex; "
-                    f"this one reads format {VERSION}, so upgrade it"
+                    f"this one reads formats up to {VERSION}, so upgrade it"
                 )
             contents = {
                 name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
                 if name != _HEADER
             }
-        encoder = header["encoder"]
-        return cls(config_from_tables(dict(header["config"])), contents, encoder and dict(encoder))
+        config, encoder = config_from_tables(dict(header["config"])), header["encoder"]
+        current = from_format_1(contents, config) if header["version"] == 1 else contents
+        return cls(config, current, encoder and dict(encoder))
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> None:

@@ -13,6 +13,7 @@ class Oracle:
         self.maximum = dict(
             zip(SETTINGS, (100, 100, 1, config.radius, 100 * bool(config.margin)), strict=True)
         )
+        self.now["top_k"] = config.top_k
 
     def run(self, record):
         answer = {"status": "invalid", "name": -1, "matches": [], "label": 0, "context": 0, "features": []}
@@ -20,7 +21,7 @@ class Oracle:
         if op == "clear":
             self.held = {}
             answer["status"] = "done"
-        elif op.startswith("set_") and record["value"] <= self.maximum[op[4:]]:
+        elif op.startswith("set_") and self.can_set(op[4:], record["value"]):
             self.now[op[4:]] = record["value"]
             answer["status"] = "done"
         elif op == "forget" and name in self.held:
@@ -31,6 +32,11 @@ class Oracle:
         elif "features" in record:
             answer |= self.with_pattern(op, record)
         return answer
+
+    def can_set(self, key, value):
+        if key == "top_k":
+            return self.config.top_k > 1 and 1 <= value <= self.config.top_k
+        return value <= self.maximum[key]
 
     def with_pattern(self, op, record):
         config, features = self.config, record["features"]
@@ -99,8 +105,8 @@ class Oracle:
             return all(100 * score[name] >= threshold * full(side) for side in sides)
 
         ranked = sorted((n for n in held if score[n]), key=lambda n: (-merit(n), self.size(held[n]), n))
-        top = ranked[: config.top_k]
-        lowest = min(score[name] for name in top) if len(top) == config.top_k else 0
+        top = ranked[: now["top_k"]]
+        lowest = min(score[name] for name in top) if len(top) == now["top_k"] else 0
         weights = {}
         for name in top:
             weights[held[name]["label"]] = weights.get(held[name]["label"], 0) + score[name] - lowest + 1

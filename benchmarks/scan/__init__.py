@@ -5,7 +5,6 @@ are the index's own. It ranks the top 1 by frequency with no radius, and spends 
 """
 
 from neural_cortex.hdl.index.core import IndexCore
-from neural_cortex.hdl.index.selection import needs_sweep
 
 from .sets import SetScan
 from .vectors import VectorScan
@@ -18,7 +17,7 @@ class ScanCore(IndexCore):
     """
 
     def __init__(self, config, batch, lookups=None):
-        if needs_sweep(config) or config.radius or config.context_bits:
+        if config.needs_sweep or config.radius or config.context_bits:
             raise ValueError("the scan ranks only the top 1 by frequency, with no radius or contexts")
         self._scan = VectorScan(config, batch) if config.ordered else SetScan(config, batch, lookups)
         super().__init__(config)

@@ -17,13 +17,14 @@ from .selection import jaccard_bits, merit
 
 @dataclass(frozen=True)
 class Settings:
-    """The run-time settings, in the order of `IndexConfig.settings`."""
+    """The run-time settings, in the order of `IndexConfig.settings`. That has no `top_k` if it is 1."""
 
     threshold: int
     learn_threshold: int
     accept: int
     radius: int
     margin: int
+    top_k: int = 1
 
     @property
     def two_sided(self) -> bool:
@@ -64,11 +65,11 @@ def accepted(config: IndexConfig, matches: Matches, threshold: int, margin: int,
 def identify(config: IndexConfig, matches: Matches, is_accepted: Any, settings: Settings) -> tuple[Any, Any]:
     """A query's status and name. It is `uncertain` if a match with another label passes the threshold."""
     status = np.where(is_accepted, Status.IDENTIFIED.value, Status.UNKNOWN.value)
-    if config.label_bits and config.top_k > 1:
+    if config.label_bits and settings.top_k > 1:
         passing = passes(
             matches.scores, matches.query_full, matches.fulls, settings.threshold, settings.two_sided
         )
-        contested = (passing & (matches.labels != matches.labels[0]))[: config.top_k].any(axis=0)
+        contested = (passing & (matches.labels != matches.labels[0]))[: settings.top_k].any(axis=0)
         status[is_accepted & contested] = Status.UNCERTAIN.value
     return status, np.where(status == Status.IDENTIFIED.value, matches.names[0], NO_NAME)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .acceptance import Matches, vote
+from .acceptance import Matches, Settings, vote
 from .config import IndexConfig
 from .intake import Requests
 from .loops import sweep
@@ -48,13 +48,13 @@ def search(
 
 
 def report(
-    memory: Memory, radius: int, queries: Requests, results: Results, visible: Visible | None = None
+    memory: Memory, settings: Settings, queries: Requests, results: Results, visible: Visible | None = None
 ) -> Matches:
     """Search, and enter the matches and their vote in `results`."""
-    config = results.config
+    config, radius, top_k = results.config, settings.radius, settings.top_k
     names, scores = search(config, memory, radius, queries.patterns, queries.sizes, queries.contexts, visible)
     matches = memory.matches(names, scores, queries.sizes, radius)
-    results.set_matches(queries.rows, names.T, scores.T)
+    results.set_matches(queries.rows, names[:top_k].T, scores[:top_k].T)
     if config.label_bits:
-        results.set_labels(queries.rows, vote(scores[: config.top_k].T, matches.labels[: config.top_k].T))
+        results.set_labels(queries.rows, vote(scores[:top_k].T, matches.labels[:top_k].T))
     return matches

@@ -46,6 +46,7 @@ class Op(IntEnum):
     and a beat with no posting after each region. The order within a column is no part of the index's rules,
     so users cannot send it, the golden model has no counterpart, and a loop over `Op` leaves it out.
     """
+    SET_TOP_K = 14, Trait.SETS
 
 
 class Status(IntEnum):

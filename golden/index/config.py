@@ -158,6 +158,11 @@ class IndexConfig(Config):
         return max(self.top_k, 2 if self.margin else 1)
 
     @property
+    def needs_sweep(self) -> bool:
+        """Scores only rise, so the best name by frequency can be tracked. Other rankings read every score."""
+        return self.ranks > 1 or self.rank == "jaccard"
+
+    @property
     def similarity_bits(self) -> int:
         """Fraction bits of a Jaccard similarity: enough that unequal ratios never round to one value."""
         return 2 * (2 * self.max_score - 1).bit_length()
@@ -169,6 +174,8 @@ class IndexConfig(Config):
     @property
     def settings(self) -> tuple[Setting, ...]:
         one_sided = ACCEPT_RULES.index(self.accept)
+        meaning = "matches that are reported and vote"
+        top_k = Setting("top_k", Op.SET_TOP_K, self.top_k, self.top_k, meaning, minimum=1, sizes_results=True)
         return (
             Setting(
                 "threshold", Op.SET_THRESHOLD, self.threshold, 100, "percent at which a query is identified"
@@ -181,6 +188,7 @@ class IndexConfig(Config):
             ),
             Setting("radius", Op.SET_RADIUS, self.radius, self.radius, "tolerance of numeric features"),
             Setting("margin", Op.SET_MARGIN, self.margin, 100 if self.margin else 0, "percent lead needed"),
+            *([top_k] if self.top_k > 1 else []),
         )
 
     @cached_property

@@ -62,8 +62,10 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
                 f"the saved {array} go up to {highest:,}, beyond [index] {key} = {getattr(config, key):,}"
             )
     for setting, value in zip(config.settings, contents["settings"], strict=True):
-        if value > setting.maximum:
-            raise InputError(f"the saved {setting.name}, {value}, is above its maximum of {setting.maximum}")
+        if not setting.allows(value):
+            raise InputError(
+                f"the saved {setting.name}, {value}, is outside {setting.minimum} to {setting.maximum}"
+            )
     saved = patterns_of(contents)
     patterns, sizes, valid = check_patterns(config, saved)
     if (largest := sizes.max(initial=0)) > config.max_features:

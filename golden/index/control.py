@@ -58,7 +58,7 @@ class Control:
 
     def vote(self, matches: Matches) -> int:
         """The label that the matches stand for."""
-        top_k = self.config.top_k
+        top_k = self.settings.top_k
         return int(acceptance.vote(matches.scores[:top_k], matches.labels[:top_k]))
 
     def scores_in_context(self, request: Request) -> Integers:

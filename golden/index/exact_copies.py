@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import batch_search
+from .acceptance import Settings
 from .codes import Status
 from .config import IndexConfig
 from .control import Answer
@@ -75,7 +76,9 @@ class ExactCopies:
             del self._lowest[key]
         return self._memory
 
-    def search_as_learned(self, radius: int, lessons: Requests, codes: Array) -> Callable[[Results], None]:
+    def search_as_learned(
+        self, settings: Settings, lessons: Requests, codes: Array
+    ) -> Callable[[Results], None]:
         """The search for the patterns just learned, in which each finds only the names written before it."""
         memory, added, stored = self._memory, self._added, codes == Status.STORED.value
         start = len(added) - np.count_nonzero(stored)
@@ -84,6 +87,6 @@ class ExactCopies:
             order = np.zeros(len(memory.sizes), np.int32)
             order[added[start:]] = np.arange(1, len(added) - start + 1)
             earlier = (np.cumsum(stored) - stored).astype(np.int32)
-            batch_search.report(memory, radius, lessons, results, lambda rows: order <= earlier[rows, None])
+            batch_search.report(memory, settings, lessons, results, lambda rows: order <= earlier[rows, None])
 
         return search

@@ -41,15 +41,15 @@ def answered_in_one_call(index: Control, operations: Operations, results: Result
     held = memory.columns.features, memory.sizes, memory.smallest, np.zeros(shape, memory.counter)
     rules = config.columns, settings.radius + 1, jaccard_bits(config), settings.threshold, settings.two_sided
     answers = results.code, results.name, results.match_names, results.match_scores
-    return bool(_answer_loop()(asked, held, rules, answers))
+    return bool(_answer_loop()(asked, held, rules, settings.top_k, answers))
 
 
-def _answer(asked: tuple[Array, ...], held: Any, rules: Any, answers: tuple[Array, ...]) -> bool:
+def _answer(asked: tuple[Array, ...], held: Any, rules: Any, top_k: int, answers: tuple[Array, ...]) -> bool:
     ops, labels, contexts, offsets, places = asked
     features, sizes, smallest, scores = held
     columns, reach, bits, threshold, two_sided = rules
     code, name, match_names, match_scores = answers
-    regions, top_k = len(features), match_names.shape[1]
+    regions = len(features)
 
     queries, query_sizes = np.empty((len(ops), regions), features.dtype), np.empty(len(ops), np.int64)
     for query in range(len(ops)):

@@ -1,6 +1,5 @@
 """The golden model of the index: the rules of `Control`, run on batches. The RTL must agree with it."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -77,7 +76,8 @@ class IndexModel(Control):
             status, name, matches, label, context, pattern = execute(request)
             results.code[row], results.name[row] = int(status), name
             if matches:
-                results.set_matches(row, matches.names, matches.scores)
+                top_k = self.settings.top_k
+                results.set_matches(row, matches.names[:top_k], matches.scores[:top_k])
             if label:
                 results.set_labels(row, label)
             if pattern is not None:
@@ -88,12 +88,11 @@ class IndexModel(Control):
     def contents(self) -> Contents:
         names, memory = self.writer.names_in_use(), self.memory
         held = memory.columns.patterns(names), memory.labels[names], memory.contexts[names]
-        return make_contents(self.config, names, *held, dataclasses.astuple(self.settings))
+        return make_contents(self.config, names, *held, list(self.current_settings()[0].values()))
 
     def current_settings(self) -> list[dict[str, int]]:
         """The run-time settings of each of `config.parts`."""
-        values = zip(self.config.settings, dataclasses.astuple(self.settings), strict=True)
-        return [{setting.name: int(value) for setting, value in values}]
+        return [{setting.name: int(getattr(self.settings, setting.name)) for setting in self.config.settings}]
 
     def scores(self, queries: Any, context: Any = 0) -> Integers:
         """Every name's score for each query, shaped (queries, names)."""
@@ -130,7 +129,7 @@ class IndexModel(Control):
 
     def _query_batch(self, batch: Requests, results: Results) -> None:
         config, settings = self.config, self.settings
-        matches = batch_search.report(self.memory, settings.radius, batch, results)
+        matches = batch_search.report(self.memory, settings, batch, results)
         accepted = acceptance.accepted(config, matches, settings.threshold, settings.margin, settings)
         status, name = acceptance.identify(config, matches, accepted, settings)
         results.code[batch.rows], results.name[batch.rows] = status, name
@@ -150,7 +149,7 @@ class IndexModel(Control):
         for row, request in zip(lessons.rows.tolist(), lessons.each(), strict=True):
             answer = copies.learn(request, self.store)
             results.code[row], results.name[row] = int(answer.status), answer.name
-        search = copies.search_as_learned(self.settings.radius, lessons, results.code[lessons.rows])
+        search = copies.search_as_learned(self.settings, lessons, results.code[lessons.rows])
         if lazy and len(lessons.rows) > _WORTH_DEFERRING:
             results.defer(search)
             copies.memory_is_lent = True

@@ -177,8 +177,9 @@ class Results:
         return f"Results(status={self.status}, name={self.name})"
 
     def set_matches(self, rows: Rows | int, names: Integers, scores: Integers) -> None:
-        self._match_names[rows] = names[..., : self.config.top_k]
-        self._match_scores[rows] = scores[..., : self.config.top_k]
+        """The leading matches, on the last axis. Any places after them stay empty."""
+        count = names.shape[-1]
+        self._match_names[rows, :count], self._match_scores[rows, :count] = names, scores
 
     def set_labels(self, rows: Rows | int, labels: Integers | int) -> None:
         self._label[rows] = labels

@@ -66,7 +66,7 @@ def _valid_as(config: IndexConfig, op: Op, operations: Operations, sizes: Intege
     if op in NAMED_OPS:
         valid &= operations.argument < config.names
     if op in SETTING_OPS:
-        valid &= operations.argument <= next(each.maximum for each in config.settings if each.op == op)
+        valid &= next((each.allows(operations.argument) for each in config.settings if each.op == op), False)
     if op == Op.TEACH:
         valid &= config.label_bits > 0
     return valid
@@ -76,10 +76,11 @@ def why_invalid(config: IndexConfig, operation: Operations) -> str:
     """In words, for one operation that an index found invalid."""
     op, patterns = int(operation.op[0]), operation.patterns
     size = int(check_patterns(config, patterns).sizes[0])
-    maximum = {setting.op: setting.maximum for setting in config.settings}
+    ranges = {setting.op: f"{setting.minimum} to {setting.maximum}" for setting in config.settings}
     reasons = [
         (op not in _OPS, "there is no such operation"),
-        (op in maximum, f"this index takes values from 0 to {maximum.get(op)} for that setting"),
+        (op in ranges, f"this index takes values from {ranges.get(op)} for that setting"),
+        (op == Op.SET_TOP_K, "top_k can be changed only if [index] top_k is above 1"),
         (op in (Op.FORGET, Op.READ), "no pattern has that name"),
         (
             config.ordered and len(patterns.features) > config.regions,

@@ -13,7 +13,7 @@ from ..core import struct_of
 from ..lib.arithmetic import multiply
 from ..lib.pipeline import Pipelined, delay, delay_flag, hold
 from ..lib.ram import READ_LATENCY
-from .engine import full_factor, ranking_ports
+from .engine import full_factor, ranking_ports, ranking_spacing
 
 
 def verdict_ports(config: IndexConfig) -> dict[str, wiring.Member]:
@@ -23,6 +23,7 @@ def verdict_ports(config: IndexConfig) -> dict[str, wiring.Member]:
         "one_sided": In(1),
         "radius": In(range(config.radius + 1)),
         "margin": In(range(101) if config.margin else 0),
+        **({"top_k": In(range(config.top_k + 1))} if config.top_k > 1 else {}),
         "valid": Out(1),
         "beat": Out(struct_of(config.result_layout)),
     }
@@ -31,7 +32,7 @@ def verdict_ports(config: IndexConfig) -> dict[str, wiring.Member]:
 class Acceptance(wiring.Component):
     """Applies the threshold, margin and vote to an engine's matches, and forms a query's result beats.
 
-    The latency is fixed and there is no back-pressure. A query may arrive every `config.ranks` clocks.
+    The latency is fixed and there is no back-pressure. A query may arrive every `ranking_spacing` clocks.
     `label` is that of the name that was on `match` two clocks before.
     """
 
@@ -51,8 +52,15 @@ class Acceptance(wiring.Component):
 
         # From here on, match i is seen i clocks after `first`.
         first = delay_flag(m, self.ranked, passes.latency, name="first")
-        name, score = (delay(m, self.match[field], passes.latency, name=field) for field in ("name", "score"))
-        present = delay(m, self.match.score != 0, passes.latency, name="present")
+        wanted, score = Const(1), self.match.score
+        if config.top_k > 1:
+            wanted = self._wanted(m)
+            score = Mux(wanted, score, 0)
+        name = delay(m, self.match.name, passes.latency, name="name")
+        score, present = (
+            delay(m, score, passes.latency, name="score"),
+            delay(m, score != 0, passes.latency, name="present"),
+        )
         label = delay(m, self.label, passes.latency - READ_LATENCY)
         accepted = passes.value & present
         item = Cat(present, Mux(present, name, Const(0, len(beat.item)))[: len(beat.item)], score)
@@ -74,24 +82,35 @@ class Acceptance(wiring.Component):
         m.d.comb += at_rank.eq(Cat(first, at_later_rank))
         m.d.sync += at_later_rank.eq(at_rank)
 
-        # Each part of the verdict is there for a clock, since the next query may follow at once.
-        k = config.top_k
-        winner = Pipelined(hold(m, name, first, name="winner"), k)
-        winner_accepted = Pipelined(hold(m, accepted, first, name="winner_accepted"), k)
+        k, spacing = config.top_k, ranking_spacing(config)
         leads = self._leads(m, factor) if config.margin else Pipelined(Const(1), 0)
-        disputed = vote = Pipelined(Const(0), k)
+        vote = Pipelined(Const(0), k)
         if config.label_bits:
-            disputed = Pipelined(self._disputed(m, at_rank, accepted, label), k)
-            vote = self._vote(m, at_rank, present, score, label)
+            vote = self._vote(
+                m, at_rank, delay(m, wanted, passes.latency, name="wanted"), present, score, label
+            )
         clocks = max(vote.latency, leads.latency - passes.latency)
 
-        # Every beat waits as long as the last must wait for the verdict.
-        wait = clocks - (k - 1)
+        # What is held here lasts until the next query's first match.
+        held = min(spacing, clocks)
+        winner = Pipelined(hold(m, name, first, name="winner"), held)
+        winner_accepted = Pipelined(hold(m, accepted, first, name="winner_accepted"), held)
+        has_rivals = config.label_bits and k > 1
+        disputed = Pipelined(self._disputed(m, at_rank, accepted, label) if has_rivals else Const(0), held)
+
+        # The last beat waits for the verdict. The others wait until the last of the query before has left.
+        wait = max(clocks - (spacing - 1), 0)
+        early_valid = delay_flag(m, at_rank[:-1].any(), wait, name="beat_valid")
+        item = delay(m, item, wait, name="item")
         m.d.comb += [
-            self.valid.eq(delay_flag(m, at_rank.any(), wait, name="beat_valid")),
-            beat.last.eq(delay(m, at_rank[-1], wait, name="last_beat")),
-            item_fields.eq(delay(m, item, wait, name="item")),
+            beat.last.eq(delay_flag(m, first, clocks, name="decided")),
+            self.valid.eq(early_valid | beat.last),
+            item_fields.eq(item),
         ]
+        if clocks > wait + k - 1:
+            last_item = hold(m, item, delay(m, at_rank[-1], wait, name="last_rank"), name="last_item")
+            with m.If(beat.last):
+                m.d.comb += item_fields.eq(last_item)
         identified = winner_accepted.at(m, clocks)
         if config.margin:
             identified &= leads.at(m, passes.latency + clocks, "leads")
@@ -108,6 +127,14 @@ class Acceptance(wiring.Component):
                     beat.name.eq(winner_name),
                 ]
         return m
+
+    def _wanted(self, m: Module) -> Any:
+        """Whether `match` is among the first `top_k`, as set at run time. Later ones count as absent."""
+        left = Signal.like(self.top_k, name="ranks_left", reset_less=True)
+        more = Signal(name="more_wanted")
+        wanted, with_this = self.ranked | more, Mux(self.ranked, self.top_k, left)
+        m.d.sync += [left.eq(with_this - 1), more.eq(wanted & (with_this != 1))]
+        return wanted
 
     def _passes(self, m: Module, query_size: Any, factor: Any) -> Pipelined:
         """Whether 100 × score ≥ threshold × full size. The two-sided rule tests the larger size."""
@@ -153,12 +180,12 @@ class Acceptance(wiring.Component):
             m.d.sync += disputed.eq(1)
         return disputed
 
-    def _vote(self, m: Module, at_rank: Any, present: Any, score: Any, label: Any) -> Pipelined:
+    def _vote(self, m: Module, at_rank: Any, wanted: Any, present: Any, score: Any, label: Any) -> Pipelined:
         """The label with the most weight. The latency counts from the first match."""
         config = self._config
         k = config.top_k
         lowest = Signal.like(score, reset_less=True)
-        with m.If(at_rank[0] | (at_rank.any() & (score < lowest))):
+        with m.If(at_rank[0] | (wanted & (score < lowest))):
             m.d.sync += lowest.eq(score)
 
         # The matches wait k clocks for the lowest score, then pass along a row of tallies, each of

@@ -14,7 +14,7 @@ from ..lib.arithmetic import any_of, any_of_clocks, exceeds, larger, largest, se
 from ..lib.pipeline import Pipelined, delay, delay_flag, high_after, hold, outstanding, register
 from ..lib.probes import Probed
 from ..lib.queue import Queue
-from .engine import size_shape
+from .engine import ranking_spacing, size_shape
 
 _SPARE_ROWS = 6
 """The rows that can wait, at least, before the engine has to pause."""
@@ -42,20 +42,30 @@ class Contenders(Probed, wiring.Component):
     with no contender costs no clock if the first test shows it, and one if the second does. A row may be
     requested while `has_space` is high, and arrive up to `read_latency` clocks later.
 
-    `ended` comes with or after a query's last `contender`, at least `config.ranks` clocks after the one
+    `ended` comes with or after a query's last `contender`, at least `ranking_spacing` clocks after the one
     before. `floor` belongs to the next query from two clocks after `floor_ends`, and `no_floor` is the key
     that every match beats. `input_floor` is the floor of the query that is arriving.
+
+    Rows of one name are not tested, and need no queue if their queries are already `spaced` that far apart.
 
     If the keys are estimates, a name is worse than one whose key is higher by `tolerance`. If they are exact
     there is none, and a key that equals `floor` beats it from a row below `floor_row`.
     """
 
     def __init__(
-        self, config: IndexConfig, entry: Any, read_latency: int, *, no_floor: int, tolerance: int | None
+        self,
+        config: IndexConfig,
+        entry: Any,
+        read_latency: int,
+        *,
+        spaced: bool,
+        no_floor: int,
+        tolerance: int | None,
     ) -> None:
+        self._spaced = spaced
         self._config, self._no_floor, self._tolerance = config, no_floor, tolerance
         self._floor = Signal(entry["key"].shape, name="best_floor")
-        self._filter_clocks = 1 + any_of_clocks(config.lanes)
+        self._filter_clocks = 1 + any_of_clocks(config.lanes) if config.lanes > 1 else 0
         self._in_flight = read_latency + self._filter_clocks + 2
         self._capacity = 1 << (self._in_flight + _SPARE_ROWS - 1).bit_length()
         self.most_queries = self._capacity + self._in_flight + 16
@@ -82,6 +92,11 @@ class Contenders(Probed, wiring.Component):
         m = Module()
         has_groups = self._config.lanes >= 2 * self._config.ranks
         m.d.comb += self._floor.eq(larger(self._early_floor(m), self.floor) if has_groups else self.floor)
+        floor, _ = self._floor_after(m, self.valid & self.last, "input")
+        m.d.comb += self.input_floor.eq(floor)
+        if self._config.lanes == 1:
+            self._offer_all(m)
+            return m
         rows = self._queue_rows(m)
         advance = Signal(init=1)
         m.d.comb += rows.ready.eq(advance)
@@ -92,8 +107,9 @@ class Contenders(Probed, wiring.Component):
         next_row = hold(m, head, advance, name="next_row")
         next_pending = Signal(self._config.lanes)
         next_ends = Signal()
+        beats = self._beat(head.entries, floor, head.wins_ties)
         with m.If(advance):
-            m.d.sync += next_pending.eq(Mux(rows.valid, self._beat(head.entries, floor, head.wins_ties), 0))
+            m.d.sync += next_pending.eq(Mux(rows.valid, beats, 0))
             m.d.sync += next_ends.eq(head_ends)
         self._offer(m, advance, next_row, next_pending, next_ends)
         return m
@@ -146,10 +162,10 @@ class Contenders(Probed, wiring.Component):
     def _queue_rows(self, m: Module) -> Any:
         """A stream of the rows in which some name reaches the floor, and of each query's last row."""
         clocks, capacity, ends = self._filter_clocks, self._capacity, self.valid & self.last
-        floor, _ = self._floor_after(m, ends, "input")
-        m.d.comb += self.input_floor.eq(floor)
-        reached = delay(m, self._beat(self.entries, floor, Const(1)), name="reached")
-        any_reached = any_of(m, list(reached), "any_reached").value
+        any_reached = Const(1)
+        if clocks:
+            reached = delay(m, self._beat(self.entries, self.input_floor, Const(1)), name="reached")
+            any_reached = any_of(m, list(reached), "any_reached").value
 
         # A row above all earlier ones of its query loses every tie, whichever name is the floor.
         highest_row = Signal.like(self.row)
@@ -158,7 +174,7 @@ class Contenders(Probed, wiring.Component):
             m.d.sync += highest_row.eq(Mux(self.last, 0, self.row))
 
         fields = {name: getattr(self, name) for name in ("last", "row", "query_size", "entries")}
-        fields["wins_ties"] = is_lower
+        fields["wins_ties"] = is_lower if clocks and self._tolerance is None else Cat()
         layout = data.StructLayout({name: value.shape() for name, value in fields.items()})
         m.submodules.rows = rows = Queue(layout, capacity)
         m.d.comb += [rows.item[name].eq(delay(m, value, clocks, name=name)) for name, value in fields.items()]
@@ -171,6 +187,24 @@ class Contenders(Probed, wiring.Component):
         self.probe(waiting=waiting, capacity=capacity)
         return rows.out
 
+    def _offer_all(self, m: Module) -> None:
+        """A row of one name takes a clock whether or not it contends."""
+        row, taken = self, self.valid
+        if self._spaced:
+            m.d.comb += self.has_space.eq(1)
+        else:
+            rows = self._queue_rows(m)
+            row, taken = rows.payload, rows.valid & rows.ready
+            too_soon = high_after(m, taken & row.last, ranking_spacing(self._config) - 1, "too_soon")
+            m.d.comb += rows.ready.eq(~(row.last & too_soon))
+        m.d.comb += [
+            self.contender.entry.eq(row.entries[0]),
+            self.contender.row.eq(row.row),
+            self.contender.query_size.eq(row.query_size),
+            self.offered.eq(taken),
+            self.ended.eq(taken & row.last),
+        ]
+
     def _offer(self, m: Module, advance: Any, next_row: Any, next_pending: Any, next_ends: Any) -> None:
         """Offer the current row's `pending` lanes in rising order, but none that the floor overtakes."""
         config = self._config
@@ -182,8 +216,8 @@ class Contenders(Probed, wiring.Component):
         wins_ties = register("wins_ties")
         m.d.sync += wins_ties.eq(~behind & (Mux(advance, next_row.row, row.row) < self.floor_row))
 
-        # A ranking takes a clock for each rank to leave, and the next query may not end before then.
-        too_soon = (ended & (config.ranks > 1)) | high_after(m, ended, max(config.ranks - 2, 0), "leaving")
+        spacing = ranking_spacing(config)
+        too_soon = (ended & (spacing > 1)) | high_after(m, ended, max(spacing - 2, 0), "too_soon")
 
         # `advance` enables every register of a row, so it is decided a clock ahead. It may rise once at most
         # two lanes are pending. One even and one odd lane are quicker to test for.

@@ -94,6 +94,8 @@ class Control(Probed, wiring.Component):
             engine.radius.eq(settings["radius"]),
             names.name.eq(engine.name),
         ]
+        if "top_k" in settings:
+            m.d.comb += acceptance.top_k.eq(settings["top_k"])
         self.probe(config=self._config, settings=settings, beat=self._beat)
         self.probe(searches=searches, search_started=search_started, search_ended=search_ended)
         self._sequence(m, results, pipeline_empty)

@@ -82,6 +82,16 @@ def job_ports(config: IndexConfig) -> dict[str, wiring.Member]:
     }
 
 
+def ranking_spacing(config: IndexConfig) -> int:
+    """The fewest clocks from one ranking to the next.
+
+    Each match takes a clock. The vote takes three for each, and need not overlap if the rows take as long.
+    """
+    return max(
+        config.ranks, min(config.rows, 3 * config.top_k + 2 if config.label_bits and config.top_k > 1 else 0)
+    )
+
+
 def ranking_ports(config: IndexConfig) -> dict[str, wiring.Member]:
     """`ranked` is high for one clock, with `query_size`. From then, `match` gives one rank a clock."""
     return {"ranked": Out(1), "query_size": Out(size_shape(config)), "match": Out(match_layout(config))}
@@ -96,9 +106,9 @@ class Engine(wiring.Component):
 
     `name`, `lane` and `row` must be stable from `setup_clocks` before a job until it ends. By the start of
     the job, `fits` says whether there is space to write the pattern. A search ends with `config.ranks`
-    matches on the `ranking_ports`, which have no back-pressure, so `ranked` comes at most once in that many
-    clocks. At most `in_flight` searches may be between `start` and their result. A read or a dump answers on
-    the stream `found`. The core exposes any `extra_ports` as its own.
+    matches on the `ranking_ports`, which have no back-pressure, so `ranked` comes at most once in
+    `ranking_spacing` clocks. At most `in_flight` searches may be between `start` and their result. A read or
+    a dump answers on the stream `found`. The core exposes any `extra_ports` as its own.
     """
 
     def __init__(

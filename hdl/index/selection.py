@@ -25,11 +25,6 @@ _BOUND_BITS = 8
 """The leading bits of a similarity from which the least score is found."""
 
 
-def needs_sweep(config: IndexConfig) -> bool:
-    """Scores only rise, so the best name by frequency can be tracked. Other rankings read all counters."""
-    return config.ranks > 1 or config.rank == "jaccard"
-
-
 def sort_key_layout(config: IndexConfig, rows: int = 1) -> data.StructLayout:
     """Read as one number, the larger key is the better match: higher score, smaller size, then lower row."""
     return data.StructLayout(
@@ -95,15 +90,15 @@ class Selector(wiring.Component):
     A query's rows arrive on `valid`, `row`, `sort_keys` and `query_size`, in any order and each at most once.
     `last` marks the final one, whose scores may all be 0, and the next query may follow at once. A row may be
     requested while `has_space` is high, and arrive up to `read_latency` clocks later. Each name that might
-    enter the ranking takes a clock. `ranked` comes with `ranked_size`, at most once in `config.ranks` clocks,
-    and the matches leave as `Engine` describes. `radius` must be stable.
+    enter the ranking takes a clock. `ranked` comes with `ranked_size`, and the matches leave as `Engine`
+    describes. `radius` must be stable. An engine that is `spaced` keeps its `last` rows `ranking_spacing`
+    clocks apart, which with one lane saves a queue.
 
     No name of the query that is now arriving can enter its ranking with a score below `least_score`.
     """
 
-    def __init__(self, config: IndexConfig, read_latency: int) -> None:
-        self._config = config
-        self._read_latency = read_latency
+    def __init__(self, config: IndexConfig, read_latency: int, *, spaced: bool = False) -> None:
+        self._config, self._read_latency, self._spaced = config, read_latency, spaced
         super().__init__(
             {
                 "radius": In(range(config.radius + 1)),
@@ -135,7 +130,7 @@ class Selector(wiring.Component):
         """Feed it each lane's entry, which follows the row by `clocks`."""
         entry = data.StructLayout({name: len(value) for name, value in entries[0].items()})
         m.submodules.contenders = contenders = Contenders(
-            self._config, entry, self._read_latency + clocks, **rule
+            self._config, entry, self._read_latency + clocks, spaced=self._spaced, **rule
         )
         m.d.comb += [
             contenders.entries.eq(Cat(value for entry in entries for value in entry.values())),

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module
 
-from neural_cortex.golden.index.codes import NAMED_OPS, PATTERN_OPS, WRITING_OPS, Op
+from neural_cortex.golden.index.codes import NAMED_OPS, PATTERN_OPS, SETTING_OPS, WRITING_OPS, Op
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..lib.arithmetic import at_least
@@ -16,7 +16,8 @@ class CommandValidator:
 
     def __init__(self, m: Module, config: IndexConfig, beat: Any, enable: Any = 1) -> None:
         named = NAMED_OPS + ((Op.DUMP,) if config.engine_kind.has_dump else ())
-        known = [op for op in Op if op != Op.TEACH or config.label_bits]
+        absent = set(SETTING_OPS) - {setting.op for setting in config.settings}
+        known = [op for op in Op if op not in absent and (op != Op.TEACH or config.label_bits)]
 
         def op_is(name: str, *ops: int) -> Any:
             return hold(m, beat.op.matches(*ops), enable, name=f"op_{name}")
@@ -34,6 +35,9 @@ class CommandValidator:
         for setting in config.settings:
             sets = op_is(f"sets_{setting.name}", setting.op)
             self._faults.append(sets & too_large(setting.name, beat.argument, setting.maximum + 1))
+            if setting.minimum:
+                too_small = hold(m, ~at_least(beat.argument, setting.minimum), enable, name="too_small")
+                self._faults.append(sets & too_small)
         self._bad_context = too_large("context", beat.context, 1 << config.context_bits)
 
     def fill(self, request: Any, beat: Any, size: Any, featureless: Any, malformed: Any) -> list[Any]:

@@ -107,6 +107,7 @@ class _Cases:
         bits = [1 << bit for bit in range(config.command_layout["argument"].width)]
         for op, limit in limits.items():
             yield from (_Step(op, target, value) for value in (limit, *(bit for bit in bits if bit > limit)))
+        yield from (_Step(Op.SET_TOP_K, argument=top_k) for top_k in (0, 1, config.top_k))
         for op in PATTERN_OPS:
             spoiled = list(target)
             spoiled[self.rng.integers(self.size)] = config.columns

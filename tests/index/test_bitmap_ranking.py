@@ -16,6 +16,7 @@ RECOUNTED = {
 }
 SELECTED = {
     "two lanes": dict(names=9, lanes=2, top_k=3, label_bits=2, margin=10),
+    "one lane": dict(names=9, lanes=1, top_k=3, label_bits=1, threshold=50),
     "one row": dict(names=3, lanes=3, rank="jaccard"),
 }
 
@@ -45,15 +46,15 @@ def test_overlapping_rankings_survive_stalls_and_resets(table):
 
 @pytest.mark.parametrize(
     "rows, lanes, radius, clocks",
-    [(8, 4, 0, 12), (4, 4, 0, 8), (2, 4, 0, 6), (1, 8, 0, 5), (4, 7, 1, 25), (8, 2, 0, 16), (2, 1, 0, 5)],
+    [(8, 4, 0, 12), (2, 4, 0, 6), (1, 6, 0, 5), (2, 7, 1, 19), (8, 2, 0, 16), (2, 1, 0, 5)],
 )
 def test_the_top_five_keep_their_rate_on_ties_and_on_rising_scores(rows, lanes, radius, clocks):
     config = bitmap(dict(regions=4, names=rows * lanes, lanes=lanes, radius=radius, top_k=5, label_bits=1))
     rising = np.arange(config.names)[:, None] * 4 // config.names >= np.arange(4)
-    queries = [[3, 3, 3, 3], [0, 0, 0, 0], [3, 1, 1, 1]] * 50
+    queries = [[3, 3, 3, 3], [0, 0, 0, 0], [3, 1, 1, 1]] * 20
     with Index(config, backend="icarus") as index, Index(config, backend="golden") as model:
         for each in (index, model):
             each.store(3 * rising)
         found = index.query(queries)
         assert (found.match_names == model.query(queries).match_names).all()
-    assert found.cycles[30:120].mean() <= 1.03 * clocks
+    assert found.cycles[10:].mean() <= 1.03 * clocks

@@ -228,7 +228,8 @@ def test_a_small_job_needs_no_compiler_and_a_long_one_no_folder_for_its_cache(tm
 def test_released_opcodes_keep_their_numbers():
     names = "query store learn teach restore forget read clear"
     names += " set_threshold set_learn_threshold set_accept set_radius set_margin"
-    assert {op.name.lower(): op for op in Op} == {name: code for code, name in enumerate(names.split())}
+    released = {name: code for code, name in enumerate(names.split())}
+    assert {op.name.lower(): op for op in Op} == released | {"set_top_k": 14}
     assert Op.DUMP == 13
 
 

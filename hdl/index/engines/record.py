@@ -64,9 +64,7 @@ class EngineRecord(ABC):
 
     def meets_board_clock(self, config: IndexConfig) -> bool:
         """Whether it is expected to route at a board's full clock rate."""
-        from ..selection import needs_sweep
-
-        return not (needs_sweep(config) or config.radius or config.pooled or config.lanes > _FULL_SPEED_LANES)
+        return not (config.needs_sweep or config.radius or config.pooled or config.lanes > _FULL_SPEED_LANES)
 
     def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:
         """The time to simulate searches that meet `postings`, where following one posting takes 1."""

@@ -119,7 +119,7 @@ def _differences(built: Config, wanted: Config) -> list[str]:
     settable = {
         have.name
         for have, want in zip(built.settings, wanted.settings, strict=False)
-        if have.name == want.name and want.initial <= have.maximum
+        if have.name == want.name and want.initial <= have.maximum and not have.sizes_results
     }
     values = [
         (field.name, getattr(built, field.name), getattr(wanted, field.name))

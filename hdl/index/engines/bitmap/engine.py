@@ -12,7 +12,7 @@ from neural_cortex.hdl.lib.pipeline import delay, delay_flag, high_after, hold
 from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job, ranking_ports
-from ...selection import Selector, needs_sweep
+from ...selection import Selector
 from ..cycles import SWEEP_CLOCKS
 from ..lane_select import choose_lanes
 from ..vector_intake import Intake
@@ -39,9 +39,9 @@ class BitmapEngine(Engine):
         self._contents = contents
         self._back_to_back = not config.radius
         self._recounts = recounts(config)
-        self._selects = needs_sweep(config) and not self._recounts
+        self._selects = config.needs_sweep and not self._recounts
         period, round_trip = config.rows, ROUND_TRIP
-        if needs_sweep(config):
+        if config.needs_sweep:
             period = config.rows + config.ranks - 1 if self._recounts else max(config.rows, config.ranks)
             round_trip += (
                 SWEEP_CLOCKS + 3 * config.ranks + config.similarity_bits * (config.rank == "jaccard")
@@ -51,7 +51,7 @@ class BitmapEngine(Engine):
         searching = (config.rows + config.ranks - 1) * (2 * config.radius + config.lanes + 2) + 256
         super().__init__(
             config,
-            in_flight=-(-round_trip // period) + 3,
+            in_flight=-(-round_trip // period) + (1 if config.needs_sweep else 3),
             setup_clocks=0,
             patience=max(searching + round_trip - ROUND_TRIP, longest_job(config)),
         )
@@ -106,7 +106,7 @@ class BitmapEngine(Engine):
         # Back to back, the next search is loaded while the last row is read.
         searches = self.start & (self.job == Job.SEARCH)
         only_row_is_next, last_row_is_next = searches, searching & (row == config.rows - 2)
-        if needs_sweep(config):
+        if config.needs_sweep:
             m.d.sync += may_read.eq(will_read)
             only_row_is_next &= will_read
             last_row_is_next = Mux(may_read, last_row_is_next, searching & last_row) & will_read
@@ -201,7 +201,7 @@ class BitmapEngine(Engine):
     def _sweep(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> Any:
         """Hand every row to a selector, and return whether it has space for one on the next clock."""
         config, latency = self.config, counters.latency
-        m.submodules.selector = selector = Selector(config, 1 + latency)
+        m.submodules.selector = selector = Selector(config, 1 + latency, spaced=config.rows >= config.ranks)
         m.d.comb += [
             selector.query_size.eq(delay(m, size, latency, name="query_size")),
             selector.radius.eq(self.radius),

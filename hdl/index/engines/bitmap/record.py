@@ -50,19 +50,15 @@ class BitmapRecord(EngineRecord):
         return BitmapEngine(config, contents)
 
     def rams(self, config: IndexConfig) -> list[RamShape]:
-        from ...selection import needs_sweep
-
         depth = min(config.columns << bits_for(config.rows), config.rows << bits_for(config.columns))
-        selects = needs_sweep(config) and not recounts(config)
+        selects = config.needs_sweep and not recounts(config)
         sizes = (1 << config.longest.bit_length()) - 1 if selects else config.longest
         entries = RamShape(max(bits_for(sizes) + config.context_bits, 1), config.rows)
         return [RamShape(config.lanes, depth)] * config.regions + [entries] * config.lanes
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
-        from ...selection import needs_sweep
-
         reading = _clocks_to_read(config) + bool(config.radius)
-        if not needs_sweep(config) or recounts(config):
+        if not config.needs_sweep or recounts(config):
             return np.full(
                 len(queries), float(_clocks_to_read(config, config.ranks - 1) + bool(config.radius))
             )

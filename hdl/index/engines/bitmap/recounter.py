@@ -17,7 +17,7 @@ from neural_cortex.hdl.lib.pipeline import delay, delay_flag, high_after, hold
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.sorted_slots import SortedSlots, with_item
 
-from ...engine import ranking_ports, size_shape
+from ...engine import ranking_ports, ranking_spacing, size_shape
 from ...ranking import candidate_layout, hand_on
 from ...selection import tournament, tournament_clocks
 from ..lane_select import choose_lanes
@@ -119,9 +119,9 @@ class Recounter(wiring.Component):
 
     def _schedule(self, m: Module, recounts: Any) -> Any:
         """Start each recount as soon as the counters are free, and return the one under way."""
-        # The matches take a clock each to leave, so final recounts must be as far apart.
+        # A ranking follows its final recount by a fixed latency, so this keeps the rankings apart.
         begins, is_final = recounts.valid & recounts.ready, recounts.payload.is_final
-        too_soon = high_after(m, begins & is_final, self._config.ranks - 1, "too_soon")
+        too_soon = high_after(m, begins & is_final, ranking_spacing(self._config) - 1, "too_soon")
         m.d.comb += recounts.ready.eq(self.between_rows & ~(is_final & too_soon))
         m.d.comb += self.will_recount.eq(Mux(self.between_rows, begins, self.recounting))
         m.d.sync += self.recounting.eq(self.will_recount)

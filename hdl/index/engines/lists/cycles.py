@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 
-from ...selection import needs_sweep
 from ..cycles import chain_lengths
 from ..record import bits_for
 from .geometry import CHAINS
@@ -66,4 +65,4 @@ def _with_sweep(
 
 def _ranking_clocks(config: IndexConfig, names: int, words: int) -> float:
     """In random order, the n-th name enters a top k with probability k / n, and takes a clock if it does."""
-    return words + float(np.minimum(config.ranks / np.arange(1, names + 1), 1).sum()) * needs_sweep(config)
+    return words + float(np.minimum(config.ranks / np.arange(1, names + 1), 1).sum()) * config.needs_sweep

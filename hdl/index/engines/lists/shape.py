@@ -49,7 +49,7 @@ class SweepShape(NamedTuple):
 
 def is_swept(config: IndexConfig) -> bool:
     """Whether a search ends with a sweep. Otherwise the best name is tracked as postings are counted."""
-    return config.ranks > 1 or config.rank == "jaccard" or bool(config.dense)
+    return config.needs_sweep or bool(config.dense)
 
 
 def most_dense_features(config: IndexConfig) -> int:

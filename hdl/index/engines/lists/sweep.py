@@ -14,7 +14,7 @@ from neural_cortex.hdl.lib.ports import forward
 from neural_cortex.hdl.lib.probes import Probed
 
 from ...engine import Scoring, score_shape
-from ...selection import Selector, needs_sweep
+from ...selection import Selector
 from ..bitmap.selection import BestTracker as RowTracker
 from .banks import CounterBanks
 from .contents import Image
@@ -131,7 +131,7 @@ class CounterSweep(Probed, Counting):
             m.d.sync += score.eq(Mux(entry.context == context, self._scoring(count), 0))
             scores.append(score)
             sizes.append(entry.size)
-        rank = self._select if needs_sweep(config) else self._track
+        rank = self._select if config.needs_sweep else self._track
         m.d.comb += has_space.eq(rank(m, _Word(read, last, word, query.size, scores, sizes)))
         self.probe(counted=counted, read=read, needs_bank=needs_bank)
         return m
