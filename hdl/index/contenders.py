@@ -176,7 +176,7 @@ class Contenders(Probed, wiring.Component):
         fields = {name: getattr(self, name) for name in ("last", "row", "query_size", "entries")}
         fields["wins_ties"] = is_lower if clocks and self._tolerance is None else Cat()
         layout = data.StructLayout({name: value.shape() for name, value in fields.items()})
-        m.submodules.rows = rows = Queue(layout, capacity)
+        m.submodules.rows = rows = Queue(layout, capacity, wide=True)
         m.d.comb += [rows.item[name].eq(delay(m, value, clocks, name=name)) for name, value in fields.items()]
         m.d.comb += rows.push.eq(delay_flag(m, self.valid, clocks) & (any_reached | rows.item.last))
         waiting = Signal(range(capacity + 1))

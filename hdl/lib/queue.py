@@ -14,11 +14,11 @@ class Queue(Probed, wiring.Component):
     """A FIFO of at least `capacity` items, with a registered output and no back-pressure on its input.
 
     An item is on `out` two clocks after its `push`. The sender must count what it has sent, and stay within
-    `capacity`.
+    `capacity`. A `wide` queue has a faster enable for its output, which is then undefined while it is empty.
     """
 
-    def __init__(self, shape: Any, capacity: int) -> None:
-        self._shape = shape
+    def __init__(self, shape: Any, capacity: int, *, wide: bool = False) -> None:
+        self._shape, self._wide = shape, wide
         self._index_bits = ceil_log2(max(capacity - 1, 2))
         super().__init__({"push": In(1), "item": In(shape), "out": Out(stream.Signature(shape))})
 
@@ -45,5 +45,7 @@ class Queue(Probed, wiring.Component):
             m.d.sync += self.out.valid.eq(written != taken)
             with m.If(written != taken):
                 m.d.sync += [oldest.eq(reader.data), taken.eq(taken + 1)]
+            if self._wide:
+                m.d.sync += oldest.eq(reader.data)
         self.probe(written=written, taken=taken, depth=items.depth)
         return m

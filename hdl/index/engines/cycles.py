@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Patterns
 
-SWEEP_CLOCKS = 40
-"""The latency of the selector and the acceptance test, which a search with a sweep does not overlap."""
-_STALE_ROWS = 8
-"""Rows that enter the selector before the first ones have raised the k-th score."""
+_STALE_CLOCKS = 6
+"""From a selector's taking a name until that name has raised its floor."""
+_CATCHING_UP_ROWS = 40
+"""After this many rows of a query, a selector with an early floor gains a clock for each."""
 
 
 def _probes(config: IndexConfig, queries: Patterns) -> NDArray[np.int64]:
@@ -34,15 +34,15 @@ def chain_lengths(config: IndexConfig, stored: Patterns, queries: Patterns) -> N
     return lengths.reshape(-1, config.lanes)[where.reshape(probes.shape)]
 
 
-def sweep_clocks(config: IndexConfig, names: int, postings: NDArray[np.int64]) -> NDArray[np.float64]:
-    """A row takes a clock, or a clock a lane if one of its names might enter the ranking."""
-    rows = max(-(-names // config.lanes), 1)
-    contenders = rows * -np.expm1(-postings / rows)
-    if config.rank == "jaccard":
-        # Any name that scores contends. Such rows are spread out, so a queue hides the others among them.
-        clocks = np.maximum(rows, contenders * config.lanes) + config.similarity_bits
-    else:
-        # In random order, the n-th name enters a top k with probability k / n.
-        entering = np.minimum(config.ranks / np.arange(1, rows + 1), 1).sum()
-        clocks = rows + np.minimum(contenders, entering + _STALE_ROWS) * (config.lanes - 1)
-    return np.asarray(clocks + SWEEP_CLOCKS + 2 * config.ranks, np.float64)
+def selector_clocks(config: IndexConfig, names: int) -> float:
+    """The clocks from one query to the next in a `Selector` that is offered a row of `names` on each.
+
+    A row takes a clock, and more if it holds several contenders, as mostly the first rows do. In random
+    order, the n-th name enters a top k with probability k / n.
+    """
+    rows, ranks = max(-(-names // config.lanes), 1), config.ranks
+    crowded = min(rows, ranks + _STALE_CLOCKS)
+    entering = np.minimum(ranks / np.arange(1, crowded * config.lanes + 1), 1).sum()
+    more = min(float(entering) + _STALE_CLOCKS, crowded * (config.lanes - 1))
+    slowed = min(rows, _CATCHING_UP_ROWS) if config.lanes >= 2 * ranks else rows
+    return max(rows, slowed + more, ranks)

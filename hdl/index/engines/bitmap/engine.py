@@ -13,18 +13,18 @@ from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job, ranking_ports
 from ...selection import Selector
-from ..cycles import SWEEP_CLOCKS
 from ..lane_select import choose_lanes
 from ..vector_intake import Intake
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
 from .maintenance import Maintenance, longest_job
-from .record import recounts
+from .record import recounts, selects
 from .recounter import Recounter, round_clocks
 from .selection import BestTracker
 
 # Clocks from a search's last row to its result leaving the queue and being counted out, with some to spare.
 ROUND_TRIP = 40
+_RANKING_CLOCKS = 40  # What several ranks add to that, besides the vote and any division or recounts.
 _KEY_LATENCY = 8  # About how long a row takes to count, for that round trip.
 
 
@@ -39,12 +39,12 @@ class BitmapEngine(Engine):
         self._contents = contents
         self._back_to_back = not config.radius
         self._recounts = recounts(config)
-        self._selects = config.needs_sweep and not self._recounts
+        self._selects = selects(config)
         period, round_trip = config.rows, ROUND_TRIP
         if config.needs_sweep:
             period = config.rows + config.ranks - 1 if self._recounts else max(config.rows, config.ranks)
             round_trip += (
-                SWEEP_CLOCKS + 3 * config.ranks + config.similarity_bits * (config.rank == "jaccard")
+                _RANKING_CLOCKS + 3 * config.ranks + config.similarity_bits * (config.rank == "jaccard")
             )
         if self._recounts:
             round_trip += (config.ranks - 1) * round_clocks(config, _KEY_LATENCY)

@@ -13,7 +13,7 @@ from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.hdl.devices.tiling import RamShape
 
-from ..cycles import SWEEP_CLOCKS, chain_lengths, sweep_clocks
+from ..cycles import selector_clocks
 from ..record import EngineRecord, bits_for
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ def recounts(config: IndexConfig) -> bool:
     return _clocks_to_read(config, config.ranks - 1) <= config.rows + _SELECTOR_CLOCKS_PER_RANK * config.ranks
 
 
+def selects(config: IndexConfig) -> bool:
+    """Whether its rows go to a selector."""
+    return config.needs_sweep and not recounts(config)
+
+
 class BitmapRecord(EngineRecord):
     kind = BITMAP
     classifier_lanes = (72, 36, 18)  # These fill the words of block RAMs.
@@ -51,20 +56,15 @@ class BitmapRecord(EngineRecord):
 
     def rams(self, config: IndexConfig) -> list[RamShape]:
         depth = min(config.columns << bits_for(config.rows), config.rows << bits_for(config.columns))
-        selects = config.needs_sweep and not recounts(config)
-        sizes = (1 << config.longest.bit_length()) - 1 if selects else config.longest
+        sizes = (1 << config.longest.bit_length()) - 1 if selects(config) else config.longest
         entries = RamShape(max(bits_for(sizes) + config.context_bits, 1), config.rows)
         return [RamShape(config.lanes, depth)] * config.regions + [entries] * config.lanes
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
-        reading = _clocks_to_read(config) + bool(config.radius)
-        if not config.needs_sweep or recounts(config):
-            return np.full(
-                len(queries), float(_clocks_to_read(config, config.ranks - 1) + bool(config.radius))
-            )
-        sweep = sweep_clocks(config, len(stored), chain_lengths(config, stored, queries).sum(axis=(1, 2)))
-        # The selector works while rows are read, and every row is read, in use or not.
-        return np.maximum(sweep, reading + SWEEP_CLOCKS + 2 * config.ranks)
+        clocks: float = _clocks_to_read(config, (config.ranks - 1) * recounts(config)) + bool(config.radius)
+        if selects(config):
+            clocks = max(clocks, selector_clocks(config, len(stored)))
+        return np.full(len(queries), clocks, np.float64)
 
     def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
         columns, _ = columns_and_postings_read(config, stored, queries, radius)

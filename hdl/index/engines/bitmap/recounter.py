@@ -73,13 +73,13 @@ class Recounter(wiring.Component):
         recount_layout = data.StructLayout(
             {"progress": self._progress, "row": range(config.rows), "is_final": 1}
         )
-        m.submodules.recounts = recounts = Queue(recount_layout, self._in_flight)
+        m.submodules.recounts = recounts = Queue(recount_layout, self._in_flight, wide=True)
         recount = self._schedule(m, recounts.out)
         recount_ends = self.row_ends & self.recounting
         search_ends = self.row_ends & ~self.recounting & (self.row == config.rows - 1)
 
         # Queries take their turns in order, so each waits for its next recount in a queue.
-        m.submodules.queries = queries = Queue(self.query.shape(), self._in_flight)
+        m.submodules.queries = queries = Queue(self.query.shape(), self._in_flight, wide=True)
         m.d.comb += [
             queries.push.eq(delay_flag(m, search_ends | (recount_ends & ~recount.is_final), name="goes_on")),
             queries.item.eq(delay(m, self.query)),
@@ -157,7 +157,7 @@ class Recounter(wiring.Component):
 
     def _advance(self, m: Module, progress: Any, recount_ends: Any, recounted: Any, winner: Any) -> Any:
         """A query's progress with the `winner` of its recount, as late as `SortedSlots` would show it."""
-        m.submodules.counting = counting = Queue(self._progress, self._in_flight)
+        m.submodules.counting = counting = Queue(self._progress, self._in_flight, wide=True)
         m.d.comb += [
             counting.push.eq(delay_flag(m, recount_ends, name="recount_ends")),
             counting.item.eq(delay(m, progress, name="counted_progress")),
