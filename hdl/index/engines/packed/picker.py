@@ -6,7 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
-from neural_cortex.hdl.lib.arithmetic import exceeds, more_than
+from neural_cortex.hdl.lib.arithmetic import exceeds, several
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.lib.ram import READ_LATENCY
@@ -126,9 +126,7 @@ class RowPicker(wiring.Component):
         )
         asks = loaded & may_ask
         ends = asks & ~places.any()
-        m.d.comb += words.ready.eq(
-            ~loaded | (may_ask & ~more_than(places, 1) & ~(current.last & places.any()))
-        )
+        m.d.comb += words.ready.eq(~loaded | (may_ask & ~several(places) & ~(current.last & places.any())))
         with m.If(words.ready):
             m.d.sync += [current.eq(words.payload), loaded.eq(words.valid)]
         with m.Elif(may_ask):
