@@ -10,10 +10,11 @@ DESIGNS: dict[str, Config] = {
     "list": IndexConfig(regions=10, columns=3, names=23, lanes=2, epoch_bits=2),
     "pool": IndexConfig.from_table(
         {"regions": 1, "columns": 12, "names": 30, "max_features": 7, "postings": 90, "lanes": 3}
-        | {"rank": "jaccard", "epoch_bits": 2, **_RANKED}
+        | {"rank": "jaccard", **_RANKED}
     ),
-    "list-radius": IndexConfig(
-        regions=4, columns=6, names=20, max_features=3, lanes=2, radius=2, top_k=2, epoch_bits=1
+    "list-radius": IndexConfig(regions=4, columns=6, names=20, max_features=3, lanes=2, radius=2, top_k=2),
+    "dense": IndexConfig(
+        regions=1, columns=14, names=62, max_features=6, lanes=2, dense=(0, 1, 2, 6, 12), context_bits=1
     ),
     "bitmap": IndexConfig(regions=5, columns=3, names=18, lanes=4, engine="bitmap"),
     "bitmap-radius": IndexConfig.from_table(

@@ -27,6 +27,7 @@ from neural_cortex.hdl.pm.network import Networks
 from .formal.queues import backlog, fits
 from .parts import Part
 from .rig import Events
+from .sweep_events import SWEEP_WATCHERS
 
 NEVER = "never"
 RESET = "reset"
@@ -191,6 +192,7 @@ _WATCHERS: dict[type, Any] = {
     RepeatFilter: _repeats,
     PagedSlots: _pool,
     Selector: _selector,
+    **SWEEP_WATCHERS,
     PMModule: _module,
     Networks: _networks,
     LevelPipeline: _levels,

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from amaranth import Mux
 
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.dense import tallest_columns
@@ -20,6 +21,7 @@ from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.hdl.index.engines.lists.shape import SweepShape
 from neural_cortex.hdl.index.rams import index_rams
 from neural_cortex.sim import Index, compare
+from neural_cortex.sim.benches import check_core
 from neural_cortex.sim.index.stimulus import random_operations
 
 SETS = {
@@ -65,6 +67,26 @@ def test_a_preloaded_core_carries_on_from_its_contents(name):
     compare(config, contents=model.contents(), random=80, seed=3, backend="icarus").assert_equal()
 
 
+@pytest.mark.parametrize(("name", "keep_on_reset"), [("bursts", False), ("jaccard", True)])
+def test_it_matches_under_idles_stalls_and_resets(name, keep_on_reset):
+    check_core(replace(CONFIGS[name], keep_on_reset=keep_on_reset), operations=60)
+
+
+def test_a_changed_score_takes_the_count_of_both_kinds_of_column():
+    class AtLeastTwo(IndexCore):
+        def score(self, count):
+            return Mux(count < 2, 0, count)
+
+    class Model(IndexModel):
+        def score(self, pattern):
+            counts = super().score(pattern)
+            return np.where(counts < 2, 0, counts)
+
+    # Column 0 is dense and column 3 is not, so neither kind alone counts two.
+    inputs = {"store": [[0, 3], [1]], "query": [[0, 3], [0], [1, 4]], "backend": "icarus"}
+    compare(CONFIGS["bursts"], core=AtLeastTwo, model=Model, **inputs).assert_equal()
+
+
 @pytest.mark.parametrize("name", CONFIGS)
 def test_the_formula_lists_exactly_the_memories(name):
     assert sorted(index_rams(CONFIGS[name])) == sorted(rams_in(IndexCore(CONFIGS[name])))
@@ -81,12 +103,13 @@ def test_contents_are_read_back_with_their_dense_features():
 
 
 def test_dense_columns_are_offered_only_where_they_hold_many_postings():
-    config = IndexConfig(regions=1, columns=8192, names=500, max_features=16, dense=[7])
+    config = IndexConfig(regions=1, columns=8192, names=4000, max_features=16, dense=[7])
     even = Patterns.of(np.random.default_rng(1).integers(0, 8192, (4000, 16))).distinct()
-    skewed = skewed_sets(500, 16, 1024, seed=1)
+    skewed = skewed_sets(1000, 16, 1024, seed=1)
     assert engine_record(config).shapes(config, even) == [replace(config, dense=())]
     offered = [len(shape.dense) for shape in engine_record(config).shapes(config, skewed)]
-    assert offered[:4] == [0, 32, 64, 128]
+    assert offered[:3] == [0, 32, 64]
+    assert 512 not in offered  # The sweep is the slowest step long before that.
 
 
 @pytest.mark.needs_verilator

@@ -48,34 +48,31 @@ class CounterBanks(Probed, wiring.Component):
         counted_word = posting.row[group_bits:]
         raised = Signal(layout, reset_less=True)
 
-        words, sweeping = [], []
-        for bank, swept in enumerate(self.swept):
-            m.submodules[f"bank{bank}"] = ram = Ram(layout.size, shape.words, init=self._init)
+        # The lane's own flags steer its data. A flag that all lanes share would have to cross the chip.
+        rams = [Ram(layout.size, shape.words, init=self._init) for _ in self.swept]
+        for bank, (ram, swept) in enumerate(zip(rams, self.swept, strict=True)):
+            m.submodules[f"bank{bank}"] = ram
             address = delay(m, Mux(swept, self.word, counted_word), name=f"address{bank}")
-            used = swept | (posting.valid & (self.bank == bank))
-            sweeping.append(delay(m, swept, 1 + READ_LATENCY, name=f"swept{bank}"))
+            counts = posting.valid & (self.bank == bank)
+            counted = delay(m, counts, 1 + READ_LATENCY, name=f"counts{bank}")
             m.d.comb += [
                 ram.read_address.eq(address),
                 ram.write_address.eq(delay(m, address, UPDATE_LATENCY)),
-                ram.write_data.eq(Mux(delay(m, sweeping[-1], UPDATE_LATENCY - READ_LATENCY), 0, raised)),
-                ram.write_enable.eq(delay_flag(m, used, 1 + UPDATE_LATENCY, name=f"used{bank}")),
+                ram.write_data.eq(Mux(delay(m, counted, UPDATE_LATENCY - READ_LATENCY), raised, 0)),
+                ram.write_enable.eq(delay_flag(m, swept | counts, 1 + UPDATE_LATENCY, name=f"used{bank}")),
             ]
-            words.append(ram)
-        read = [ram.read_data for ram in words]
-        m.d.comb += self.counts.eq(delay(m, _pick(read, sweeping[-1]), name="counts"))
+        first, last = rams[0].read_data, rams[-1].read_data
+        last_is_swept = delay(m, self.swept[-1], 1 + READ_LATENCY, name="last_is_swept")
+        m.d.comb += self.counts.eq(delay(m, Mux(last_is_swept, last, first), name="counts"))
 
         forwarding = Forwarding(
             m, delay_flag(m, posting.valid, name="valid"), delay(m, counted_word, name="counted_word")
         )
-        old = data.View(layout, forwarding.latest(_pick(read, delay(m, self.bank)), raised.as_value()))
+        old = data.View(layout, forwarding.latest(Mux(counted, last, first), raised.as_value()))
         row = delay(m, posting.row[:group_bits], UPDATE_LATENCY - 1, name="row_in_word")
         weight = delay(m, posting.weight, UPDATE_LATENCY - 1, name="weight")
         for index in range(shape.group):
             increase = delay(m, Mux(row == index, weight + 1, 0), name=f"increase{index}")
             m.d.sync += raised[index].eq(old[index] + increase)
-        self.probe(ahead=forwarding.ahead, valids=forwarding.valids, scratch_rams=words)
+        self.probe(ahead=forwarding.ahead, valids=forwarding.valids, scratch_rams=rams)
         return m
-
-
-def _pick(banks: list[Any], second: Any) -> Any:
-    return Mux(second, banks[1], banks[0]) if len(banks) > 1 else banks[0]

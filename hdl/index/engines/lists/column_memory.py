@@ -76,7 +76,7 @@ class ColumnMemory(Probed, wiring.Component):
         ]
 
         # Chains wait here to enter the loop. Short chains end quickly, so they need a deeper queue.
-        height = config.rows * config.longest // geometry.heads.words
+        height = 0 if config.dense else config.rows * config.longest // geometry.heads.words
         capacity = 5 if height >= 16 else 9 if height >= 4 else 17
         m.submodules.waiting = waiting = Queue(chain, capacity)
         has_chain = delay_flag(m, access.probe & ~self.head.end, name="has_chain")

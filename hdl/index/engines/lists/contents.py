@@ -31,7 +31,7 @@ class LaneImage:
 @dataclass(frozen=True)
 class PoolImage:
     first: list[int]
-    following: list[list[int]]
+    following: list[int]
     free: list[int]
     taken: list[int]
 
@@ -124,5 +124,7 @@ class Image:
             taken.append(int(sizes[own].sum()))
         first = np.zeros(config.names, np.int64)
         first[names] = first_pages
-        following = [(page + 1) % wrap for page in range(geometry.pages)]
-        return first_pages, PoolImage(first.tolist(), [following] * config.lanes, free, taken)
+        following = np.repeat((np.arange(geometry.pages)[:, None] + 1) % wrap, config.lanes, axis=1)
+        return first_pages, PoolImage(
+            first.tolist(), _packed(following, bits_for(geometry.pages)), free, taken
+        )

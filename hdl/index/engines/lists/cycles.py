@@ -8,12 +8,10 @@ from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 
 from ..cycles import chain_lengths
 from ..record import bits_for
-from .geometry import CHAINS
-from .scrubber import FREE_SCRUBS, scrubs_per_search
-from .shape import SEARCH_CLOCKS, SweepShape, is_swept
+from .shape import CHAINS, FREE_SCRUBS, SEARCH_CLOCKS, SweepShape, is_swept, repeat_filters, scrubs_per_search
 
-_UNMARKING_CLOCKS = 7
-"""What the repeat filter adds between two sets, besides a clock for each feature that it clears."""
+_INTAKE_CLOCKS = 7
+"""From one pattern's last beat to the next one's first."""
 
 
 def query_cycles(config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
@@ -21,10 +19,11 @@ def query_cycles(config: IndexConfig, stored: Patterns, queries: Patterns) -> ND
     chains = chain_lengths(config, sparse, queries)
     probes = queries.lengths * (2 * config.radius + 1)
     counting = np.maximum(_walk_clocks(chains), probes) + SEARCH_CLOCKS + bits_for(config.lanes)
-    # The next query arrives meanwhile. A set passes twice, because the repeat filter must be cleared.
-    arriving = queries.lengths if config.ordered else 2 * queries.lengths + _UNMARKING_CLOCKS
+    # The next query arrives meanwhile. With one repeat filter, a set must also wait for it to be cleared.
+    passes = 1 if config.ordered else 2 // repeat_filters(config)
+    arriving = passes * queries.lengths + _INTAKE_CLOCKS
     if is_swept(config):
-        return _with_sweep(config, stored, queries, counting + 1, arriving)
+        return _with_sweep(config, stored, queries, counting + 1 + bool(config.dense), arriving)
     scrubs = max(scrubs_per_search(config) - FREE_SCRUBS, 0)
     return np.asarray(np.maximum(counting + scrubs, arriving), np.float64)
 

@@ -50,7 +50,7 @@ class DenseColumns(Probed, wiring.Component):
         self._config, self._shape = config, shape
         self._bitmaps = Bitmaps(shape, most_dense_features(config), image and image.bitmaps(shape))
         self.latency = READ_LATENCY + 1 + self._bitmaps.latency
-        self.edit_clocks = shape.slices + 1
+        self.edit_clocks = shape.slices
         super().__init__(
             {
                 **column_ports(config),
@@ -138,7 +138,9 @@ class DenseColumns(Probed, wiring.Component):
             bitmaps.next_due.eq(delay(m, self.continues, READ_LATENCY + 1)),
             self.counts.eq(bitmaps.counts),
         ]
-        self.probe(scratch_rams=[noted], waiting=waiting, listed=listed, length=length, most=most)
+        self.probe(
+            scratch_rams=[noted], waiting=waiting, listed=listed, length=length, most=most, edits=edits
+        )
         return m
 
     def _look_up(self, m: Module) -> Any:

@@ -17,13 +17,12 @@ from ...selection import name_of
 from .column_memory import ColumnMemory
 from .contents import Image
 from .counters import entry_layout
-from .geometry import CHAINS, Geometry
-from .heads import HeadMemory
+from .geometry import Geometry
+from .heads import HeadMemory, head_latency
 from .intake import Intake
 from .maintenance import Maintenance, longest_job
 from .prober import Prober
-from .scrubber import scrubs_per_search
-from .shape import SweepShape, is_swept
+from .shape import CHAINS, SweepShape, is_swept, most_dense_features, scrubs_per_search
 from .slots import PagedSlots, Slots
 from .sweep import CounterSweep
 from .tracker import BestTracker
@@ -46,7 +45,7 @@ class ListEngine(Engine):
         probes = geometry.places * (2 * config.radius + 1)
         self._time_limit = CHAINS * (config.lane_postings + 2 * probes) + scrubs_per_search(config) + 64
         shape = SweepShape.of(config)
-        sweep = shape.words * (shape.width + 1) + shape.bursts * min(config.longest, len(config.dense)) + 256
+        sweep = shape.words * (shape.width + 1) + shape.bursts * most_dense_features(config) + 256
         searching = (2 << ceil_log2(self._time_limit)) + sweep
         super().__init__(
             config,
@@ -111,7 +110,7 @@ class ListEngine(Engine):
         heads = self._access_columns(m, lanes, prober, maintenance, slots, writing)
 
         replayed = delay_flag(m, prober.active, name="was_active") & ~prober.active
-        written = delay_flag(m, replayed & writing, prober.latency + HeadMemory.LATENCY - 1, name="written")
+        written = delay_flag(m, replayed & writing, prober.latency + head_latency(config) - 1, name="written")
         forward(m, self, counting, ("row", *ranking_ports(config)))
         m.d.comb += [
             counting.start.eq(self.start & (self.job == Job.SEARCH)),
@@ -178,7 +177,7 @@ class ListEngine(Engine):
         if config.pooled:
             row = selected("owner_row", [lane.posting.row for lane in lanes]).value
         owner = name_of(m, config, row, self.lane)
-        link_latency = HeadMemory.LATENCY + ColumnMemory.LINK_LATENCY + word.latency
+        link_latency = head_latency(config) + ColumnMemory.LINK_LATENCY + word.latency
         # A row is known at least a clock before its link, so the first stage of `owner` adds no latency.
         maintenance = Maintenance(
             geometry, self.found.payload.shape(), link_latency + max(owner.latency - 1, 0)
@@ -230,7 +229,7 @@ class ListEngine(Engine):
             heads.new_heads.eq(Cat(lane.new_head for lane in lanes)),
         ]
         issued = delay_flag(m, prober.issued & ~writing, name="issued")
-        head_valid = delay_flag(m, prober.valid & ~writing, heads.LATENCY, name="head_valid")
+        head_valid = delay_flag(m, prober.valid & ~writing, heads.latency, name="head_valid")
         for lane, head in zip(lanes, heads.heads, strict=True):
             m.d.comb += [lane.access.eq(heads.lane_access), lane.head.eq(head)]
             m.d.comb += [lane.issued.eq(issued), lane.head_valid.eq(head_valid)]

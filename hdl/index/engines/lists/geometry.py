@@ -10,9 +10,6 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 
-CHAINS = 4
-"""Chains that a lane follows in turn: the clocks from reading one link to reading the next."""
-
 
 @dataclass(frozen=True)
 class Blocks:

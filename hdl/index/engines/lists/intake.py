@@ -17,6 +17,7 @@ from ...engine import request_layout, size_shape
 from ...validation import CommandValidator
 from .geometry import Geometry
 from .repeats import RepeatFilter
+from .shape import repeat_filters
 
 
 class Intake(Probed, wiring.Component):
@@ -66,16 +67,11 @@ class Intake(Probed, wiring.Component):
             )
             counts = appends & entry[-1]
         else:
-            m.submodules.repeats = repeats = RepeatFilter(config.columns, config.longest)
             bad |= ~present
-            m.d.comb += [
-                repeats.valid.eq(is_place & ~bad),
-                repeats.feature.eq(feature),
-                repeats.last.eq(ends),
-            ]
-            clocks, filter_ready = repeats.LATENCY, repeats.ready
+            clocks = RepeatFilter.LATENCY
+            distinct, filter_ready = self._filter_repeats(m, is_place & ~bad, feature, ends)
             entry = delay(m, feature, clocks, name="entry")
-            appends = counts = repeats.distinct
+            appends = counts = distinct
 
         place_bits = ceil_log2(self._geometry.places)
         m.submodules.patterns = patterns = Ram(max(len(entry), 1), 2 << place_bits)
@@ -129,3 +125,20 @@ class Intake(Probed, wiring.Component):
             m.d.sync += command.ready.eq(self.enable & ~closed & filter_ready)
         self.probe(scratch_rams=[patterns])
         return m
+
+    def _filter_repeats(self, m: Module, valid: Any, feature: Any, ends: Any) -> tuple[Any, Any]:
+        """Returns `distinct`, and whether a set may begin. If there are two filters, they take turns."""
+        config = self._geometry.config
+        filters = [RepeatFilter(config.columns, config.longest) for _ in range(repeat_filters(config))]
+        turn = Signal(range(len(filters)))
+        with m.If(ends):
+            m.d.sync += turn.eq(turn + 1)
+        for index, repeats in enumerate(filters):
+            m.submodules[f"repeats{index}"] = repeats
+            m.d.comb += [
+                repeats.valid.eq(valid & (turn == index)),
+                repeats.feature.eq(feature),
+                repeats.last.eq(ends & (turn == index)),
+            ]
+        ready = Cat(repeats.ready for repeats in filters).bit_select(turn, 1)
+        return Cat(repeats.distinct for repeats in filters).any(), ready

@@ -1,5 +1,6 @@
 """The list engine's record."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,14 +16,15 @@ from neural_cortex.golden.index.traffic import columns_and_postings_read
 from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..record import EngineRecord, bits_for
-from .shape import SweepShape, is_swept, most_dense_features
+from .cycles import query_cycles
+from .shape import SweepShape, is_swept, most_dense_features, repeat_filters
 
 if TYPE_CHECKING:
     from ...engine import Engine
 
 _DENSE_CHOICES = (32, 64, 128, 256, 512)
-_LEAST_SAVING = 0.2
-"""More dense columns are worth trying only if they hold this share of the postings that are left to read."""
+_LEAST_GAIN = 1.15
+_TRIAL_QUERIES = 24
 # The costs of simulation, in the time that following one posting takes.
 _COST_PER_SWEPT_NAME = 1
 _COST_OF_COMPILING_BITMAPS = 1 << 26
@@ -83,16 +85,15 @@ class ListRecord(EngineRecord):
             RamShape(links.head_bits * config.lanes, config.regions * config.columns),
         ]
         if not config.ordered:
-            shared += [RamShape(1, config.columns), RamShape(max(feature_bits, 1), config.longest)]
+            repeats = [RamShape(1, config.columns), RamShape(max(feature_bits, 1), config.longest)]
+            shared += repeats * repeat_filters(config)
         if config.pooled:
             page_bits, row_bits = (max(bits_for(count), 1) for count in (links.pages, config.rows))
-            shared.append(RamShape(page_bits, config.names))
-            lane += [RamShape(page_bits, links.pages), RamShape(row_bits, links.pages)]
+            shared += [RamShape(page_bits, config.names), RamShape(page_bits * config.lanes, links.pages)]
+            lane.append(RamShape(row_bits, links.pages))
         return shared + lane * config.lanes
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
-        from .cycles import query_cycles
-
         return query_cycles(config, stored, queries)
 
     def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
@@ -106,17 +107,18 @@ class ListRecord(EngineRecord):
         return bits
 
     def shapes(self, config: IndexConfig, stored: Patterns) -> list[IndexConfig]:
-        """With no dense columns, and then with more and more of the tallest."""
-        shapes = [replace(config, dense=())]
-        if config.ordered:
-            return shapes
-        left = columns_and_postings_read(shapes[0], stored, stored, 0)[1]
-        for count in _DENSE_CHOICES:
-            shape = replace(config, dense=tallest_columns(stored, count))
-            postings = columns_and_postings_read(shape, stored, stored, 0)[1]
-            if postings < (1 - _LEAST_SAVING) * left:
+        """With no dense columns, and then with more and more of the tallest, while they add speed."""
+        plain = replace(config, dense=())
+        if config.ordered or len(stored) < 2:
+            return [plain]
+        # A stored set meets its own postings, so those that stand in for queries are held out.
+        trials = min(_TRIAL_QUERIES, len(stored) // 2)
+        held, queries = stored[:-trials], stored[-trials:]
+        shapes, least = [], math.inf
+        for shape in (plain, *(replace(config, dense=tallest_columns(stored, n)) for n in _DENSE_CHOICES)):
+            if (clocks := query_cycles(shape, held, queries).mean()) * _LEAST_GAIN < least:
                 shapes.append(shape)
-                left = postings
+                least = clocks
         return shapes
 
     def lanes_are_copies(self, config: IndexConfig) -> bool:

@@ -9,13 +9,7 @@ from amaranth.lib.wiring import In, Out
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.lib.probes import Probed
 
-# The counters are idle for this many clocks before a search's first posting reaches them.
-FREE_SCRUBS = 8
-
-
-def scrubs_per_search(config: IndexConfig) -> int:
-    """Enough that every row is scrubbed before the epoch that it carries is used again."""
-    return -(-config.rows // ((1 << config.epoch_bits) - 1))
+from .shape import FREE_SCRUBS, scrubs_per_search
 
 
 class Scrubber(Probed, wiring.Component):

@@ -1,4 +1,4 @@
-"""How wide a sweep of the counters is, and how much of it overlaps the next search. It needs no Amaranth."""
+"""How much of a search the list engine does at once. The record reads this too, so it needs no Amaranth."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,16 @@ from neural_cortex.golden.index.config import IndexConfig
 
 from ..record import bits_for
 
+CHAINS = 4
+"""Chains that a lane follows in turn: the clocks from reading one link to reading the next."""
+FREE_SCRUBS = 8
+"""The counters are idle for this many clocks before a search's first posting reaches them."""
 SEARCH_CLOCKS = 11
 """Clocks from one search's last posting to the next one's first, without the comparator tree."""
 _MOST_GROUPED = 4
-_MOST_NAMES_A_CLOCK = 32
-_MOST_SLICES = 16
+_WIDEST = {"frequency": 32, "jaccard": 16}
+"""The names that a sweep reads at once, unless there are more lanes. By Jaccard each takes more logic."""
+_MOST_SLICES = 32
 _BITS_PER_SLICE = 1 << 14  # what one block RAM holds
 
 
@@ -33,7 +38,7 @@ class SweepShape(NamedTuple):
     def of(cls, config: IndexConfig) -> "SweepShape":
         counting, group = _usual_counting_clocks(config), 1
         while config.rows > group * counting and 2 * group <= min(
-            _MOST_GROUPED, _MOST_NAMES_A_CLOCK // config.lanes
+            _MOST_GROUPED, _WIDEST[config.rank] // config.lanes
         ):
             group *= 2
         words, dense = -(-config.rows // group), len(config.dense)
@@ -50,6 +55,16 @@ class SweepShape(NamedTuple):
 def is_swept(config: IndexConfig) -> bool:
     """Whether a search ends with a sweep. Otherwise the best name is tracked as postings are counted."""
     return config.needs_sweep or bool(config.dense)
+
+
+def scrubs_per_search(config: IndexConfig) -> int:
+    """Without a sweep: enough that every row is scrubbed before the epoch that it carries is used again."""
+    return -(-config.rows // ((1 << config.epoch_bits) - 1))
+
+
+def repeat_filters(config: IndexConfig) -> int:
+    """Clearing a filter takes a second pass over a set, which dense columns would leave the slowest step."""
+    return 2 if config.dense else 1
 
 
 def most_dense_features(config: IndexConfig) -> int:

@@ -92,7 +92,11 @@ class PagedSlots(Probed, Slots):
         width = max(len(page), 1)
         m.submodules.first = first = Ram(width, config.names, init=image and image.first)
         lanes = range(config.lanes)
-        followers = [Ram(width, self._geometry.pages, init=image and image.following[lane]) for lane in lanes]
+        # All lanes' links to the next page share a word, which fills block RAMs better than a memory each.
+        m.submodules.followers = ram = Ram(
+            width * config.lanes, self._geometry.pages, init=image and image.following
+        )
+        followers = [ram.read_data.word_select(lane, width) for lane in lanes]
         free = Array(
             Signal(len(page), init=image.free[lane] if image else 0, name=f"free{lane}") for lane in lanes
         )
@@ -108,7 +112,7 @@ class PagedSlots(Probed, Slots):
         )
         m.d.sync += self.fits.eq(delay(m, lane_taken + self.wanted, name="needed") <= config.lane_postings)
 
-        following = delay(m, Array(ram.read_data for ram in followers)[self.lane], name="following")
+        following = delay(m, Array(followers)[self.lane], name="following")
         offset = self._count(m)
         m.d.comb += self.pointer.eq(Cat(offset, page))
         with m.If(self.rewind):
@@ -122,20 +126,18 @@ class PagedSlots(Probed, Slots):
             first.write_data.eq(lane_free),
             first.write_enable.eq(self.close & self.is_new),
         ]
-        frees = self.close & ~self.is_new
-        address = delay(m, Mux(self.wiping, self.page, page), name="address")
-        follower = delay(m, Mux(self.wiping, self.page + 1, lane_free), name="follower")
-        for lane, ram in enumerate(followers):
-            m.submodules[f"following{lane}"] = ram
-            m.d.comb += [
-                ram.read_address.eq(page),
-                ram.write_address.eq(address),
-                ram.write_data.eq(follower),
-                ram.write_enable.eq(
-                    delay_flag(m, self.wiping | (frees & (self.lane == lane)), name=f"write_enable{lane}")
-                ),
-            ]
-        self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, *followers])
+        follower = Signal(width)
+        edited = Cat(Mux(self.wiping | (self.lane == lane), follower, followers[lane]) for lane in lanes)
+        m.d.comb += [
+            follower.eq(Mux(self.wiping, self.page + 1, lane_free)),
+            ram.read_address.eq(page),
+            ram.write_address.eq(delay(m, Mux(self.wiping, self.page, page), name="address")),
+            ram.write_data.eq(delay(m, edited, name="edited")),
+            ram.write_enable.eq(
+                delay_flag(m, self.wiping | (self.close & ~self.is_new), name="write_enable")
+            ),
+        ]
+        self.probe(offset=offset, taken=taken, lane_taken=lane_taken, page_rams=[first, ram])
         with m.If(self.wiping):
             m.d.sync += [signal.eq(0) for signal in (*free, *taken)]
         with m.Elif(self.close):
