@@ -160,11 +160,10 @@ def _spram(m: Module, block: Block, ports: _Ports) -> Any:
     return read_data[: block.width]
 
 
-def _inferred(m: Module, style: str, depth: int, ports: _Ports) -> Any:
-    """A memory with one clock of latency, which Yosys maps to the kind named by `style`."""
-    words = memory.Memory(
-        shape=len(ports.write_data), depth=depth, init=ports.init or (), attrs={"ram_style": style}
-    )
+def _inferred(m: Module, style: str | None, depth: int, ports: _Ports) -> Any:
+    """A memory with one clock of latency, which Yosys maps to the kind named by `style`, if any."""
+    attributes = {"ram_style": style} if style else {}
+    words = memory.Memory(shape=len(ports.write_data), depth=depth, init=ports.init or (), attrs=attributes)
     m.submodules += words
     reader = words.read_port()
     writer = words.write_port()
@@ -224,7 +223,8 @@ def ram_form(board: Board, ram: Ram, placement: Placement) -> Module:
     init = None if ram.init is None else [int(word) for word in ram.init]
     ports = _Ports(ram.read_address, ram.write_address, ram.write_data, ram.write_enable, init, ram.region)
     if placement.tiling is None:
-        style = "distributed" if placement.kind == "lut_ram" else "logic"
+        # A table that is never written cannot be forced into LUT RAM, so Yosys chooses for any with contents.
+        style = "logic" if placement.kind == "logic" else None if init else "distributed"
         read_data = _registered(m, _inferred(m, style, ram.depth, ports), "output")
     elif board.family == "ecp5":
         read_data = _tiled(m, placement.tiling, ports, _dp16kd, latency=2)

@@ -9,13 +9,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
 
 from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_from_tables, config_to_toml, load_config
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.boards import build as building
-from neural_cortex.hdl.boards.flow import count_resources, synthesise
+from neural_cortex.hdl.boards.flow import NETLIST, count_resources, synthesise
 from neural_cortex.hdl.boards.report import Report, Step
 from neural_cortex.hdl.boards.tools import find_tool
 from neural_cortex.hdl.designs import make_core
@@ -95,6 +98,23 @@ def test_the_papers_pm_network_synthesises_with_its_link(tmp_path):
     assert estimate_resources(config, board).luts == pytest.approx(
         count_resources(board, tmp_path).luts, rel=0.25
     )
+
+
+@pytest.mark.parametrize("board", ["ulx3s-25f", "tang-nano-9k"])
+def test_a_small_table_that_is_never_written_synthesises(board, tmp_path):
+    class Table(wiring.Component):
+        address: In(5)
+        word: Out(5)
+
+        def elaborate(self, platform):
+            m = Module()
+            m.submodules.table = table = Ram(5, 32, init=[7 * word % 32 for word in range(32)])
+            m.d.comb += [table.read_address.eq(self.address), self.word.eq(table.read_data)]
+            return m
+
+    synthesise(Table(), BOARDS[board], tmp_path)
+    cells = json.loads((tmp_path / NETLIST).read_bytes())["modules"]["top"]["cells"].values()
+    assert any(cell["type"].startswith("LUT") for cell in cells)
 
 
 def test_a_failure_late_in_synthesis_gives_its_cause(tmp_path):
