@@ -37,24 +37,24 @@ _LARGE = _Case(paragraphs=1024, passages=2000, columns=4096, lanes=4)
 _SMALL = _Case(paragraphs=16, passages=8, columns=512, lanes=1)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "--backend")
-    parser.add_argument(
-        "--seed", type=options.whole_number, default=0, help="chooses the damage (default: 0)"
-    )
-    options.add(parser, "--report")
+class DemoIndex(NamedTuple):
+    config: IndexConfig
+    stored: list[list[int]]
+    queries: list[list[int]]
+    book: dict[str, str]
+    """Each stored paragraph, with its topic."""
+    words: int
+    passages: list[str]
+    sources: list[int]
+    """The paragraph that each passage was made from."""
 
 
-def run(arguments: argparse.Namespace) -> int:
-    backend = fastest_simulator() if arguments.backend == "rtl" else arguments.backend
-    if backend == "golden":
-        raise InputError("the demo checks RTL against the golden model, so its back end cannot be golden")
-    case = _LARGE if backend in ("verilator", "cxxrtl") else _SMALL
+def demo_index(seed: int = 0, case: _Case = _LARGE) -> DemoIndex:
     encoder = WordEncoder()
     book = _paragraphs(encoder, case.paragraphs)
     texts = list(book)
     stored = encoder.encode(texts, learn=True, columns=case.columns)
-    chance, words = random.Random(arguments.seed), list(encoder.vocabulary)
+    chance, words = random.Random(seed), list(encoder.vocabulary)
     sources = chance.choices(range(len(texts)), k=case.passages)
     passages = [_damaged(texts[source], words, chance) for source in sources]
     queries = [query[:_LONGEST] for query in encoder.encode(passages, learn=False, columns=case.columns)]
@@ -70,9 +70,27 @@ def run(arguments: argparse.Namespace) -> int:
     if case is _LARGE:
         work = Operations.concatenate([Operations.of(Op.STORE, stored), Operations.of(Op.QUERY, queries)])
         config = with_dense_columns(config, work, keep_lanes=True)
+    return DemoIndex(config, stored, queries, book, len(words), passages, sources)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add(parser, "--backend")
+    parser.add_argument(
+        "--seed", type=options.whole_number, default=0, help="chooses the damage (default: 0)"
+    )
+    options.add(parser, "--report")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    backend = fastest_simulator() if arguments.backend == "rtl" else arguments.backend
+    if backend == "golden":
+        raise InputError("the demo checks RTL against the golden model, so its back end cannot be golden")
+    case = _LARGE if backend in ("verilator", "cxxrtl") else _SMALL
+    config, stored, queries, book, words, passages, sources = demo_index(arguments.seed, case)
+    texts = list(book)
 
     print(
-        f"Indexing {len(texts):,} paragraphs of Python's help topics by their {len(words):,} words.",
+        f"Indexing {len(texts):,} paragraphs of Python's help topics by their {words:,} words.",
         flush=True,
     )
     with Index(config, backend=backend) as rtl:

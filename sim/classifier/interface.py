@@ -97,7 +97,7 @@ def plan(
     most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
     device = None if board is None else board_named(board)
     if device:
-        from ..sizing.classifier import fitted_to_board, names_on_board, with_spare_far_columns
+        from ..sizing.classifier import Needs, fitted_to_board, names_on_board
 
     def capacity(config: IndexConfig) -> int:
         return min(most, names_on_board(config, device)) if device else most
@@ -106,15 +106,14 @@ def plan(
     # By default there are an eighth more names than rows, so that trained hardware can go on learning.
     config = config.changed({"names": most if names else config.names + max(config.names // 8, 16)})
     patterns = Patterns.from_matrix(encoder.encode(data)[rows])
+    with_far = encoder.with_far_columns(config.radius)
     if device:
-        config = fitted_to_board(
-            config, device, patterns, keep_top_k=bool(choices.top_k), keep_names=bool(names)
-        )
-        encoder, config = with_spare_far_columns(encoder, config, device)
+        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns)
+        config = fitted_to_board(config, device, patterns, needs)
     else:
-        encoder = encoder.with_far_columns(config.radius)
-        shapes = classifier_shapes(config.changed({"columns": encoder.columns}))
+        shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
         config = best_without_board(shapes, *held_out(patterns))
+    encoder = with_far if config.columns == with_far.columns else encoder
     rows = rows[: config.names]
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(

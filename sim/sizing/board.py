@@ -21,7 +21,7 @@ from neural_cortex.hdl.estimate.link import operations_per_second
 from neural_cortex.hdl.estimate.resources import logic_share
 from neural_cortex.hdl.index.engines import engine_record
 
-from .search import first_that_fits, memories_fit, routes_easily
+from .search import first_that_fits, memories_fit, price_of_crowding, routes_easily
 from .simulation import roomy_config
 from .speed import best_first, records_for, sampled_clocks
 from .workload import Workload
@@ -122,9 +122,8 @@ def choose_config(workload: Workload, board: BoardLike, keys: Mapping[str, Any] 
                     tight_of[larger if routes_easily(larger, board) else shape] = shape
 
     def microseconds(config: IndexConfig) -> float:
-        return sampled_clocks(config, workload.held(config), workload.queries) / first_clock_mhz(
-            config, board
-        )
+        clocks = sampled_clocks(config, workload.held(config), workload.queries)
+        return clocks / first_clock_mhz(config, board) * price_of_crowding(config, board)
 
     ranked = best_first(tight_of, microseconds)
     if chosen := first_that_fits((each for config in ranked for each in (config, tight_of[config])), board):

@@ -26,7 +26,7 @@ from neural_cortex.hdl.estimate.logic import count_parts
 from neural_cortex.hdl.estimate.resources import as_loaded, can_preload, rams_of
 from neural_cortex.sim import Index
 from neural_cortex.sim.sizing.board import size_index, speed
-from neural_cortex.sim.sizing.classifier import fitted_to_board
+from neural_cortex.sim.sizing.classifier import Needs, fitted_to_board
 from neural_cortex.sim.sizing.search import EASILY_PLACED, first_that_fits
 
 
@@ -167,10 +167,8 @@ def test_a_choice_leaves_room_for_the_logic_of_a_trained_core():
     assert first_that_fits([config], tight, share) is None
     assert first_that_fits([config], enough, share) == config
     rows = Patterns.from_matrix(np.random.default_rng(0).integers(8, size=(32, 4)))
-    assert [fitted_to_board(config, board, rows, keep_top_k=False).top_k for board in (tight, enough)] == [
-        1,
-        3,
-    ]
+    assert fitted_to_board(config, enough, rows, Needs(32)).top_k == 3
+    assert fitted_to_board(config.changed({"top_k": 16}), enough, rows, Needs(32)).top_k < 16
 
 
 def test_a_gowin_choice_leaves_lut_sites_for_its_flip_flops():

@@ -8,11 +8,9 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.hdl.devices.catalog import with_budget
-from neural_cortex.hdl.estimate import blocks_needed
 from neural_cortex.sim import Classifier
 from neural_cortex.sim.classifier.interface import plan
 from neural_cortex.sim.classifier.tuning import Choices
-from neural_cortex.sim.sizing.classifier import with_spare_far_columns
 
 CHANCE = np.random.default_rng(0)
 LOAD = CHANCE.uniform(20, 30, 400).round(2)
@@ -71,11 +69,10 @@ def test_far_rows_are_learned_even_with_no_far_columns(command, tmp_path):
 
 def test_a_board_gives_far_columns_only_from_its_spare_room():
     assert plan(TABLE, LABELS, board="ulx3s-85f").encoder.far_columns
-    encoder, config, *_ = plan(TABLE, LABELS, Choices(levels=1024, radius=3, top_k=1))
-    near = dataclasses.replace(encoder, clearance=0, far_columns=0)
-    config = config.changed({"engine": "list", "lanes": 1, "columns": near.columns})
-    full = with_budget("ulx3s-85f", block_rams=blocks_needed(config, "ulx3s-85f"))
-    assert with_spare_far_columns(near, config, full) == (near, config)
+    table = np.random.default_rng(0).normal(size=(1500, 8))
+    board = with_budget("ulx3s-25f", block_rams=5)
+    chosen = plan(table, table.sum(axis=1) > 0, Choices(levels=12, radius=2, top_k=1), board=board)
+    assert not chosen.encoder.far_columns and chosen.config.columns == chosen.encoder.columns
 
 
 def test_labels_in_any_case_are_one_class(tmp_path):
