@@ -1,0 +1,93 @@
+"""The classifier block against `Classifier`, which is what `classify` runs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import small_classifier
+
+from neural_cortex.golden.classifier.config import ClassifierConfig
+from neural_cortex.golden.classifier.words import answer_rows, encode_rows
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.engines import ENGINES
+from neural_cortex.golden.index.model import IndexModel
+from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.index.patterns import Patterns
+from neural_cortex.golden.index.words import encode_operations
+from neural_cortex.golden.state import State
+from neural_cortex.hdl.classifier.core import make_classifier, row_latency
+from neural_cortex.hdl.designs import make_core
+from neural_cortex.sim import Classifier
+from neural_cortex.sim.backends import open_backend
+from neural_cortex.sim.delivery import write_verilog
+from neural_cortex.sim.testbench import run_bench
+
+SHAPES = [{"engine": engine} for engine in ENGINES] + [
+    {"group": 2, "huge": 10**15, "top_k": 1},
+    {"far_columns": False, "engine": "bitmap"},
+]
+
+
+@pytest.mark.parametrize("keys", SHAPES, ids=str)
+def test_the_block_answers_as_the_host_does(keys):
+    state, huge = small_classifier.trained(**keys), keys.get("huge", 0)
+    block, host = make_classifier(state), Classifier(state, backend="golden")
+    config, model = block.config, IndexModel(state.config, state.contents)
+    table, lessons = small_classifier.rows(40, 1, huge=huge, far=0.5), small_classifier.rows(8, 2, huge=huge)
+    with open_backend("icarus", block) as backend:
+        words = backend.exchange(encode_rows(config, table)).words
+        assert np.array_equal(words, answer_rows(config, model, table))
+        for op in (Op.TEACH, Op.QUERY, Op.STORE):
+            taught = backend.exchange(encode_rows(config, lessons, op, label=3)).words
+            assert np.array_equal(taught, answer_rows(config, model, lessons, op, label=3))
+
+    answers, predicted = config.result_layout.unpack(words), host.predict(table)
+    assert [small_classifier.CLASSES[label] for label in answers["label"]] == predicted.label.tolist()
+    assert [Status(code).name.lower() for code in answers["status"]] == predicted.status.tolist()
+    assert answers["score"].tolist() == predicted.score.tolist()
+    assert answers["name"].tolist() == predicted.name.clip(0).tolist()
+    # Some far row's label must have come from the second query.
+    assert (host.index.query(host.encode(table)).label != answers["label"]).any()
+
+
+def test_a_row_of_the_wrong_length_is_invalid_and_other_operations_are_one_beat():
+    block = make_classifier(small_classifier.trained())
+    layout = block.config.command_layout
+    rows = [layout.pack(length, {"last": np.arange(length) == length - 1}) for length in (1, 3, 4, 5, 6, 40)]
+    forget = layout.pack(1, {"last": 1, "op": Op.FORGET, "argument": 2})
+    with open_backend("amaranth", block) as backend:
+        words = backend.exchange(np.concatenate([*rows, forget, forget])).words
+    statuses = block.config.result_layout.unpack(words)["status"]
+    assert (statuses == Status.INVALID).tolist() == [1, 1, 0, 0, 1, 1, 0, 1] and statuses[6] == Status.DONE
+
+
+@pytest.mark.parametrize("keys", [{}, {"engine": "bitmap"}, {"group": 2}], ids=str)
+def test_the_stated_latency_is_a_close_bound(keys):
+    state = small_classifier.trained(**keys)
+    block, table = make_classifier(state), small_classifier.rows(1, 1, far=0)
+    query = Operations.of(Op.QUERY, Patterns.from_matrix(block.config.encoder.encode(table)))
+    with open_backend("amaranth", block) as backend:
+        (whole,) = backend.exchange(encode_rows(block.config, table)).cycles
+    with open_backend("amaranth", make_core(state.config, state.contents)) as backend:
+        (search,) = backend.exchange(encode_operations(state.config, query)).cycles
+    assert whole - search in range(row_latency(block.config) - 2, row_latency(block.config) + 1)
+
+
+def test_an_answer_is_one_word_however_wide_its_score():
+    state = small_classifier.trained()
+    wide = state.config.changed({"regions": 4096, "max_features": 4096, "label_bits": 16})
+    assert ClassifierConfig.of(wide, state.encoder).answer_layout.width == 32
+
+
+def test_a_state_with_no_encoder_has_no_block(saved_state):
+    with pytest.raises(InputError, match="no table encoder"):
+        make_classifier(State.load(saved_state))
+
+
+def test_a_packet_of_samples_comes_back_as_one_packet(tmp_path, monkeypatch):
+    small_classifier.trained().save(tmp_path / "state")
+    write_verilog(State.load(tmp_path / "state"), tmp_path, name="top", bus="axi")
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    sources = [tmp_path / "top.v", tmp_path / "top_classifier.v"]
+    run_bench("packet_bench", sources, "top_classifier", environment={"STATE": str(tmp_path / "state")})
