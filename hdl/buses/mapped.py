@@ -44,7 +44,7 @@ class MappedCore(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         adapter, registers = self._adapter, self._registers
-        m.submodules.mailbox = mailbox = self._mailbox
+        m.submodules.queue_registers = mailbox = self._mailbox
         registers.attach(m)
         wiring.connect(m, wiring.flipped(getattr(self, adapter.prefix)), adapter.bus)
         wiring.connect(m, mailbox.command, registers.command)

@@ -14,7 +14,7 @@ from neural_cortex.hdl.export.datasheet import Latency
 from ..backends import open_backend
 from ..toolchain.tools import fastest_simulator
 
-_INTERPRETED_SAMPLES, _COMPILED_SAMPLES = 3, 32
+_INTERPRETED_SAMPLES, _COMPILED_SAMPLES = 4, 32
 _SMALL_PATIENCE = 100_000
 """A core this quick is timed in Python sooner than a compiler could build it."""
 _INTERPRETED_CLOCKS, _COMPILED_CLOCKS = 4000, 4_000_000
@@ -22,20 +22,15 @@ _INTERPRETED_CLOCKS, _COMPILED_CLOCKS = 4000, 4_000_000
 
 
 def measure_latency(config: Config, contents: Contents | None, commands: Words) -> list[Latency]:
-    """Send the core the first few operations of each kind, one at a time, while the budget lasts."""
+    """Send the core a few operations of each kind, one at a time, while the budget lasts."""
     core = DESIGNS[config.table].core(config, contents)
     simulator = "amaranth" if core.patience <= _SMALL_PATIENCE else fastest_simulator()
     budget = _INTERPRETED_CLOCKS if simulator == "amaranth" else _COMPILED_CLOCKS
     wanted = _INTERPRETED_SAMPLES if simulator == "amaranth" else _COMPILED_SAMPLES
     core.patience = min(core.patience, budget)  # an operation beyond the budget then ends as a hang
-    ends = np.flatnonzero(is_last(commands))
-    ops = config.command_layout.unpack(commands[ends])["op"].tolist()
-    operations = list(zip(ops, np.split(commands, ends[:-1] + 1), strict=True))
-    # A `clear` goes last, so that all else is timed on the core's own contents.
-    operations.sort(key=lambda operation: operation[0] == config.ops["CLEAR"])
     seen: dict[tuple[int, int], list[int]] = defaultdict(list)
     with contextlib.closing(open_backend(simulator, core)) as backend, contextlib.suppress(RunError):
-        for op, operation in operations:
+        for op, operation in _in_timing_order(config, commands):
             samples = sum(len(times) for (sampled, _), times in seen.items() if sampled == op)
             if op in list(config.ops) and samples < wanted and len(operation) < budget:
                 words, (clocks,) = backend.exchange(operation)
@@ -47,3 +42,21 @@ def measure_latency(config: Config, contents: Contents | None, commands: Words) 
         Latency(config.ops(op).name.lower(), config.statuses(status).name.lower(), min(times), max(times))
         for (op, status), times in sorted(seen.items())
     ]
+
+
+def _in_timing_order(config: Config, commands: Words) -> list[tuple[int, Words]]:
+    """Each operation with its opcode. Queries come first, and those that change the timing of others last.
+
+    Each kind is taken from both ends in turn, since a trained core's testbench begins with copies of what it
+    stores, which may be its quickest queries, and ends with random ones.
+    """
+    ends = np.flatnonzero(is_last(commands))
+    ops = config.command_layout.unpack(commands[ends])["op"]
+    turns = np.zeros(len(ops), int)
+    for op in np.unique(ops):
+        places = np.arange((ops == op).sum())
+        turns[ops == op] = np.minimum(places, places[::-1])
+    is_setting = np.isin(ops, [setting.op for setting in config.settings])
+    order = np.lexsort((turns, ops != config.ops["QUERY"], is_setting, ops == config.ops["CLEAR"]))
+    operations = np.split(commands, ends[:-1] + 1)
+    return [(int(ops[place]), operations[place]) for place in order]

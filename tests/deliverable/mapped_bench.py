@@ -150,10 +150,10 @@ class Bench:
             del reads[0]
 
     async def exchange(self, writes, reads):
-        """Write with no regard for the room left, and resume after each refusal. Gives their number."""
+        """Write, at first with no reads, whatever room is left. Resume after each refusal, and count them."""
         writes, reads, refusals = list(writes), list(reads), 0
         while reads:
-            if not writes or self.chance.random() < 0.15:
+            if not writes or (refusals and self.chance.random() < 0.3):
                 await self.take(reads)
             elif await self.write(*writes[0]):
                 del writes[0]
@@ -178,6 +178,10 @@ class Bench:
 def accesses(commands, results):
     parts = (("command", commands), ("result", results))
     return [[(name, word) for word in words.ravel().tolist()] for name, words in parts]
+
+
+def joined(parts):
+    return [itertools.chain(*each) for each in zip(*parts, strict=True)]
 
 
 def query_of_name(bench):
@@ -210,7 +214,7 @@ async def rows_and_encoded_commands_keep_their_order(top):
         )
         parts.append(bench.encoded(Operations.of([Op.READ, Op.FORGET], argument=[seed + 8, seed + 4])))
     parts.append(bench.rows(small_classifier.rows(1, 0, huge=huge), Op.TEACH, label=256))
-    await bench.exchange(*(itertools.chain(*each) for each in zip(*parts, strict=True)))
+    await bench.exchange(*joined(parts))
     assert await bench.read("count_invalid") >= 1
     await bench.finish()
 
@@ -341,9 +345,12 @@ async def random_operations_match_the_golden_model_though_the_queue_overflows(to
     bench = await Bench(top).start()
     refusals, operations = 0, int(os.environ["OPERATIONS"])
     for seed in range(2):
-        refusals += await bench.exchange(*bench.random(operations, seed))
+        parts = [bench.random(operations, seed)]
+        if CLASSIFIER:
+            parts.append(bench.rows(small_classifier.rows(30, seed)))
+        refusals += await bench.exchange(*joined(parts))
         await bench.finish()
-    assert refusals and await bench.read("results") == 2 * operations
+    assert refusals and await bench.read("results") == 2 * (operations + 30 * bool(CLASSIFIER))
     if CONFIG.table == "index":
         fill = Operations.of(Op.STORE, [[0]] * (CONFIG.names + 1))
         await bench.exchange(*bench.encoded(fill))
