@@ -50,7 +50,7 @@ class AnswerMaker(wiring.Component):
             notes.r_en.eq(taken & beat.last),
         ]
 
-        held = Signal.like(beat, name="held")
+        gathered = Signal.like(beat, name="gathered")
         is_first = Signal(init=1)
         guessing = Signal()
         is_answer = Signal()
@@ -59,30 +59,33 @@ class AnswerMaker(wiring.Component):
         with m.If(taken):
             m.d.sync += [is_first.eq(beat.last), is_answer.eq(~note.encoded.any())]
             with m.If(note.encoded):
-                m.d.sync += [held.eq(beat), self.result.valid.eq(1)]
+                m.d.sync += [gathered.eq(beat), self.result.valid.eq(1)]
             with m.Elif(guessing):
-                with m.If((held.status == Status.UNKNOWN) & (held.score <= note.half_score)):
-                    m.d.sync += held.label.eq(beat.label)
+                with m.If((gathered.status == Status.UNKNOWN) & (gathered.score <= note.half_score)):
+                    m.d.sync += gathered.label.eq(beat.label)
                 m.d.sync += [guessing.eq(~beat.last), self.result.valid.eq(beat.last)]
             with m.Else():
-                m.d.sync += [held[name].eq(beat[name]) for name in ("last", "status", "label")]
+                m.d.sync += [gathered[name].eq(beat[name]) for name in ("last", "status", "label")]
                 m.d.sync += [
                     guessing.eq(beat.last & note.far_query),
                     self.result.valid.eq(beat.last & ~note.far_query),
                 ]
                 with m.If(is_first):
-                    m.d.sync += [held.score.eq(beat.score), held.name.eq(Mux(beat.score.any(), beat.item, 0))]
+                    m.d.sync += [
+                        gathered.score.eq(beat.score),
+                        gathered.name.eq(Mux(beat.score.any(), beat.item, 0)),
+                    ]
                 with m.If(beat.status.matches(Status.IDENTIFIED, Status.STORED)):
-                    m.d.sync += held.name.eq(beat.name)
+                    m.d.sync += gathered.name.eq(beat.name)
 
         answer = Signal(struct_of(self._config.answer_layout))
-        m.d.comb += [answer[name].eq(held[name]) for name in ("last", "status", "label")]
-        m.d.comb += answer.score.eq(Mux(held.score[len(answer.score) :].any(), -1, held.score))
+        m.d.comb += [answer[name].eq(gathered[name]) for name in ("last", "status", "label")]
+        m.d.comb += answer.score.eq(Mux(gathered.score[len(answer.score) :].any(), -1, gathered.score))
         if self._config.takes_encoded:
             m.d.comb += [
-                self.result.payload.eq(held),
+                self.result.payload.eq(gathered),
                 self.result.payload.answer.eq(Mux(is_answer, answer, 0)),
             ]
         else:
-            m.d.comb += [self.result.payload.eq(answer), self.result.payload.name.eq(held.name)]
+            m.d.comb += [self.result.payload.eq(answer), self.result.payload.name.eq(gathered.name)]
         return m

@@ -76,7 +76,7 @@ _AXI_LITE_PORTS = {
 }
 _MAPPED_PORTS = {
     "core_clk": "the core's clock, which need not be related to the bus's",
-    "core_rst": "synchronous to `core_clk`, active high; one clock is enough",
+    "core_rst": "from a register on `core_clk`, active high; one clock is enough",
     "irq": "high while a bit of `state` is set that `interrupt_enable` has too; in the bus's clock",
 }
 

@@ -32,6 +32,7 @@ DESIGNS = {
         "axi",
     ),
     "pm": ({"pm": {"modules": 3, "inputs": 4}}, "axi"),
+    "mapped": ({"pm": {"modules": 2, "inputs": 30}}, "wishbone"),
 }
 each_design = pytest.mark.parametrize("name", DESIGNS)
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import small_classifier
 from amaranth import Fragment, Module, Signal
 from amaranth.lib import wiring
 from toy_core import ToyConfig
@@ -12,6 +13,7 @@ from toy_core import ToyConfig
 from neural_cortex.golden.designs import config_from_tables
 from neural_cortex.hdl.amaranth_internals.fragments import ports_of
 from neural_cortex.hdl.axi import AxiCore
+from neural_cortex.hdl.buses.mapped import WishboneCore
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.lib.ram import Ram
@@ -26,11 +28,13 @@ DESIGNS = {
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
     "pm": {"pm": {"modules": 3, "inputs": 4}},
 }
-each_design = pytest.mark.parametrize("name", DESIGNS)
+each_design = pytest.mark.parametrize("name", [*DESIGNS, "peripheral"])
 
 
 @cache
 def verilog(name):
+    if name == "peripheral":
+        return to_verilog(WishboneCore(small_classifier.trained(), bus_clock=True), "top")
     return to_verilog(AxiCore(make_core(config_from_tables(DESIGNS[name]))), "top")
 
 
@@ -55,7 +59,8 @@ def test_names_are_plain_and_every_register_has_one(name):
 def test_every_module_has_a_comment(name):
     before_modules = re.findall(r"(.*)\nmodule ", verilog(name))
     assert len(before_modules) >= 3 and all(re.match(r"// \w", line) for line in before_modules)
-    assert before_modules[0] == f"// AxiCore: {AxiCore.__doc__.splitlines()[0]}"
+    top = WishboneCore if name == "peripheral" else AxiCore
+    assert before_modules[0] == f"// {top.__name__}: {top.__doc__.splitlines()[0]}"
 
 
 @each_design

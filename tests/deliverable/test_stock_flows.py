@@ -33,9 +33,9 @@ def trained_index(count, **keys):
     return State(config, index.contents())
 
 
-def passes(folder, core="core.v"):
+def passes(folder, core="core.v", bench="core_tb.v"):
     iverilog = ICARUS.install().path
-    run_tool([iverilog, "-o", "bench", "core_tb.v", core], folder)
+    run_tool([iverilog, "-o", "bench", bench, core], folder)
     return "PASS" in run_tool([iverilog.with_stem("vvp"), "-n", "bench"], folder)
 
 
@@ -45,6 +45,10 @@ def classifier(tmp_path_factory):
     table = rng.normal(size=(24, 3))
     Classifier.fit(table, table[:, 0] > 0, backend="golden").save(folder / "model.state")
     write_verilog(State.load(folder / "model.state"), folder, name="core", bus="axi")
+    for name, bus in (("lite", "axi-lite"), ("wish", "wishbone")):
+        write_verilog(
+            State.load(folder / "model.state"), folder, name=name, bus=bus, bus_clock=name == "wish"
+        )
     for name, text in NEIGHBOURS.items():
         (folder / name).write_text(text)
     return folder
@@ -60,6 +64,22 @@ def test_verilator_compiles_the_files_beside_others_with_or_without_a_timescale(
         for neighbour in NEIGHBOURS:
             for files in ([neighbour, f"{top}.v", "core.v"], [f"{top}.v", "core.v", neighbour]):
                 run_tool([verilator, "--lint-only", "--timing", "--top-module", top, *files], classifier)
+    for name in ("core", "lite", "wish"):
+        run_tool([verilator, "--lint-only", "-Wall", f"{name}_example.v", f"{name}.v"], classifier)
+        run_tool([verilator, "--lint-only", "--timing", f"{name}_tb.v", f"{name}.v"], classifier)
+
+
+@pytest.mark.parametrize("name", ["core", "lite", "wish"])
+def test_a_classifiers_testbench_passes_and_catches_a_fault_in_its_encoder(name, classifier, tmp_path):
+    for file in classifier.glob(f"{name}*.v"):
+        (tmp_path / file.name).write_text(
+            re.sub(r"\.sample_valid\(\w+\)", ".sample_valid(1'b0)", file.read_text())
+        )
+    assert passes(classifier, f"{name}.v", f"{name}_tb.v")
+    bench = tmp_path / f"{name}_tb.v"
+    bench.write_text(re.sub(r"PATIENCE = 64'd\d+", "PATIENCE = 64'd3000", bench.read_text()))
+    with pytest.raises(ToolError, match=r"FAIL: .* at result word 0 "):
+        passes(tmp_path, f"{name}.v", bench.name)
 
 
 @pytest.mark.skipif(not DEBIAN_VERILATOR.exists(), reason="Debian's Verilator is not installed")
@@ -81,7 +101,7 @@ def test_slang_compiles_the_files(neighbours, classifier, monkeypatch):
     monkeypatch.chdir(classifier)
     driver = Driver()
     driver.addStandardArgs()
-    files = [*neighbours, *(path.name for path in classifier.glob("core*.v"))]
+    files = [*neighbours, *(path.name for path in classifier.glob("????_*.v")), "core.v", "lite.v", "wish.v"]
     assert driver.parseCommandLine(f"slang {' '.join(files)}") and driver.processOptions()
     assert driver.parseAllSources() and driver.runFullCompilation()
 

@@ -5,10 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import small_classifier
 from amaranth import Fragment, Module, Signal, Value
 from amaranth.lib import wiring
 
 from neural_cortex.golden.images.config import ImageConfig
+from neural_cortex.hdl.buses.mapped import WishboneCore
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.encoders.table import SampleEncoder
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
@@ -91,3 +93,7 @@ def test_nor_has_a_table_encoder():
     table = np.random.default_rng(0).normal(size=(24, 3))
     classifier = Classifier.fit(table, table[:, 0] > 0, backend="golden")
     assert bad_names(SampleEncoder(classifier.encoder, classifier.index.config)) == []
+
+
+def test_nor_has_a_peripheral():
+    assert bad_names(WishboneCore(small_classifier.trained(), bus_clock=True)) == []
