@@ -13,6 +13,7 @@ from neural_cortex.golden.layout import LIMB_BITS, Layout
 
 from .buses.axi_lite import AxiLiteAdapter, axi_lite_signature
 from .buses.registers import RegisterBlock
+from .classifier.core import ClassifierCore
 from .core import Core
 
 _ROWS_IN_FLIGHT = 16
@@ -88,6 +89,11 @@ class AxiClassifier(AxiCore):
     """
 
     config: ClassifierConfig
+
+    def __init__(
+        self, core: ClassifierCore, contents: Contents | None = None, encoder: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(core, contents or core.contents, encoder or core.config.encoder.to_json())
 
     def _stream_signatures(self) -> tuple[Any, Any]:
         user = data.StructLayout({name: self.config.sample_layout[name].width for name in ("op", "label")})

@@ -116,7 +116,7 @@ def register_map(
                 f"setting_{s.name}",
                 _SETTINGS_BASE + 4 * place,
                 "read, write",
-                f"{s.meaning}; 0 to {s.maximum:,}",
+                f"{s.meaning}; {s.minimum} to {s.maximum:,}",
             )
             for place, s in enumerate(config.settings)
         ),

@@ -149,7 +149,7 @@ class RegisterBlock(wiring.Component):
         at_top = taken & (beat.depth == 0) if "depth" in beat.shape().members else taken
         for setting, value, is_unsent in self._settings:
             # A write that is still unsent takes effect after this command, so its value is kept.
-            with m.If(at_top & (beat.op == setting.op) & (beat.argument <= setting.maximum) & ~is_unsent):
+            with m.If(at_top & (beat.op == setting.op) & setting.allows(beat.argument) & ~is_unsent):
                 m.d.sync += value.eq(beat.argument)
 
         with m.If(command.ready):
@@ -200,7 +200,7 @@ class RegisterBlock(wiring.Component):
         crowded = Signal()
         for setting, value, unsent in self._settings:
             written = request.data & strobed | value & ~strobed
-            with m.If(decoder.writes(f"setting_{setting.name}") & (written <= setting.maximum)):
+            with m.If(decoder.writes(f"setting_{setting.name}") & setting.allows(written)):
                 m.d.comb += offered.eq(1)
                 with m.If(~crowded):
                     decoder.accept()

@@ -14,6 +14,7 @@ from ..core import Core
 from ..designs import make_core
 from ..encoders.table import SampleEncoder, encoder_latency
 from ..lib.ports import forward
+from ..lib.retention import RetainingCore
 from .answers import AnswerMaker
 
 
@@ -46,6 +47,7 @@ class ClassifierCore(Core):
 
     def __init__(self, config: ClassifierConfig, index: Core) -> None:
         self._index = index
+        self.contents = index.contents if isinstance(index, RetainingCore) else None
         self._encoder = SampleEncoder(config.encoder, config.index, repeats_far=True)
         # A far row is searched twice before its answer moves.
         super().__init__(config, patience=2 * (index.patience + row_latency(config)), **index.extra_ports)

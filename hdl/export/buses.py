@@ -11,7 +11,7 @@ from ..buses.mapped import AxiLiteCore, MappedCore, WishboneCore
 from ..core import Core
 from ..designs import make_core, make_counting_core
 
-Wrapper = Callable[[Core, Contents | None, dict[str, Any] | None], Any]
+Wrapper = Callable[[Any, Contents | None, dict[str, Any] | None], Any]
 """The top module for a core, with the contents and the saved encoder that it was built with."""
 
 

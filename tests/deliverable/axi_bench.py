@@ -136,7 +136,7 @@ async def operations_settings_and_counters_under_pauses(top):
     chance, statuses = random.Random(1), []
     for number, batch in enumerate(random_operations(CONFIG, 96, seed=2).batches(12)):
         for setting in chance.sample(CONFIG.settings, 2):
-            await bench.set(setting.name, chance.randint(0, setting.maximum))
+            await bench.set(setting.name, chance.randint(setting.minimum, setting.maximum))
         expected = bench.send(batch, as_one_frame=number % 2)
         await bench.check(expected)
         statuses += map(status_of, expected)
@@ -179,6 +179,9 @@ async def bad_accesses_are_refused_and_change_nothing(top):
     threshold = ADDRESSES["setting_threshold"]
     for address, value in ((threshold, 101), (threshold, 128 + 5), (ADDRESSES["identity"], 0), (0xFFC, 0)):
         assert await bench.write(address, value) == AxiResp.SLVERR
+    assert await bench.write(ADDRESSES["setting_top_k"], 0) == AxiResp.SLVERR
+    await bench.check(bench.send(Operations.of(Op.SET_TOP_K, argument=0)))
+    assert await bench.read("setting_top_k") == CONFIG.top_k
     assert (await bench.bus.read(0xFFC, 4)).resp == AxiResp.SLVERR
     assert await bench.write(threshold + 1, 0, size=1) == AxiResp.OKAY
     assert await bench.read("setting_threshold") == CONFIG.threshold

@@ -19,7 +19,7 @@ from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.buses.register_map import fingerprint, names_of, register_map
+from neural_cortex.hdl.buses.register_map import IDENTITY, fingerprint, names_of, register_map
 from neural_cortex.sim.base.design import Workload
 from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.designs import design_named
@@ -200,6 +200,12 @@ async def busy_lasts_until_the_core_is_ready_and_an_empty_read_is_answered(top):
     assert await bench.bus.read(0xFFC) == (0, False) and not await bench.write("state", 0)
     if CLASSIFIER:
         assert await bench.read("answer") == 0
+    for clocks in range(0 if bench.is_axi else 12):
+        # A master that gives a cycle up must not get its response in the next.
+        top.wb_adr.value, top.wb_we.value, top.wb_cyc.value, top.wb_stb.value = 1, 0, 1, 1
+        await ClockCycles(bench.clock, clocks)
+        top.wb_cyc.value = top.wb_stb.value = 0
+        assert await bench.read("identity") == IDENTITY
     await bench.finish()
 
 
@@ -344,12 +350,23 @@ async def the_interrupt_follows_the_enabled_bits(top):
 async def random_operations_match_the_golden_model_though_the_queue_overflows(top):
     bench = await Bench(top).start()
     refusals, operations = 0, int(os.environ["OPERATIONS"])
+    watching = True
+
+    async def watch():
+        """AXI's reads and writes have channels of their own, so another program may read meanwhile."""
+        while watching and bench.is_axi:
+            assert await bench.read("identity") == IDENTITY
+            await ClockCycles(bench.clock, 20)
+
+    watcher = cocotb.start_soon(watch())
     for seed in range(2):
         parts = [bench.random(operations, seed)]
         if CLASSIFIER:
             parts.append(bench.rows(small_classifier.rows(30, seed)))
         refusals += await bench.exchange(*joined(parts))
         await bench.finish()
+    watching = False
+    await watcher
     assert refusals and await bench.read("results") == 2 * (operations + 30 * bool(CLASSIFIER))
     if CONFIG.table == "index":
         fill = Operations.of(Op.STORE, [[0]] * (CONFIG.names + 1))

@@ -16,8 +16,10 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.state import State
+from neural_cortex.hdl.axi import AxiClassifier
 from neural_cortex.hdl.classifier.core import make_classifier, row_latency
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.netlist import to_rtlil
 from neural_cortex.sim import Classifier
 from neural_cortex.sim.backends import open_backend
 from neural_cortex.sim.delivery import write_verilog
@@ -83,6 +85,15 @@ def test_an_answer_is_one_word_however_wide_its_score():
 def test_a_state_with_no_encoder_has_no_block(saved_state):
     with pytest.raises(InputError, match="no table encoder"):
         make_classifier(State.load(saved_state))
+
+
+def test_the_block_on_axi_knows_its_own_state():
+    state = small_classifier.trained()
+    told, untold = (
+        AxiClassifier(make_classifier(state), state.contents, state.encoder),
+        AxiClassifier(make_classifier(state)),
+    )
+    assert to_rtlil(told, "top") == to_rtlil(untold, "top")
 
 
 def test_a_packet_of_samples_comes_back_as_one_packet(tmp_path, monkeypatch):

@@ -115,8 +115,8 @@ def test_keep_on_reset_holds_for_every_design_under_idles_and_stalls(name):
 @pytest.mark.parametrize("keep_on_reset", [False, True])
 @pytest.mark.parametrize("name", DESIGNS)
 def test_a_blank_core_works_from_random_power_up_values(name, keep_on_reset, tmp_path):
-    bus = "axi" if name in ("bitmap", "pm") else "native"
-    write_verilog(design(name, keep_on_reset), tmp_path, name="core", bus=bus)
+    bus = {"bitmap": "axi", "pm": "wishbone", "hierarchy": "axi-lite"}.get(name, "native")
+    write_verilog(design(name, keep_on_reset), tmp_path, name="core", bus=bus, bus_clock=name == "pm")
     iverilog, chance = ICARUS.install().path, random.Random(0)
     text = (tmp_path / "core.v").read_text()
     # Memories start as junk too, because an X would spread further than any real value does.
