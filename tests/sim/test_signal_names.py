@@ -96,4 +96,4 @@ def test_nor_has_a_table_encoder():
 
 
 def test_nor_has_a_peripheral():
-    assert bad_names(WishboneCore(small_classifier.trained(), bus_clock=True)) == []
+    assert bad_names(WishboneCore(small_classifier.trained(top_k=1), bus_clock=True)) == []
