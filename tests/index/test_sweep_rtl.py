@@ -35,7 +35,7 @@ SETS = {
     "jaccard": dict(columns=12, names=29, max_features=5, dense=[0, 11], rank="jaccard", margin=20, top_k=3),
 }
 CONFIGS = {name: IndexConfig(regions=1, **table) for name, table in SETS.items()} | {
-    "vectors in groups": IndexConfig(regions=2, columns=30, names=75, lanes=1, top_k=2, radius=1),
+    "vectors in groups": IndexConfig(regions=2, columns=30, names=160, lanes=3, top_k=2, radius=1),
     "one bank": IndexConfig(regions=8, columns=5, names=12, lanes=2, top_k=2, radius=4),
 }
 
@@ -131,9 +131,9 @@ def test_dense_columns_make_skewed_sets_quick(keys):
 
 @pytest.mark.needs_verilator
 def test_the_top_five_of_vectors_take_little_longer_than_the_best():
-    rows = np.random.default_rng(4).integers(0, 64, (1300, 16))
-    best = IndexConfig(regions=16, columns=64, names=1024, lanes=2)
+    rows = np.random.default_rng(4).integers(0, 64, (1500, 16))
+    best = IndexConfig(regions=16, columns=64, names=1280, lanes=4)
     with Index(best, top_k=5, backend="verilator") as index:
-        index.store(rows[:1024])
-        clocks = index.query(rows[1024:]).cycles[10:].mean()
-    assert clocks < 1.15 * query_cycles(best, Patterns.of(rows[:1024]), Patterns.of(rows[1024:]))
+        index.store(rows[:1280])
+        clocks = index.query(rows[1280:]).cycles[10:].mean()
+    assert clocks < 1.15 * query_cycles(best, Patterns.of(rows[:1280]), Patterns.of(rows[1280:]))

@@ -1,17 +1,22 @@
 """The clocks that the list engine takes for queries that are offered back to back."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 
-from ..cycles import chain_lengths
+from ..cycles import chain_lengths, selector_clocks
 from ..record import bits_for
 from .shape import CHAINS, FREE_SCRUBS, SEARCH_CLOCKS, SweepShape, is_swept, repeat_filters, scrubs_per_search
 
 _INTAKE_CLOCKS = 7
 """From one pattern's last beat to the next one's first."""
+_ANSWER_CLOCKS = 17
+"""From the end of a sweep to the start of the next search, if the two do not overlap."""
+_JACCARD_CLOCKS = 8
 
 
 def query_cycles(config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
@@ -49,19 +54,19 @@ def _with_sweep(
     later_bursts, last_words = divmod(words - 1, shape.slices)
     dense = np.bincount(queries.owners, np.isin(queries.features, config.dense), len(queries))
     reading = later_bursts * np.maximum(dense, shape.slices) + last_words + 1
-    sweeping = np.maximum(reading, _ranking_clocks(config, len(stored), words))
+    selecting = selector_clocks(replace(config, lanes=shape.width, postings=None), len(stored))
+    sweeping = np.maximum(reading, selecting * config.needs_sweep)
+    if shape.in_flight == 1:
+        dividing = config.similarity_bits + _JACCARD_CLOCKS if config.rank == "jaccard" else 0
+        answering = _ANSWER_CLOCKS + dividing + 2 * config.ranks
+        return np.asarray(np.maximum(counting + sweeping + answering, arriving), np.float64)
 
-    ends, arrived, start, counted = [0.0] * shape.banks, 0.0, 0.0, 0.0
+    ends, arrived, start, counted = [0.0, 0.0], 0.0, 0.0, 0.0
     # The queries pass twice, so that the time to fill the pipeline is left out.
     for arrival, count, columns, sweep in 2 * np.c_[arriving, counting, dense, sweeping].tolist():
         arrived = max(arrived + arrival, start)
-        start = max(arrived, counted, ends[-shape.banks] + 1)
+        start = max(arrived, counted, ends[-2] + 1)
         counted = start + count
         # The first burst's dense columns are added while the last burst of the query before is read.
         ends.append(max(counted - 1, ends[-1] + max(columns - last_words, 0)) + sweep)
     return np.diff(ends)[-len(queries) :]
-
-
-def _ranking_clocks(config: IndexConfig, names: int, words: int) -> float:
-    """In random order, the n-th name enters a top k with probability k / n, and takes a clock if it does."""
-    return words + float(np.minimum(config.ranks / np.arange(1, names + 1), 1).sum()) * config.needs_sweep

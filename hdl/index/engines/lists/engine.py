@@ -49,7 +49,7 @@ class ListEngine(Engine):
         searching = (2 << ceil_log2(self._time_limit)) + sweep
         super().__init__(
             config,
-            in_flight=2 * shape.banks if is_swept(config) else 2,
+            in_flight=shape.in_flight if is_swept(config) else 2,
             setup_clocks=PagedSlots.setup_clocks if config.pooled else 0,
             patience=max(searching, longest_job(geometry)),
         )

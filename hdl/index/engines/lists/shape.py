@@ -12,6 +12,8 @@ FREE_SCRUBS = 8
 """The counters are idle for this many clocks before a search's first posting reaches them."""
 SEARCH_CLOCKS = 11
 """Clocks from one search's last posting to the next one's first, without the comparator tree."""
+_FEW_LANES = 2
+"""A design with no more lanes than this is meant to be small, and gets the least logic that can sweep."""
 _MOST_GROUPED = 4
 _WIDEST = {"frequency": 32, "jaccard": 16}
 """The names that a sweep reads at once, unless there are more lanes. By Jaccard each takes more logic."""
@@ -34,16 +36,22 @@ class SweepShape(NamedTuple):
     bitmap_words: int
     """The depth of a slice's memory, which has every dense column for each burst."""
 
+    @property
+    def in_flight(self) -> int:
+        """With two banks, a search in each, one being ranked and one being answered."""
+        return 4 if self.banks > 1 else 1
+
     @classmethod
     def of(cls, config: IndexConfig) -> "SweepShape":
-        counting, group = _usual_counting_clocks(config), 1
-        while config.rows > group * counting and 2 * group <= min(
-            _MOST_GROUPED, _WIDEST[config.rank] // config.lanes
-        ):
+        counting, dense, group = _usual_counting_clocks(config), len(config.dense), 1
+        is_small = config.lanes <= _FEW_LANES and not dense
+        most_grouped = 1 if is_small else min(_MOST_GROUPED, _WIDEST[config.rank] // config.lanes)
+        while config.rows > group * counting and 2 * group <= most_grouped:
             group *= 2
-        words, dense = -(-config.rows // group), len(config.dense)
+        words = -(-config.rows // group)
         # A second bank is not worth its memory if counting takes much longer than the sweep.
-        banks = 2 if counting <= 4 * (words + SEARCH_CLOCKS) or not config.ordered else 1
+        is_brief = config.ordered and counting > 4 * (words + SEARCH_CLOCKS)
+        banks = 1 if is_small or is_brief else 2
         # More slices than a query has dense features would only wait for the sweep.
         blocks = max(dense * config.names // _BITS_PER_SLICE, 2)
         slices = 1 << bits_for(min(_MOST_SLICES, blocks, words, max(most_dense_features(config), 1)))

@@ -139,7 +139,9 @@ class CounterSweep(Probed, Counting):
     def _select(self, m: Module, word: _Word) -> Any:
         """Rank the names. Returns whether a burst may start."""
         latency = self._key_latency
-        m.submodules.selector = selector = Selector(self._as_rows, latency + self._shape.slices - 1)
+        m.submodules.selector = selector = Selector(
+            self._as_rows, latency + self._shape.slices - 1, spaced=self._shape.in_flight == 1
+        )
         forward(m, self, selector, ("radius", "ranked", "match"))
         sizes = delay(m, Cat(word.sizes), name="sizes")
         for name, (key, score) in enumerate(zip(selector.sort_keys, word.scores, strict=True)):
