@@ -22,6 +22,7 @@ from ..designs import parts_of
 from .bench import BenchVectors, packet_beats, register_accesses, stream_beats
 from .buses import BUSES, Streams
 from .datasheet import Latency, accepted_opcodes, markdown_text
+from .driver import driver_files, driver_values
 from .encoder import encoder_values, encoder_verilog
 from .instance import CoreInstance
 from .names import DEFAULT_NAME, check_name
@@ -96,6 +97,9 @@ class Deliverable:
         )
         templates.filters["markdown"] = markdown_text
         chosen = _TEMPLATES | (_BLOCK_TEMPLATES if values["block"] else {})
+        if bus.mapped:
+            chosen |= driver_files(contents)
+            values["driver"] = driver_values(values)
         return {
             self._name + ending: templates.get_template(template).render(values)
             for ending, template in chosen.items()
