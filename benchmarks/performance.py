@@ -1,4 +1,4 @@
-"""The tables and plots of docs/performance.md: both engines beside an exhaustive scan.
+"""The synthetic tables of docs/performance.md: the bitmap and list engines beside an exhaustive scan.
 
 uv run python benchmarks/performance.py [--publish] [--only DESIGN]
 uv run --group bench python benchmarks/performance.py --golden
@@ -8,23 +8,20 @@ later ones redo only the designs whose RTL has changed.
 """
 
 import argparse
-import re
+import dataclasses
 import subprocess
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
-from measure import implement, simulate
+from measure import drawn, implement, simulate
+from page import ROOT, markdown, publish
 from scan import ScanCore
 
-from neural_cortex.cli.plots import figure
 from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.designs import make_core
 
-ROOT = Path(__file__).resolve().parents[1]
 DATA = {"uniform": "uniform", "zipf": "Zipf"}
-COLOURS = {"bitmap": "#0072b2", "list": "#009e73", "scan": "#999999"}
 CM1K_RATE = 27e6 / (16 + 37)
 """From its manual: 27 MHz, a clock a component, and 37 clocks to read the best match."""
 
@@ -45,7 +42,10 @@ class Design(NamedTuple):
     @property
     def title(self):
         width = f"{self.lookups} lookups" if self.lookups else f"{self.config.lanes} lanes"
-        return f"{self.kind}, {width}" + (f", batch of {self.batch}" if self.batch else "")
+        batch = f", batch of {self.batch}" if self.batch else ""
+        return f"{self.kind}, {width}{batch}" + (
+            f", top {self.config.top_k}" if self.config.top_k > 1 else ""
+        )
 
     def core(self):
         return ScanCore(self.config, self.batch, self.lookups) if self.batch else make_core(self.config)
@@ -59,11 +59,12 @@ def sets(lanes):
     return IndexConfig(regions=1, columns=4096, names=2048, max_features=32, lanes=lanes)
 
 
+BITMAP = load_config(ROOT / "examples/bitmap-45f.toml")
 DESIGNS = {
-    "bitmap-45f": Design(load_config(ROOT / "examples/bitmap-45f.toml"), "ulx3s-45f", 170),
+    "bitmap-45f": Design(BITMAP, "ulx3s-45f", 170),
+    "bitmap-top-5": Design(dataclasses.replace(BITMAP, top_k=5), "ulx3s-45f", 150),
     "bitmap-85f": Design(load_config(ROOT / "examples/bitmap-85f.toml"), "ulx3s-85f", 100),
-    **{f"scan-{batch}": Design(vectors(1024, 16, "bitmap"), "ulx3s-45f", 170, batch) for batch in (2, 4, 8)},
-    "list-25f": Design(vectors(2048, 4, "list"), "ulx3s-25f", 160),
+    **{f"scan-{batch}": Design(vectors(1024, 16, "bitmap"), "ulx3s-45f", 170, batch) for batch in (2, 4)},
     "list-85f": Design(vectors(4096, 8, "list"), "ulx3s-85f", 140),
     "list-sets": Design(sets(8), "ulx3s-45f", 150),
     "scan-sets": Design(sets(1), "ulx3s-45f", 150, batch=31, lookups=8),
@@ -95,14 +96,9 @@ class Measured(NamedTuple):
 def measured(name):
     design = DESIGNS[name]
     print(f"measuring {name}", file=sys.stderr, flush=True)
-    runs = {data: simulate(design.core, design.config, data, design.batch or 1) for data in DATA}
+    config, batch = design.config, design.batch or 1
+    runs = {data: simulate(design.core, config, *drawn(config, data), batch) for data in DATA}
     return Measured(design, implement(design.core, design.board, design.target_mhz), runs)
-
-
-def markdown(rows):
-    header = list(rows[0])
-    lines = [header, ["---"] * len(header), *(row.values() for row in rows)]
-    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
 def both(figure_for):
@@ -172,57 +168,11 @@ def tables(cores):
     return found
 
 
-def plot(path, cores, panels):
-    """For each measure, a pair of bars a core."""
-    from matplotlib.patches import Patch
-
-    with figure(path, 9, 1.1 + 0.45 * len(cores)) as drawing:
-        all_axes = drawing.subplots(1, len(panels), sharey=True)
-        for axes, (title, (score, unit)) in zip(all_axes, panels.items(), strict=True):
-            for data, offset, alpha in (("uniform", -0.2, 1), ("zipf", 0.2, 0.45)):
-                bars = axes.barh(
-                    [place + offset for place in range(len(cores))],
-                    [score(core, data) / unit for core in cores],
-                    height=0.38,
-                    color=[COLOURS[core.design.kind] for core in cores],
-                    alpha=alpha,
-                )
-                axes.bar_label(bars, fmt="{:.3g}", padding=2, fontsize=8)
-            axes.set_title(title, fontsize=10)
-            axes.set_xticks([])
-            axes.margins(x=0.2)
-            axes.spines[["top", "right", "bottom"]].set_visible(False)
-        labels = [f"{core.design.title}\n{core.design.config.names:,} names" for core in cores]
-        all_axes[0].set_yticks(range(len(cores)), labels, fontsize=8)
-        all_axes[0].invert_yaxis()
-        key = [Patch(color="#555555", alpha=alpha) for alpha in (1, 0.45)]
-        drawing.legend(key, DATA.values(), loc="outside lower center", ncols=2, frameon=False, fontsize=8)
-
-
-def publish(cores, found):
-    page = ROOT / "docs/performance.md"
-    marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(
-        marked.sub(
-            lambda at: f"{at[1]}{found.get(at[2], 'Not measured.')}\n{at[3]}", page.read_text("utf-8")
-        ),
-        "utf-8",
-    )
-    panels = {
-        "million queries/s": (Measured.rate, 1e6),
-        "million names/s per LUT": (Measured.per_lut, 1e6),
-        "thousand bits read a query\n(less is better)": (Measured.bits, 1e3),
-    }
-    for name, ordered in (("vectors", True), ("sets", False)):
-        if shown := [core for core in cores.values() if core.design.config.ordered == ordered]:
-            plot(ROOT / f"docs/images/performance-{name}.png", shown, panels)
-
-
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--publish", action="store_true", help="rewrite the page's tables and plots")
+    parser.add_argument("--publish", action="store_true", help="rewrite the page's tables")
     parser.add_argument("--only", action="append", choices=DESIGNS)
     parser.add_argument("--golden", action="store_true", help="then race the golden model: golden_speed.py")
     arguments = parser.parse_args()
@@ -231,7 +181,7 @@ def main():
     found = tables(cores)
     print("\n\n".join(found.values()), flush=True)
     if arguments.publish:
-        publish(cores, found)
+        publish(found)
     if arguments.golden:
         sys.exit(subprocess.call([sys.executable, ROOT / "benchmarks/golden_speed.py"]))
 

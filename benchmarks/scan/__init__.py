@@ -1,10 +1,12 @@
 """An exhaustive scan, as a baseline: the index's answers from comparing a query with every stored pattern.
 
 Only the engine differs. The intake, control, name writer, acceptance, bit counter, tournament and RAM forms
-are the index's own. It ranks the top 1 by frequency with no radius, and spends no logic on `read`.
+are the index's own. `ScanCore` ranks the top 1 by frequency with no radius, and spends no logic on `read`.
 """
 
 from neural_cortex.hdl.index.core import IndexCore
+from neural_cortex.hdl.index.engines.packed.engine import PackedEngine
+from neural_cortex.hdl.index.engines.packed.geometry import Geometry
 
 from .sets import SetScan
 from .vectors import VectorScan
@@ -24,3 +26,10 @@ class ScanCore(IndexCore):
 
     def make_engine(self, config, contents):
         return self._scan
+
+
+class PackedScanCore(IndexCore):
+    """The packed engine with no bounds: a scan with every option, at a row of `config.lanes` names a clock."""
+
+    def make_engine(self, config, contents):
+        return PackedEngine(Geometry(config, bounded=False), contents)
