@@ -29,7 +29,7 @@ class ScanCore(IndexCore):
 
 
 class PackedScanCore(IndexCore):
-    """The packed engine with no bounds: a scan with every option, at a row of `config.lanes` names a clock."""
+    """The packed engine with no bounds: a scan with every option, at `config.lanes` names a clock."""
 
     def make_engine(self, config, contents):
         return PackedEngine(Geometry(config, bounded=False), contents)
