@@ -21,7 +21,6 @@ from .picker import RowPicker
 from .row_memory import RowMemory, access_ports
 from .scan import RowScan
 from .scorer import Corner, Scorer
-from .seed_floor import SeedFloor
 
 ROUND_TRIP = 96
 """Clocks from a search's last row to its result leaving the queue, with some to spare."""
@@ -91,25 +90,12 @@ class PackedEngine(Engine):
                 bounds.yields.eq(schedule.valid),
                 bounds.counts.eq(Cat(counts[: len(bounds.counts)])),
                 bounds.full.eq(multiply(m, factor, newer.size, "full").value),
-                schedule.least_score.eq(self._least_score(m, selector)),
+                schedule.least_score.eq(selector.least_score),
             ]
             with m.If(bounds.busy & is_box):
                 m.d.comb += memory.read_address.eq(config.rows + bounds.word)
         self._rank(m, selector, schedule, memory, older, counts)
         return m
-
-    def _least_score(self, m: Module, selector: Selector) -> Any:
-        """The higher of the selector's floor and the seeds'."""
-        if not self._geometry.floor_groups:
-            return selector.least_score
-        m.submodules.seed_floor = seeds = SeedFloor(self._geometry)
-        m.d.comb += [
-            seeds.valid.eq(selector.valid),
-            seeds.last.eq(selector.last),
-            seeds.scores.eq(Cat(key.score for key in selector.sort_keys)),
-        ]
-        higher = Mux(exceeds(seeds.floor, selector.least_score), seeds.floor, selector.least_score)
-        return delay(m, higher, name="least_score")
 
     def _maintain(self, m: Module, memory: RowMemory, newer: Any, idle: Any) -> tuple[Any, Any]:
         """Returns whether a job other than a search is under way, and a strobe for its end."""

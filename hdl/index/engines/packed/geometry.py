@@ -6,8 +6,10 @@ from neural_cortex.golden.index.config import IndexConfig
 
 MOST_BOXES_PER_WORD = 32
 MOST_SEEDS = 8
-FEWEST_FLOOR_GROUPS = 8
+QUEUED_WORDS = 8
+"""How far the picker's filtering of bounds may run ahead of its reading of rows."""
 SELECTOR_CLOCKS = 8
+"""From a row reaching the selector until it has raised the floor."""
 URGENT_WORDS = 16
 """A search's last box words go before the older search's rows, so that its bounds are ready in time."""
 FEWEST_BOUNDED_ROWS = 64
@@ -74,23 +76,11 @@ class Geometry:
         return min(self.boxes_per_word, MOST_SEEDS, 1 << self.config.rows.bit_length() - 1)
 
     @property
-    def floor_groups(self) -> int:
-        """The groups of lanes in the `SeedFloor`, or 0 if it would not be quicker than the selector."""
-        config = self.config
-        groups = max(FEWEST_FLOOR_GROUPS, 3 * config.ranks // 2)
-        return groups if config.rank == "frequency" and config.lanes >= groups else 0
-
-    @property
-    def seed_floor_clocks(self) -> int:
-        """A comparator tree within each group, and then a clock for each group."""
-        return (-(-self.config.lanes // self.floor_groups) - 1).bit_length() + self.floor_groups
-
-    @property
     def settle_clocks(self) -> int:
         """From scoring a search's last seed until the k-th score has risen enough to skip rows by it."""
         config = self.config
-        if self.floor_groups:
-            return self.seed_floor_clocks
+        if config.rank == "frequency" and config.lanes >= 2 * config.ranks:
+            return SELECTOR_CLOCKS
         # The selector takes a clock for each name that contends, and all do until it has a floor.
-        contenders = min(self.seeds * config.lanes, 24 + 3 * config.ranks)
+        contenders = min(self.seeds * config.lanes, 16 + 3 * config.ranks)
         return SELECTOR_CLOCKS + contenders + config.similarity_bits * (config.rank == "jaccard")

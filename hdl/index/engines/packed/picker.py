@@ -13,10 +13,9 @@ from neural_cortex.hdl.lib.ram import READ_LATENCY
 
 from ...engine import score_shape
 from .bounds import bounds_ports
-from .geometry import Geometry
+from .geometry import QUEUED_WORDS, Geometry
 from .layout import schedule_ports
 
-QUEUED_WORDS = 8
 FILTER_CLOCKS = READ_LATENCY + 1
 
 

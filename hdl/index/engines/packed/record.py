@@ -11,14 +11,17 @@ from neural_cortex.golden.index.engines import PACKED
 from neural_cortex.golden.index.patterns import Integers, Patterns
 from neural_cortex.hdl.devices.tiling import RamShape
 
+from ..cycles import selector_clocks
 from ..record import EngineRecord, bits_for
-from .cycles import bounded_clocks, box_words_in_use, rows_in_use, rows_picked
+from .cycles import bounded_searches, rows_in_use
 from .geometry import Geometry
 from .order import row_order
 
 if TYPE_CHECKING:
     from ...engine import Engine
 
+_COPYING_CLOCKS = 64  # to read a name back and store it again, besides its regions and lanes
+_INTAKE_CLOCKS = 2.0
 _SAMPLED_QUERIES = 128
 _SIMULATED_LANES = 16
 _LEVELS_PER_POSTING = 24  # A simulator scores about this many levels in the time that it follows one posting.
@@ -41,10 +44,11 @@ class PackedRecord(EngineRecord):
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
         geometry = Geometry.of(config)
-        ranking = min(len(stored), config.lanes + 8 + config.ranks * np.log1p(len(stored) / config.lanes))
         if geometry.bounded:
-            return np.maximum(bounded_clocks(geometry, stored, queries), ranking)
-        return np.full(len(queries), float(max(rows_in_use(geometry, len(stored)), ranking, 2)))
+            return np.array(
+                [each.clocks for each in bounded_searches(geometry, stored, queries, config.radius)], float
+            )
+        return np.full(len(queries), max(selector_clocks(config, len(stored)), _INTAKE_CLOCKS))
 
     def storing_order(self, config: IndexConfig, stored: Patterns) -> Integers:
         return row_order(stored.matrix(config.regions), config.lanes)
@@ -53,8 +57,9 @@ class PackedRecord(EngineRecord):
         geometry, sample = Geometry.of(config), queries[:: -(-len(queries) // _SAMPLED_QUERIES)]
         words: float = rows_in_use(geometry, len(stored))
         if geometry.bounded:
-            picked = rows_picked(geometry, stored, sample, radius).sum(axis=1).mean()
-            words = box_words_in_use(geometry, len(stored)) + geometry.seeds + picked
+            words = sum(each.words for each in bounded_searches(geometry, stored, sample, radius)) / len(
+                sample
+            )
         return round(len(queries) * words * config.lanes * geometry.entry_bits)
 
     def meets_board_clock(self, config: IndexConfig) -> bool:
@@ -66,3 +71,7 @@ class PackedRecord(EngineRecord):
 
     def simulated_lanes(self, config: IndexConfig) -> int:
         return _SIMULATED_LANES
+
+    def worth_copying(self, config: IndexConfig, names: int, queries: int) -> bool:
+        # A search reads about a fifth of the rows, and each of two simulators takes half the searches.
+        return names * (5 * config.regions + config.lanes + _COPYING_CLOCKS) <= queries * config.rows // 10
