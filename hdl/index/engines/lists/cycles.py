@@ -54,8 +54,14 @@ def _with_sweep(
     later_bursts, last_words = divmod(words - 1, shape.slices)
     dense = np.bincount(queries.owners, np.isin(queries.features, config.dense), len(queries))
     reading = later_bursts * np.maximum(dense, shape.slices) + last_words + 1
-    selecting = selector_clocks(replace(config, lanes=shape.width, postings=None), len(stored))
-    sweeping = np.maximum(reading, selecting * config.needs_sweep)
+    sweeping = reading
+    if config.needs_sweep:
+        as_rows = replace(config, lanes=shape.width, postings=None)
+        if config.dense and later_bursts:
+            # The first burst has most of the contenders, and the second waits for about half of them.
+            crowded = selector_clocks(as_rows, shape.slices * shape.width)
+            sweeping = reading + np.maximum(crowded - np.maximum(dense, shape.slices), 0) / 2
+        sweeping = np.maximum(sweeping, selector_clocks(as_rows, len(stored)))
     if shape.in_flight == 1:
         dividing = config.similarity_bits + _JACCARD_CLOCKS if config.rank == "jaccard" else 0
         answering = _ANSWER_CLOCKS + dividing + 2 * config.ranks

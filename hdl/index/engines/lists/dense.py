@@ -9,7 +9,7 @@ from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.lib.arithmetic import at_least
-from neural_cortex.hdl.lib.pipeline import delay, delay_flag
+from neural_cortex.hdl.lib.pipeline import delay, delay_flag, register
 from neural_cortex.hdl.lib.probes import Probed
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
@@ -78,7 +78,7 @@ class DenseColumns(Probed, wiring.Component):
         m.submodules.noted = noted = Ram(max(len(number), 1), 2 << place_bits)
         notes = delay_flag(m, delay_flag(m, self.searches, READ_LATENCY) & self.is_dense, name="notes")
         listed = delay_flag(m, self.probed, READ_LATENCY + 2, name="listed")
-        filling, length = Signal(), Signal(range(most + 1))
+        filling, length = Signal(name="filling"), Signal(range(most + 1), name="length")
         lengths = Array(Signal.like(length, name=f"length{half}", reset_less=True) for half in range(2))
         m.d.comb += [
             noted.write_address.eq(Cat(length[:place_bits], filling)),
@@ -90,9 +90,9 @@ class DenseColumns(Probed, wiring.Component):
         with m.Elif(notes):
             m.d.sync += length.eq(length + 1)
 
-        half, active = Signal(), Signal()
-        place, burst = Signal(place_bits, reset_less=True), Signal(range(shape.bursts), reset_less=True)
-        last_but_one = Signal.like(place)
+        half, active = Signal(name="half"), Signal(name="active")
+        place, burst = register("place", place_bits), register("burst", range(shape.bursts))
+        last_but_one = Signal.like(place, name="last_but_one")
         has_one, has_two, first = (
             Signal(name=name, reset_less=True) for name in ("has_one", "has_two", "first")
         )
