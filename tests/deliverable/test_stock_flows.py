@@ -180,3 +180,19 @@ def test_trained_contents_survive_a_plain_synth_ice40(keys, tmp_path):
     )
     options = dict(contents=state.contents, verilog=tmp_path / "netlist.v")
     compare(state.config, query=stored, random=100, **options).assert_equal()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("column", "bus"),
+    [
+        (np.arange(30) % 7 * 1e12, "wishbone"),
+        (np.array(["red", "green", "blue"] * 10), "native"),
+        (np.datetime64("2020-01-01") + np.arange(30) % 7 * 40, "axi"),
+    ],
+    ids=["huge numbers", "text", "dates"],
+)
+def test_a_classifier_of_one_column_passes_its_testbench(column, bus, tmp_path):
+    state = Classifier.fit({"only": column}, column == column[0], backend="golden", radius=1).state()
+    write_verilog(state, tmp_path, name="core", bus=bus)
+    assert passes(tmp_path)
