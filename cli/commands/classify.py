@@ -17,6 +17,7 @@ from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import BOARD_HELP, board_named
+from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.sim.classifier.interface import Classifier, Plan, Predictions, classifier_encoder, plan
 from neural_cortex.sim.classifier.tuning import Choices
 from neural_cortex.sim.sizing.amending import amended_state
@@ -28,8 +29,8 @@ from ..readers.labelled import Labelled, read_more_examples, read_rows_to_predic
 from ..readers.text import STANDARD_INPUT
 
 _CHOSEN = ("levels", "radius", "top_k", "group")
-# Queries × names × regions that take a simulator some tens of seconds.
-_SLOW_WORK = {"verilator": 5e8, "cxxrtl": 2e8, "icarus": 5e5, "amaranth": 2e5}
+# The `simulation_cost` that takes a simulator some tens of seconds.
+_SLOW_WORK = {"verilator": 2.5e8, "cxxrtl": 1e8, "icarus": 1e5, "amaranth": 4e4}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -166,8 +167,11 @@ def _test(arguments: argparse.Namespace, encoder: TableEncoder) -> Labelled:
 
 
 def _warn_if_slow(classifier: Classifier, queries: int) -> None:
-    index = classifier.index
-    if queries * index.config.names * index.config.regions > _SLOW_WORK.get(index.backend, math.inf):
+    index, config = classifier.index, classifier.index.config
+    postings = queries * config.names * config.regions // 2  # A radius takes in about half of them.
+    if engine_record(config).simulation_cost(config, queries, postings) > _SLOW_WORK.get(
+        index.backend, math.inf
+    ):
         notice(
             f"simulating on {index.backend} takes a while; --backend golden gives the same answers at once"
         )
