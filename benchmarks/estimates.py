@@ -1,59 +1,88 @@
 """Check the estimates of `neural-cortex size` against synthesis and simulation, or fit them afresh.
 
 python benchmarks/estimates.py resources    # on configurations that the weights were not fitted to
+python benchmarks/estimates.py artix        # the same, against synth_xilinx; artix_flat adds -flatten
+python benchmarks/estimates.py clocks       # the first clock, against routing
 python benchmarks/estimates.py cycles
-python benchmarks/estimates.py fit          # prints LUTS_PER_PART; needs SciPy
+python benchmarks/estimates.py fit          # prints LUTS_PER_PART
+
+What synthesis and routing find is cached, and is measured again only for a design whose RTL has changed.
 """
 
 import argparse
-import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from synthesis import routed_mhz, synthesised, xilinx_cells, xilinx_resources
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_from_tables
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Patterns
-from neural_cortex.hdl.boards.flow import count_resources, synthesise
-from neural_cortex.hdl.designs import make_core
-from neural_cortex.hdl.devices.catalog import BOARDS, Board, Resources
-from neural_cortex.hdl.devices.pll import choose_pll
-from neural_cortex.hdl.devices.top import BoardTop
+from neural_cortex.hdl.devices.catalog import Board, Resources, board_named
 from neural_cortex.hdl.estimate import estimate_resources
+from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.cycles import query_cycles
-from neural_cortex.hdl.estimate.logic import PARTS
-from neural_cortex.hdl.estimate.resources import parts_of
+from neural_cortex.hdl.estimate.resources import LUTS_PER_PART, parts_of
 from neural_cortex.sim import Index
 
-FAMILIES = [BOARDS[name] for name in ("icebreaker", "ulx3s-85f", "tang-nano-9k")]
+PULL = 0.08
+ARTIX = board_named("xc7a200t")
+FAMILIES = [*map(board_named, ("icebreaker", "ulx3s-85f", "tang-nano-9k")), ARTIX]
 
 
 def pm(**table: object) -> Config:
     return config_from_tables({"pm": table})
 
 
+def packed(regions: int, columns: int, names: int, **keys: object) -> IndexConfig:
+    return IndexConfig(regions, columns, names, engine="packed", **keys)
+
+
+def dense_sets(columns: int, names: int, dense: int, **keys: object) -> IndexConfig:
+    return IndexConfig(1, columns, names, dense=tuple(range(0, 3 * dense, 3)), **keys)
+
+
 FITTED = [
     IndexConfig(8, 16, 256, lanes=1),
     IndexConfig(16, 64, 512, lanes=4),
-    IndexConfig(1, 1024, 128, max_features=32, lanes=2, top_k=4),
-    IndexConfig(1, 500, 200, max_features=40, postings=2000, rank="jaccard"),
+    IndexConfig(1, 500, 200, max_features=40, postings=2000, lanes=1, rank="jaccard"),
     IndexConfig(12, 30, 300, lanes=2, radius=3, top_k=3, label_bits=4),
+    dense_sets(1024, 128, 16, max_features=32, lanes=2, top_k=4),
     IndexConfig(8, 32, 128, engine="bitmap", lanes=16),
-    IndexConfig(6, 16, 64, engine="bitmap", lanes=8, radius=1, top_k=2),
+    packed(4, 16, 64, lanes=2),
+    packed(8, 32, 512, lanes=4, radius=5, top_k=3),
     pm(modules=4, inputs=4),
-    pm(modules=6, inputs=16),
 ]
 HELD_OUT = [
     (IndexConfig(20, 50, 3000, lanes=12), "ulx3s-85f"),
     (IndexConfig(1, 8192, 1000, max_features=100, postings=20_000, top_k=8, margin=20), "ulx3s-45f"),
     (IndexConfig(36, 128, 900, lanes=3, radius=12, top_k=5, label_bits=3, context_bits=2), "ulx3s-45f"),
-    (IndexConfig(16, 64, 288, engine="bitmap", lanes=36), "ulx3s-25f"),
+    (IndexConfig(16, 64, 288, engine="bitmap", lanes=36, top_k=5), "ulx3s-25f"),
+    (packed(12, 62, 3000, lanes=8, radius=11, top_k=5, label_bits=5), "ulx3s-45f"),
+    (dense_sets(2048, 1024, 128, max_features=64, lanes=4, top_k=5, rank="jaccard"), "ulx3s-85f"),
     (pm(modules=8, inputs=4), "ulx3s-25f"),
     (IndexConfig(10, 100, 1500, lanes=3), "icebreaker"),
-    (IndexConfig(1, 2048, 700, max_features=16, lanes=1, top_k=2), "icebreaker"),
+    (packed(6, 20, 400, lanes=2, radius=4, top_k=2), "icebreaker"),
+    (dense_sets(300, 100, 8, max_features=16, lanes=1), "icebreaker"),
     (IndexConfig(24, 20, 600, lanes=5, rank="jaccard"), "tang-nano-9k"),
-    (IndexConfig(1, 3000, 250, max_features=50, postings=4000, lanes=2), "tang-nano-9k"),
+    (packed(13, 16, 300, lanes=4, radius=6, top_k=3, label_bits=2), "tang-nano-9k"),
+    (dense_sets(3000, 250, 32, max_features=50, postings=4000, lanes=2), "tang-nano-9k"),
+    (
+        IndexConfig(9, 40, 500, lanes=2, top_k=3),
+        Path(__file__).parents[1] / "examples/boards/tang-primer-25k.toml",
+    ),
+]
+HELD_OUT_FOR_ARTIX = [
+    IndexConfig(3, 20, 100, lanes=1),
+    *(config for config, _ in HELD_OUT[:7]),
+    config_from_tables({"images": {"preset": "compact", "names": 64}}),
+]
+CLOCKED = [
+    (packed(6, 20, 100, lanes=1, radius=4), "icebreaker"),
+    (packed(8, 32, 512, lanes=4, radius=5, top_k=3), "ulx3s-25f"),
+    (dense_sets(1024, 128, 16, max_features=32, lanes=2, top_k=4), "ulx3s-25f"),
 ]
 TIMED = [
     (IndexConfig(14, 80, 2500, lanes=10), "uniform"),
@@ -69,39 +98,50 @@ TIMED = [
 
 
 def label(config: Config) -> str:
-    plain = {"index": IndexConfig(2, 1, 1), "pm": pm(modules=2, inputs=4)}[config.table].to_table()
-    return " ".join(f"{key}={value}" for key, value in config.to_table().items() if value != plain.get(key))
-
-
-def synthesised(config: Config, board: Board) -> Resources:
-    with tempfile.TemporaryDirectory() as folder:
-        synthesise(
-            BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz)), board, Path(folder)
-        )
-        return count_resources(board, Path(folder))
+    plain = {**IndexConfig(2, 1, 1).to_table(), **pm(modules=2, inputs=4).to_table()}
+    table = {key: value for key, value in config.to_table().items() if value != plain.get(key)}
+    return " ".join(f"{key}={len(value) if key == 'dense' else value}" for key, value in table.items())
 
 
 def fit() -> None:
-    from scipy.optimize import nnls
-
+    """There are few designs for each weight, so the weights are also pulled towards their present values."""
     for board in FAMILIES:
+        present = LUTS_PER_PART[board.family]
         luts = np.array([synthesised(config, board).luts for config in FITTED])
-        parts = np.array([[parts_of(config, board)[part] for part in PARTS] for config in FITTED])
-        weights, _ = nnls(parts / luts[:, None], np.ones(len(luts)))
-        print(board.family, dict(zip(PARTS, weights.round(2).tolist(), strict=True)))
+        parts = np.array([[parts_of(config, board)[part] for part in present] for config in FITTED])
+        weights = np.array(list(present.values()))
+        shares = parts * weights / luts[:, None]
+        wanted = [1] * len(luts) + [PULL] * len(weights)
+        weights *= np.linalg.lstsq(np.vstack([shares, PULL * np.eye(len(weights))]), wanted)[0]
+        print(board.family, dict(zip(present, weights.round(2).tolist(), strict=True)))
         print("  errors:", *(f"{error:+.0%}" for error in parts @ weights / luts - 1), flush=True)
 
 
+def print_errors(config: Config, board: Board, built: Resources) -> None:
+    print(f"{board.name}: {label(config)}")
+    for name, estimate, actual in zip(
+        Resources._fields[:4], estimate_resources(config, board), built, strict=False
+    ):
+        if estimate or actual:
+            error = f"{estimate / actual - 1:+5.0%}" if actual else ""
+            print(f"  {name:<11}{estimate:>7,} for {actual:>7,} {error}", flush=True)
+
+
 def resources() -> None:
-    for config, board in HELD_OUT:
-        guess, built = estimate_resources(config, board), synthesised(config, BOARDS[board])
-        print(f"{board}: {label(config)}")
-        for name in ("luts", "flip_flops", "block_rams", "sprams"):
-            if actual := getattr(built, name):
-                estimate = getattr(guess, name)
-                print(
-                    f"  {name:<11}{estimate:>7,} for {actual:>7,} {estimate / actual - 1:+5.0%}", flush=True
-                )
+    for config, name in HELD_OUT:
+        print_errors(config, board := board_named(name), synthesised(config, board))
+
+
+def artix(options: str = "") -> None:
+    for config in HELD_OUT_FOR_ARTIX:
+        print_errors(config, ARTIX, xilinx_resources(xilinx_cells(config, options)))
+
+
+def clocks() -> None:
+    for config, name in CLOCKED:
+        board = board_named(name)
+        mhz = first_clock_mhz(config, board)
+        print(f"{name}: {mhz:g} MHz first, {routed_mhz(config, board, mhz):.1f} routed: {label(config)}")
 
 
 def patterns(config: IndexConfig, count: int, spread: str, source: np.random.Generator) -> Patterns:
@@ -125,5 +165,9 @@ def cycles() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=("resources", "cycles", "fit"))
-    {"resources": resources, "cycles": cycles, "fit": fit}[parser.parse_args().what]()
+    flattened = partial(artix, "-flatten")
+    checks = dict(
+        resources=resources, artix=artix, artix_flat=flattened, clocks=clocks, cycles=cycles, fit=fit
+    )
+    parser.add_argument("what", choices=checks)
+    checks[parser.parse_args().what]()

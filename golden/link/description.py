@@ -29,6 +29,11 @@ class Description(NamedTuple):
         fields = [VERSION, {self.config.table: table}, _fingerprint(self.config), *self[1:]]
         return zlib.compress(json.dumps(fields, separators=(",", ":")).encode(), 9, _RAW_DEFLATE)
 
+    def with_room(self) -> "Description":
+        """With buffers doubled until the description fits the half of one that holds it."""
+        fits = 2 * len(self.to_bytes()) <= self.buffer_bytes
+        return self if fits else self._replace(buffer_bytes=2 * self.buffer_bytes).with_room()
+
     @classmethod
     def from_bytes(cls, data: bytes) -> "Description":
         try:

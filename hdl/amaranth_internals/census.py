@@ -98,7 +98,9 @@ class _Census:
             self._count("multiplexer", min(len(_varying(sources)), 1 << len(cell.offset)) - 1, net)
             return [*sources, *cell.offset]
         if isinstance(cell, _nir.AsyncReadPort | _nir.SyncReadPort):
-            self._count("memory_bit", self._cells[cell.memory].depth, net)
+            depth = self._cells[cell.memory].depth
+            self._count("memory_bit", depth, net)
+            self._count("memory_column", -(-depth // 16), ("column", net))
             writers = (
                 port
                 for port in self._cells
@@ -125,11 +127,13 @@ class _Census:
         elif operator in _ADDERS:
             sources = [source for value in inputs for source in value[: bit + 1]]
             self._count("carry", 1, (operator, *sources))
+            self._count("carry_chain", 1, ("chain", operator, *inputs))
         else:
             sources = [source for value in inputs for source in value]
             widths, identity = [len(_varying(value)) for value in inputs], (operator, *sources)
             if operator in _COMPARATORS:
                 self._count("carry" if min(widths) else "gate", max(widths), identity)
+                self._count("carry_chain", min(*widths, 1), ("chain", *identity))
             elif operator in _SHIFTERS:
                 self._count("multiplexer", widths[1], net)
             elif operator == "*":

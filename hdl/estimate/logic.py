@@ -8,9 +8,6 @@ from amaranth import Cat, Instance, Module
 from ..amaranth_internals.census import census
 from ..lib.ram import Ram
 
-PARTS = ("gate", "multiplexer", "carry", "flip_flop", "bare_flip_flop", "memory_bit", "lut_ram")
-"""A bare flip-flop has no logic before it, so where a LUT and a flip-flop share a cell it wastes the LUT."""
-
 
 class _WithoutRams:
     """A platform on which each `Ram` is a black box, because its cost depends on where it is placed."""
@@ -23,5 +20,10 @@ class _WithoutRams:
 
 
 def count_parts(component: Any) -> Counter[str]:
-    """Only bits that reach an output count, because synthesis prunes the rest."""
+    """Only bits that reach an output count, because synthesis prunes the rest.
+
+    A `bare_flip_flop` has no logic before it, so where a LUT and a flip-flop share a cell it wastes the LUT.
+    A `carry_chain` costs LUTs at its ends, besides those for each `carry`. A `memory_column` is one bit of up
+    to 16 words, as LUT RAM holds them; on a chip with none, each `memory_bit` becomes a `register_bit`.
+    """
     return census(component, _WithoutRams())

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.link.description import Description
 
 from ..designs import make_core
 from ..devices.board import Board
@@ -25,20 +26,40 @@ from .logic import count_parts
 
 ConfigT = TypeVar("ConfigT", bound=Config)
 
-# From `benchmarks/estimates.py fit`.
+# `benchmarks/estimates.py fit` adjusts these to synthesis. `logic.count_parts` explains the parts.
 LUTS_PER_PART: dict[Family, dict[str, float]] = {
-    "ice40": {
-        "gate": 0.3,
-        "multiplexer": 1.07,
-        "carry": 0.4,
-        "flip_flop": 0.61,
-        "bare_flip_flop": 0.29,
-        "memory_bit": 1.82,
-    },
-    "ecp5": {"gate": 0.36, "multiplexer": 1.7, "carry": 1.05, "flip_flop": 0.04, "memory_bit": 0.19},
-    "gowin": {"gate": 0.42, "multiplexer": 2.01, "carry": 0.45, "flip_flop": 0.21, "memory_bit": 0.28},
-    "artix7": {"gate": 0.45, "multiplexer": 0.65, "carry": 0.3, "memory_bit": 0.08, "lut_ram": 1},
+    "ice40": dict(
+        gate=0.3,
+        multiplexer=1.07,
+        carry=0.25,
+        carry_chain=2.2,
+        flip_flop=0.61,
+        bare_flip_flop=0.29,
+        register_bit=1.82,
+    ),
+    "ecp5": dict(
+        gate=0.37,
+        multiplexer=1.5,
+        carry=0.87,
+        carry_chain=3.31,
+        flip_flop=0.04,
+        memory_column=1.52,
+        memory_bit=0.07,
+    ),
+    "gowin": dict(
+        gate=0.53,
+        multiplexer=1.54,
+        carry=0.5,
+        carry_chain=3.54,
+        flip_flop=0.23,
+        memory_column=2.26,
+        memory_bit=0.09,
+        register_bit=1.0,
+    ),
+    "artix7": dict(gate=0.37, multiplexer=0.93, carry=0.45, memory_column=1.26, lut_ram=1.0),
 }
+_GOWIN_FLIP_FLOPS_PER_COLUMN = 1.5
+"""A Gowin LUT RAM of four columns blocks the six flip-flops beside it, and nextpnr counts them as used."""
 
 ESTIMATE_TOLERANCE = 1.1
 """Synthesis is still tried if the estimated LUTs or flip-flops are within this factor of the capacity."""
@@ -98,8 +119,19 @@ def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
     if not board.has_link:
         return tuple(index_rams(config) if isinstance(config, IndexConfig) else rams_in(make_core(config)))
     if isinstance(config, IndexConfig):
-        return (*index_rams(config), *[RamShape(8, link_buffer_bytes(board))] * LINK_BLOCKS)
+        return (*index_rams(config), *[RamShape(8, _buffer_bytes(config, board))] * LINK_BLOCKS)
     return tuple(rams_in(BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz))))
+
+
+def _buffer_bytes(config: IndexConfig, board: Board) -> int:
+    """Only a list of dense columns can make the link's description outgrow one block."""
+    if not config.dense:
+        return link_buffer_bytes(board)
+    # The clock and the patience stand in for the real ones, and are written no shorter.
+    settings = config.starting_settings(None)
+    return (
+        Description(config, 139.974, link_buffer_bytes(board), 987_654_321, settings).with_room().buffer_bytes
+    )
 
 
 def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = None) -> Counter[str]:
@@ -107,7 +139,11 @@ def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = N
     rams = rams or rams_of(config, board)
     logic = _logic_parts(config, board.has_link)
     if board.family != "artix7":
-        return logic + _placed_parts(rams, board)
+        parts = logic + _placed_parts(rams, board)
+        if not board.chip.has_lut_ram:
+            parts["register_bit"] = parts.pop("memory_bit", 0)
+            del parts["memory_column"]
+        return parts
     # A delay line becomes a shift register in one LUT.
     in_luts = Counter(lut_ram=logic["delay_line"], flip_flop=-logic["delay_stage"])
     return logic + _inferred_parts(rams) + in_luts
@@ -128,8 +164,8 @@ def _placed_parts(rams: tuple[RamShape, ...], board: Board) -> Counter[str]:
         multiplexers = placement.tiling.multiplexers if placement.tiling else 0
         parts["multiplexer"] += multiplexers + (14 if placement.kind == "spram" else 0)
         if placement.tiling is None:
-            in_lut_ram = placement.kind == "lut_ram"
-            parts["memory_bit"] += 64 * lut_ram_cells(ram) if in_lut_ram else ram.width * ram.depth
+            parts["memory_bit"] += ram.width * ram.depth
+            parts["memory_column"] += 4 * lut_ram_cells(ram)
             parts["flip_flop"] += 2 * ram.width
         elif board.family != "ecp5":
             parts["flip_flop"] += ram.width
@@ -153,7 +189,8 @@ def estimate_resources(config: Config, board: BoardLike) -> Resources:
 def _resources(config: Config, board: Board, rams: tuple[RamShape, ...]) -> Resources:
     parts = parts_of(config, board, rams)
     luts = sum(weight * parts[part] for part, weight in LUTS_PER_PART[board.family].items())
-    flip_flops = parts["flip_flop"] + (parts["memory_bit"] if not board.chip.has_lut_ram else 0)
+    blocked = _GOWIN_FLIP_FLOPS_PER_COLUMN * parts["memory_column"] if board.family == "gowin" else 0
+    flip_flops = parts["flip_flop"] + parts["register_bit"] + round(blocked)
     return memory_resources(rams, board)._replace(luts=round(luts), flip_flops=flip_flops)
 
 

@@ -39,10 +39,7 @@ class Link(wiring.Component):
         settings = core.config.starting_settings(contents)
         self.description = Description(
             core.config, round(clock_mhz, 3), buffer_bytes, core.patience, settings
-        )
-        while 2 * len(self.description.to_bytes()) > buffer_bytes:
-            buffer_bytes *= 2
-            self.description = self.description._replace(buffer_bytes=buffer_bytes)
+        ).with_room()
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:

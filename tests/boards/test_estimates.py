@@ -35,6 +35,7 @@ from neural_cortex.sim.sizing.search import EASILY_PLACED, first_that_fits
     [
         IndexConfig(16, 64, 4096, lanes=4),
         IndexConfig(2, 1, 1),
+        IndexConfig(1, 9000, 40, max_features=8, lanes=1, dense=tuple(n * n // 9 + n for n in range(200))),
         IndexConfig(11, 37, 1001, lanes=3, radius=5, top_k=4, label_bits=5, context_bits=2),
         IndexConfig(1, 5000, 333, max_features=47, lanes=2, rank="jaccard"),
         IndexConfig(1, 123_456, 65_432, postings=987_654, lanes=3, margin=33, accept="query", threshold=71),
@@ -65,7 +66,13 @@ def test_parts_that_reach_no_output_or_are_repeated_are_not_counted():
                 m.d.comb += self.chosen.eq(again)
             return m
 
-    assert +count_parts(Design()) == {"carry": 4, "multiplexer": 8, "flip_flop": 8, "bare_flip_flop": 8}
+    assert +count_parts(Design()) == {
+        "carry": 4,
+        "carry_chain": 1,
+        "multiplexer": 8,
+        "flip_flop": 8,
+        "bare_flip_flop": 8,
+    }
 
 
 def test_three_registers_in_a_row_are_a_delay_line_unless_one_is_tapped():
