@@ -24,16 +24,18 @@ class ColumnMemory(wiring.Component):
 
     With one region counted, `bits` is that region's word, so the adders also serve as the multiplexer of a
     read-modify-write. The regions in `written` all store the same `word`, at the address that they read.
+    An address has `address_clocks` to reach its RAM.
     """
 
-    def __init__(self, config: IndexConfig, contents: Contents | None) -> None:
+    def __init__(self, config: IndexConfig, contents: Contents | None, address_clocks: int = 1) -> None:
+        self._address_clocks = address_clocks
         self._config = config
         self._contents = contents
         row_bits, feature_bits = ceil_log2(config.rows), ceil_log2(config.columns)
         self._row_is_low = config.columns << row_bits <= config.rows << feature_bits
         self._depth = min(config.columns << row_bits, config.rows << feature_bits)
         self._low_bits = row_bits if self._row_is_low else feature_bits
-        self.latency = 1 + READ_LATENCY + 1 + count_ones_clocks(config.regions)
+        self.latency = address_clocks + READ_LATENCY + 1 + count_ones_clocks(config.regions)
         super().__init__(
             {
                 "row": In(range(config.rows)),
@@ -48,9 +50,9 @@ class ColumnMemory(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        config = self._config
-        counted = delay(m, self.counted, 1 + READ_LATENCY, name="counted")
-        written = delay(m, self.written, name="written")
+        config, clocks = self._config, self._address_clocks
+        counted = delay(m, self.counted, clocks + READ_LATENCY, name="counted")
+        written, word = delay(m, self.written, clocks, name="written"), delay(m, self.word, clocks - 1)
         words = []
         for region, feature in enumerate(self.features):
             ram = Ram(config.lanes, self._depth, init=self._image(region), region=region)
@@ -58,12 +60,13 @@ class ColumnMemory(wiring.Component):
             address = delay(
                 m,
                 Cat(self.row, feature) if self._row_is_low else Cat(feature, self.row),
+                clocks,
                 name=f"address{region}",
             )
             m.d.comb += [
                 ram.read_address.eq(address),
                 ram.write_address.eq(address),
-                ram.write_data.eq(self.word),
+                ram.write_data.eq(word),
                 ram.write_enable.eq(written[region]),
             ]
             # The multiplexer maps to the flip-flops' synchronous reset, so a gap costs no logic.

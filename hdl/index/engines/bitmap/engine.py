@@ -61,7 +61,8 @@ class BitmapEngine(Engine):
         config, request = self.config, self.request.payload
         full_rate = self._back_to_back and config.rows == config.ranks == 1
         m.submodules.intake = intake = Intake(config, full_rate=full_rate)
-        m.submodules.columns = columns = ColumnMemory(config, self._contents)
+        # Choosing between a search and a recount takes a clock of its own.
+        m.submodules.columns = columns = ColumnMemory(config, self._contents, 1 + self._recounts)
         # A selector needs the size's bitwise complement. Otherwise `longest` - size does, and may save a bit.
         largest_size = (1 << len(request.size)) - 1 if self._selects else config.longest
         counters = FrequencyCounters(config, self._contents, columns.latency, largest_size, self.scoring)

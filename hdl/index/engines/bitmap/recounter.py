@@ -141,8 +141,13 @@ class Recounter(wiring.Component):
         taken = any_of(m, chosen, "taken").value
 
         sort_keys = delay(m, self.sort_keys, clocks - self._key_latency)
+        # A multiplexer would map to a reset for each lane's flip-flops, which makes them hard to place.
         remaining = [
-            delay(m, Cat(key.inverted_size, Mux(is_taken, 0, key.score)), name="remaining_key")
+            delay(
+                m,
+                Cat(key.inverted_size, key.score & ~is_taken.replicate(len(key.score))),
+                name="remaining_key",
+            )
             for key, is_taken in zip(sort_keys, taken, strict=True)
         ]
         key, lane = tournament(m, remaining, clocks=TOURNAMENT_CLOCKS)
