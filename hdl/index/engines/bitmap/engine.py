@@ -88,13 +88,13 @@ class BitmapEngine(Engine):
         reads, last_row = searching & may_read, row == config.rows - 1
         counts, counted_row, counted, counted_context, scan_rests = reads, row, pattern, context, idle
         if self._recounts:
-            layout = data.StructLayout({"pattern": pattern.shape(), "context": len(context)})
-            m.submodules.recounter = recounter = Recounter(config, layout, counters.latency, self.in_flight)
-            recounting, query = recounter.recounting, recounter.query
-            m.d.comb += query.eq(Mux(recounting, recounter.recounted_query, Cat(pattern, context)))
-            m.d.comb += recounter.row.eq(Mux(recounting, recounter.recounted_row, row))
-            counts, counted_row, scan_rests = reads | recounting, recounter.row, idle & ~recounting
-            counted, counted_context = query.pattern, query.context
+            recounter = self._add_recounter(m, counters, pattern, context, row, size)
+            counts, scan_rests = reads | recounter.recounting, idle & ~recounter.recounting
+            counted_row, counted, counted_context = (
+                recounter.row,
+                recounter.query.pattern,
+                recounter.query.context,
+            )
         features, in_range, row_starts, distance_ends, last_offset = self._scan_radius(
             m, counted, scan_rests, counts
         )
@@ -124,8 +124,11 @@ class BitmapEngine(Engine):
 
         allocates = delay_flag(m, self.start & (self.job == Job.WRITE), name="allocates")
         allocated = choose_lanes(m, self.lane, config.lanes, one=allocates, every=maintenance.wiping)
+        may_start = idle
+        if self._recounts:  # Searches that started in a burst would all want their recounts at once.
+            may_start &= ~high_after(m, searches, config.rows + config.ranks - 2, "too_soon")
         m.d.comb += [
-            self.idle.eq(idle),
+            self.idle.eq(may_start),
             self.reading.eq(~idle),  # A store's result waits for the write, so the next query need not.
             columns.row.eq(counted_row),
             columns.features.eq(features),
@@ -150,15 +153,9 @@ class BitmapEngine(Engine):
         wiring.connect(m, maintenance.found, wiring.flipped(self.found))
 
         if self._recounts:
-            forward(m, self, recounter, ranking_ports(config))
-            # Searches that started in a burst would all want their recounts at once.
-            paced = high_after(m, searches, config.rows + config.ranks - 2, "paced")
             m.d.comb += [
-                self.idle.eq(idle & ~paced),
                 recounter.row_ends.eq(counts & last_offset),
                 recounter.between_rows.eq(~counts | last_offset),
-                recounter.size.eq(size),
-                recounter.sort_keys.eq(counters.sort_keys),
                 will_read.eq(~recounter.will_recount),
             ]
         elif self._selects:
@@ -186,6 +183,21 @@ class BitmapEngine(Engine):
         features = Cat(value[: len(pattern.features[0])] for value in near)
         in_range = Cat(~value[-1] & ~at_least(value[:-1], config.columns) for value in near)
         return features, in_range, offset == 0, offset >= 0, last_offset
+
+    def _add_recounter(
+        self, m: Module, counters: FrequencyCounters, pattern: Any, context: Any, row: Any, size: Any
+    ) -> Recounter:
+        """Its `row` and `query` are those to count: a recount's, or else the search's."""
+        layout = data.StructLayout({"pattern": pattern.shape(), "context": len(context)})
+        m.submodules.recounter = recounter = Recounter(self.config, layout, counters.latency, self.in_flight)
+        forward(m, self, recounter, ranking_ports(self.config))
+        m.d.comb += [
+            recounter.query.eq(Mux(recounter.recounting, recounter.recounted_query, Cat(pattern, context))),
+            recounter.row.eq(Mux(recounter.recounting, recounter.recounted_row, row)),
+            recounter.size.eq(size),
+            recounter.sort_keys.eq(counters.sort_keys),
+        ]
+        return recounter
 
     def _track(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> None:
         m.submodules.tracker = tracker = BestTracker(self.config, counters.latency)
