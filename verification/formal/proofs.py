@@ -34,7 +34,7 @@ PROOFS = {
         partial(chains_fit_their_queue, replace(LIST, names=32)), Method.INDUCTION, 8, 10
     ),
     "row-queue": Proof(
-        partial(rows_fit_their_queue, replace(LIST, names=8, lanes=4, top_k=2), 7), Method.INDUCTION, 14, 30
+        partial(rows_fit_their_queue, replace(LIST, names=8, lanes=4, top_k=2), 6), Method.INDUCTION, 14, 30
     ),
     "list-stall": Proof(partial(result_holds, LIST), Method.INDUCTION, 2),
     "bitmap-stall": Proof(partial(result_holds, BITMAP), Method.INDUCTION, 2),
