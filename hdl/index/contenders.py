@@ -16,6 +16,8 @@ from ..lib.probes import Probed
 from ..lib.queue import Queue
 from .engine import ranking_spacing, size_shape
 
+FEW_LANES = 2
+"""So few lanes are chosen to save logic, and a row of them takes little time. It is tested only once."""
 _SPARE_ROWS = 6
 """The rows that can wait, at least, before the engine has to pause."""
 _ROUNDS_PER_CLOCK = 3
@@ -46,7 +48,8 @@ class Contenders(Probed, wiring.Component):
     before. `floor` belongs to the next query from two clocks after `floor_ends`, and `no_floor` is the key
     that every match beats. `input_floor` is the floor of the query that is arriving.
 
-    Rows of one name are not tested, and need no queue if their queries are already `spaced` that far apart.
+    A row of `FEW_LANES` that passes the first test has all its names offered, and a row of one is not tested.
+    If the queries are `spaced`, so that none can end too soon, two lanes need half the queue and one none.
 
     If the keys are estimates, a name is worse than one whose key is higher by `tolerance`. If they are exact
     there is none, and a key that equals `floor` beats it from a row below `floor_row`.
@@ -65,10 +68,15 @@ class Contenders(Probed, wiring.Component):
         self._spaced = spaced
         self._config, self._no_floor, self._tolerance = config, no_floor, tolerance
         self._floor = Signal(entry["key"].shape, name="best_floor")
-        self._filter_clocks = 1 + any_of_clocks(config.lanes) if config.lanes > 1 else 0
-        self._in_flight = read_latency + self._filter_clocks + 2
-        self._capacity = 1 << (self._in_flight + _SPARE_ROWS - 1).bit_length()
-        self.most_queries = self._capacity + self._in_flight + 16
+        self._has_few_lanes = config.lanes <= FEW_LANES
+        self._filter_clocks = config.lanes - 1 if self._has_few_lanes else 1 + any_of_clocks(config.lanes)
+        on_their_way = read_latency + self._filter_clocks + 2
+        # While those rows arrive, one of two lanes leaves on every other clock.
+        self._overrun = on_their_way // 2 + 1 if spaced and self._has_few_lanes else on_their_way
+        self._capacity = 1 << ceil_log2(self._overrun + _SPARE_ROWS)
+        if self._has_few_lanes:  # The queue's output register holds one row.
+            self._capacity = (1 << ceil_log2(self._overrun + 2)) + 1
+        self.most_queries = self._capacity + on_their_way + 16
         place = {"lane": range(config.lanes), "row": range(config.rows), "query_size": size_shape(config)}
         super().__init__(
             {
@@ -90,11 +98,11 @@ class Contenders(Probed, wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        has_groups = self._config.lanes >= 2 * self._config.ranks
+        has_groups = self._config.lanes >= 2 * self._config.ranks and not self._has_few_lanes
         m.d.comb += self._floor.eq(larger(self._early_floor(m), self.floor) if has_groups else self.floor)
-        floor, _ = self._floor_after(m, self.valid & self.last, "input")
+        floor, _ = self._floor_after(m, self.valid & self.last, "arrival")
         m.d.comb += self.input_floor.eq(floor)
-        if self._config.lanes == 1:
+        if self._has_few_lanes:
             self._offer_all(m)
             return m
         rows = self._queue_rows(m)
@@ -162,10 +170,6 @@ class Contenders(Probed, wiring.Component):
     def _queue_rows(self, m: Module) -> Any:
         """A stream of the rows in which some name reaches the floor, and of each query's last row."""
         clocks, capacity, ends = self._filter_clocks, self._capacity, self.valid & self.last
-        any_reached = Const(1)
-        if clocks:
-            reached = delay(m, self._beat(self.entries, self.input_floor, Const(1)), name="reached")
-            any_reached = any_of(m, list(reached), "any_reached").value
 
         # A row above all earlier ones of its query loses every tie, whichever name is the floor.
         highest_row = Signal.like(self.row)
@@ -173,8 +177,18 @@ class Contenders(Probed, wiring.Component):
         with m.If(ends | (self.valid & ~is_lower)):
             m.d.sync += highest_row.eq(Mux(self.last, 0, self.row))
 
+        any_reached = Const(1)
+        if clocks:
+            reached = delay(m, self._beat(self.entries, self.input_floor, Const(1)), name="reached")
+            if self._has_few_lanes:  # No later test will drop the ties.
+                passed = delay(m, self._beat(self.entries, self.input_floor, Const(0)), name="passed")
+                any_reached = Mux(delay(m, is_lower, name="is_lower"), reached, passed).any()
+            else:
+                any_reached = any_of(m, list(reached), "any_reached").value
+
         fields = {name: getattr(self, name) for name in ("last", "row", "query_size", "entries")}
-        fields["wins_ties"] = is_lower if clocks and self._tolerance is None else Cat()
+        if not self._has_few_lanes:
+            fields["wins_ties"] = is_lower if self._tolerance is None else Cat()
         layout = data.StructLayout({name: value.shape() for name, value in fields.items()})
         m.submodules.rows = rows = Queue(layout, capacity, wide=True)
         m.d.comb += [rows.item[name].eq(delay(m, value, clocks, name=name)) for name, value in fields.items()]
@@ -182,27 +196,34 @@ class Contenders(Probed, wiring.Component):
         waiting = Signal(range(capacity + 1))
         m.d.sync += [
             waiting.eq(waiting + rows.push - (rows.out.valid & rows.out.ready)),
-            self.has_space.eq(waiting < capacity - self._in_flight),
+            self.has_space.eq(waiting < capacity - self._overrun),
         ]
         self.probe(waiting=waiting, capacity=capacity)
         return rows.out
 
     def _offer_all(self, m: Module) -> None:
-        """A row of one name takes a clock whether or not it contends."""
-        row, taken = self, self.valid
-        if self._spaced:
+        """Offer every name of each row in turn."""
+        config = self._config
+        lane = Signal(range(config.lanes), name="offered_lane")
+        row, offered, at_last_lane = self, self.valid, lane == config.lanes - 1
+        if self._spaced and config.lanes == 1:
             m.d.comb += self.has_space.eq(1)
         else:
             rows = self._queue_rows(m)
-            row, taken = rows.payload, rows.valid & rows.ready
-            too_soon = high_after(m, taken & row.last, ranking_spacing(self._config) - 1, "too_soon")
-            m.d.comb += rows.ready.eq(~(row.last & too_soon))
+            too_soon = high_after(
+                m, self.ended, 0 if self._spaced else ranking_spacing(config) - 1, "too_soon"
+            )
+            row, offered = rows.payload, rows.valid & ~(rows.payload.last & at_last_lane & too_soon)
+            m.d.comb += rows.ready.eq(offered & at_last_lane)
+            with m.If(offered):
+                m.d.sync += lane.eq(lane + 1)
         m.d.comb += [
-            self.contender.entry.eq(row.entries[0]),
+            self.contender.entry.eq(row.entries[lane]),
+            self.contender.lane.eq(lane),
             self.contender.row.eq(row.row),
             self.contender.query_size.eq(row.query_size),
-            self.offered.eq(taken),
-            self.ended.eq(taken & row.last),
+            self.offered.eq(offered),
+            self.ended.eq(offered & at_last_lane & row.last),
         ]
 
     def _offer(self, m: Module, advance: Any, next_row: Any, next_pending: Any, next_ends: Any) -> None:

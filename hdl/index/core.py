@@ -47,7 +47,7 @@ class IndexCore(Core):
         """Combinational logic from a name's count to its score. Override it to change the rule.
 
         The score must be 0 for a count of 0, never fall as the count rises, and stay within
-        `config.max_score`.
+        `config.max_score`. By Jaccard it must not exceed the count.
         """
         return count
 

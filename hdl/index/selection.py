@@ -15,11 +15,10 @@ from ..lib.arithmetic import exceeds, multiply
 from ..lib.pipeline import Pipelined, delay, delay_flag, hold, outstanding
 from ..lib.ports import forward
 from ..lib.sorted_slots import SortedSlots
-from .contenders import Contenders
+from .contenders import FEW_LANES, Contenders
 from .engine import full_factor, match_layout, score_shape, size_shape
 from .jaccard import ESTIMATE_CLOCKS, estimate, estimate_tolerance, similarity
 from .ranking import Ranking
-from .ranking import name_of as name_of
 
 _BOUND_BITS = 8
 """The leading bits of a similarity from which the least score is found."""
@@ -91,8 +90,8 @@ class Selector(wiring.Component):
     `last` marks the final one, whose scores may all be 0, and the next query may follow at once. A row may be
     requested while `has_space` is high, and arrive up to `read_latency` clocks later. Each name that might
     enter the ranking takes a clock. `ranked` comes with `ranked_size`, and the matches leave as `Engine`
-    describes. `radius` must be stable. An engine that is `spaced` keeps its `last` rows `ranking_spacing`
-    clocks apart, which with one lane saves a queue.
+    describes. `radius` must be stable. Logic is saved at one or two lanes if the queries are `spaced`: they
+    are ranked one at a time, or have one lane and `last` rows that are `ranking_spacing` clocks apart.
 
     No name of the query that is now arriving can enter its ranking with a score below `least_score`.
     """
@@ -170,6 +169,21 @@ class Selector(wiring.Component):
         return contenders
 
     def _by_jaccard(self, m: Module, ranking: Ranking) -> Contenders:
+        config = self._config
+        if config.lanes > FEW_LANES:
+            contenders = self._by_estimates(m)
+        else:  # Every name that scores is a contender.
+            entries = [{"key": key.score != 0, "sort_key": key.as_value()} for key in self.sort_keys]
+            contenders = self._add_contenders(m, entries, 0, no_floor=0, tolerance=1)
+        contender = contenders.contender
+        key, factor = sort_key_layout(config)(contender.entry.sort_key), full_factor(m, config, self.radius)
+        exact = similarity(m, config, key.score, ~key.not_size + contender.query_size, factor)
+        self._rank(m, ranking, contenders, key, exact.latency)
+        m.d.comb += ranking.candidate.similarity.eq(exact.value)
+        self._bound_score(m, ranking, factor, contenders.most_queries + exact.latency)
+        return contenders
+
+    def _by_estimates(self, m: Module) -> Contenders:
         """The floor comes from the best estimates, since the exact similarity takes a clock for each bit."""
         config = self._config
         entries = [
@@ -190,12 +204,6 @@ class Selector(wiring.Component):
             contenders.floor.eq(delay(m, estimates.slots[-1] - tolerance, name="floor")),
             contenders.floor_ends.eq(delay_flag(m, contenders.ended, 2, name="floor_ends")),
         ]
-
-        key, factor = sort_key_layout(config)(contender.entry.sort_key), full_factor(m, config, self.radius)
-        exact = similarity(m, config, key.score, ~key.not_size + contender.query_size, factor)
-        self._rank(m, ranking, contenders, key, exact.latency)
-        m.d.comb += ranking.candidate.similarity.eq(exact.value)
-        self._bound_score(m, ranking, factor, contenders.most_queries + exact.latency)
         return contenders
 
     def _bound_score(self, m: Module, ranking: Ranking, factor: Any, most_queries: int) -> None:

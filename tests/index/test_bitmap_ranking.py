@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.hdl.index.engines.bitmap.record import recounts
+from neural_cortex.hdl.index.engines.bitmap.shape import recounts
 from neural_cortex.sim import Index, compare
 from neural_cortex.sim.benches import check_core
 

@@ -36,6 +36,12 @@ PROOFS = {
     "row-queue": Proof(
         partial(rows_fit_their_queue, replace(LIST, names=8, lanes=4, top_k=2), 6), Method.INDUCTION, 14, 30
     ),
+    "short-row-queue": Proof(
+        partial(rows_fit_their_queue, replace(LIST, names=8, lanes=2, top_k=2), 6, spaced=True),
+        Method.BOUNDED,
+        40,
+        40,
+    ),
     "list-stall": Proof(partial(result_holds, LIST), Method.INDUCTION, 2),
     "bitmap-stall": Proof(partial(result_holds, BITMAP), Method.INDUCTION, 2),
     "pm-update": Proof(

@@ -80,8 +80,8 @@ def chains_fit_their_queue(config: IndexConfig) -> Harness:
     return h
 
 
-def rows_fit_their_queue(config: IndexConfig, read_latency: int) -> Harness:
-    h = Harness(Selector(config, read_latency))
+def rows_fit_their_queue(config: IndexConfig, read_latency: int, *, spaced: bool = False) -> Harness:
+    h = Harness(Selector(config, read_latency, spaced=spaced))
     selector, rows = h.design["contenders"], h.design["contenders.rows"]
     h.assume(delay_flag(h.m, selector.ports.has_space, read_latency), when=h.design.ports.valid)
     waiting = selector.probes.waiting

@@ -11,6 +11,7 @@ from neural_cortex.hdl.lib.arithmetic import at_least
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, high_after, hold
 from neural_cortex.hdl.lib.ports import forward
 
+from ...contenders import FEW_LANES
 from ...engine import Engine, Job, ranking_ports
 from ...selection import Selector
 from ..lane_select import choose_lanes
@@ -18,13 +19,13 @@ from ..vector_intake import Intake
 from .column_memory import ColumnMemory
 from .counters import FrequencyCounters
 from .maintenance import Maintenance, longest_job
-from .record import recounts, selects
 from .recounter import Recounter, round_clocks
 from .selection import BestTracker
+from .shape import recounts, selects
 
 # Clocks from a search's last row to its result leaving the queue and being counted out, with some to spare.
 ROUND_TRIP = 40
-_RANKING_CLOCKS = 40  # What several ranks add to that, besides the vote and any division or recounts.
+_SELECTOR_CLOCKS = 40  # What a selector adds to that, besides the vote and any division.
 _KEY_LATENCY = 8  # About how long a row takes to count, for that round trip.
 
 
@@ -41,13 +42,13 @@ class BitmapEngine(Engine):
         self._recounts = recounts(config)
         self._selects = selects(config)
         period, round_trip = config.rows, ROUND_TRIP
-        if config.needs_sweep:
-            period = config.rows + config.ranks - 1 if self._recounts else max(config.rows, config.ranks)
-            round_trip += (
-                _RANKING_CLOCKS + 3 * config.ranks + config.similarity_bits * (config.rank == "jaccard")
-            )
         if self._recounts:
-            round_trip += (config.ranks - 1) * round_clocks(config, _KEY_LATENCY)
+            period += config.ranks - 1
+            round_trip += (config.ranks - 1) * round_clocks(config, _KEY_LATENCY) + 3 * config.ranks
+        elif self._selects:
+            period = max(period, config.ranks)
+            division = config.similarity_bits if config.rank == "jaccard" else 0
+            round_trip += 3 * config.ranks + division + _SELECTOR_CLOCKS * (config.lanes > FEW_LANES)
         searching = (config.rows + config.ranks - 1) * (2 * config.radius + config.lanes + 2) + 256
         super().__init__(
             config,
@@ -214,7 +215,8 @@ class BitmapEngine(Engine):
     def _sweep(self, m: Module, counters: FrequencyCounters, row_ends: Any, row: Any, size: Any) -> Any:
         """Hand every row to a selector, and return whether it has space for one on the next clock."""
         config, latency = self.config, counters.latency
-        m.submodules.selector = selector = Selector(config, 1 + latency, spaced=config.rows >= config.ranks)
+        spaced = config.lanes == 1 and config.rows >= config.ranks
+        m.submodules.selector = selector = Selector(config, 1 + latency, spaced=spaced)
         m.d.comb += [
             selector.query_size.eq(delay(m, size, latency, name="query_size")),
             selector.radius.eq(self.radius),

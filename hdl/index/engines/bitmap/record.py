@@ -15,6 +15,7 @@ from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..cycles import selector_clocks
 from ..record import EngineRecord, bits_for
+from .shape import clocks_to_read, recounts, selects
 
 if TYPE_CHECKING:
     from ...engine import Engine
@@ -22,27 +23,6 @@ if TYPE_CHECKING:
 _BITS_PER_POSTING = 64  # A simulator counts about this many bits in the time that it follows one posting.
 _SIMULATED_BITS_PER_CLOCK = 256
 _MOST_SIMULATED_BITS = 1 << 30
-_SELECTOR_CLOCKS_PER_RANK = 16  # On data whose good matches lie together, which a selector finds hardest.
-
-
-def _clocks_to_read(config: IndexConfig, more_rows: int = 0) -> int:
-    return (config.rows + more_rows) * (2 * config.radius + 1)
-
-
-def recounts(config: IndexConfig) -> bool:
-    """Whether each rank after the first is found by counting a row again, rather than by a selector.
-
-    Recounts take the same time whatever the data, but need an order that a comparator tree can find. A
-    selector keeps up if the lanes are few, and is faster if a radius makes each row slow to count.
-    """
-    if config.ranks == 1 or config.rank == "jaccard" or config.lanes <= 2 * (2 * config.radius + 1):
-        return False
-    return _clocks_to_read(config, config.ranks - 1) <= config.rows + _SELECTOR_CLOCKS_PER_RANK * config.ranks
-
-
-def selects(config: IndexConfig) -> bool:
-    """Whether its rows go to a selector."""
-    return config.needs_sweep and not recounts(config)
 
 
 class BitmapRecord(EngineRecord):
@@ -61,7 +41,7 @@ class BitmapRecord(EngineRecord):
         return [RamShape(config.lanes, depth)] * config.regions + [entries] * config.lanes
 
     def query_cycles(self, config: IndexConfig, stored: Patterns, queries: Patterns) -> NDArray[np.float64]:
-        clocks: float = _clocks_to_read(config, (config.ranks - 1) * recounts(config)) + bool(config.radius)
+        clocks: float = clocks_to_read(config, (config.ranks - 1) * recounts(config)) + bool(config.radius)
         if selects(config):
             clocks = max(clocks, selector_clocks(config, len(stored)))
         return np.full(len(queries), clocks, np.float64)
@@ -83,4 +63,4 @@ class BitmapRecord(EngineRecord):
 
     def worth_copying(self, config: IndexConfig, names: int, queries: int) -> bool:
         # Reading a name back tries every column.
-        return 3 * names * config.regions * config.columns <= queries * _clocks_to_read(config)
+        return 3 * names * config.regions * config.columns <= queries * clocks_to_read(config)

@@ -13,7 +13,7 @@ from neural_cortex.hdl.lib.pipeline import Pipelined, delay, delay_flag, hold
 from neural_cortex.hdl.lib.ports import forward
 
 from ...engine import Engine, Job, ranking_ports
-from ...selection import name_of
+from ...ranking import name_of
 from .column_memory import ColumnMemory
 from .contents import Image
 from .counters import entry_layout

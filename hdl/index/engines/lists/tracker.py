@@ -11,7 +11,8 @@ from neural_cortex.hdl.lib.arithmetic import any_of
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from ...engine import Scoring
-from ...selection import name_of, running_maximum, sort_key_layout, tournament
+from ...ranking import name_of
+from ...selection import running_maximum, sort_key_layout, tournament
 from .contents import Image
 from .counters import FrequencyCounters
 from .counting import Counting
