@@ -412,6 +412,12 @@ def test_pm_learns_as_in_python(driver):
     assert core.saved() == core.buffer_of(model)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_each_host_example_passes(name, library, folder):
+    run_tool([find_compiler().path, f"{name}_host.c", folder / "all.so", "-o", f"{name}_host"], folder)
+    assert run_tool([folder / f"{name}_host"], folder).endswith("PASS\n")
+
+
 def test_the_host_example_runs_by_its_own_instructions(folder, tmp_path):
     for file in folder.glob("sorter*"):
         shutil.copy(file, tmp_path)
