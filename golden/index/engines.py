@@ -52,8 +52,8 @@ BITMAP = EngineKind(
     can_be_level=False,
     follows_postings=False,
     default_lanes=lambda names, has_postings: min(names, 64),
-    search_time="A search for the best match takes the same time whatever is stored. "
-    "With `top_k`, a margin or Jaccard, the ranking adds a time that depends on the data.",
+    search_time="A search takes a clock for each row of {lanes} names, and a row more for each further rank. "
+    "By Jaccard, with few lanes or with a wide radius, the ranking may add a time that depends on the data.",
 )
 PACKED = EngineKind(
     name="packed",
