@@ -85,7 +85,7 @@ class PackedEngine(Engine):
             m.submodules.first_pass = bounds
             wiring.connect(m, schedule.first_pass, subset(bounds, bounds_ports(geometry)))
             m.d.comb += [
-                bounds.start.eq(searches),
+                bounds.start.eq(delay_flag(m, searches, name="search_begins")),
                 bounds.top_word.eq(top_row[geometry.place_bits :]),
                 bounds.yields.eq(schedule.valid),
                 bounds.counts.eq(Cat(counts[: len(bounds.counts)])),
