@@ -56,7 +56,7 @@ LUTS_PER_PART: dict[Family, dict[str, float]] = {
         memory_bit=0.09,
         register_bit=1.0,
     ),
-    "artix7": dict(gate=0.37, multiplexer=0.93, carry=0.45, memory_column=1.26, lut_ram=1.0),
+    "artix7": dict(gate=0.23, multiplexer=0.96, carry=0.66, flip_flop=0.11, memory_column=0.06, lut_ram=1.0),
 }
 _GOWIN_FLIP_FLOPS_PER_COLUMN = 1.5
 """A Gowin LUT RAM of four columns blocks the six flip-flops beside it, and nextpnr counts them as used."""

@@ -7,6 +7,7 @@ import pytest
 import tomli_w
 from boards import chip_databases
 
+from benchmarks.synthesis import synthesised
 from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.errors import InputError
@@ -187,6 +188,12 @@ def test_a_sweep_finds_a_board_file_beside_its_own_and_its_jobs_carry_the_board(
     assert [point.jobs[0].board for point in points] == [board, board_named("xc7a35t")]
     with pytest.raises(InputError, match="no build for xc7a35t"):
         Grid("index", SMALL.to_table(), boards=["xc7a35t"])
+
+
+@pytest.mark.slow
+def test_an_artix_7_estimate_is_within_a_quarter_of_synthesis():
+    config, board = IndexConfig(20, 50, 3000, lanes=12), board_named("xc7a35t")
+    assert estimate_resources(config, board)[:3] == pytest.approx(synthesised(config, board)[:3], rel=0.25)
 
 
 @pytest.mark.slow
