@@ -95,6 +95,9 @@ TIMED = [
     (IndexConfig(1, 5000, 900, max_features=60, postings=40_000, top_k=2), "uniform"),
     (IndexConfig(10, 50, 200, engine="bitmap", lanes=20), "uniform"),
     (IndexConfig(9, 40, 400, engine="bitmap", lanes=8, top_k=3, radius=2), "uniform"),
+    (packed(5, 50, 1500, lanes=8, radius=12, top_k=3), "skewed"),
+    (packed(9, 30, 1100, lanes=4, radius=4), "uniform"),
+    (dense_sets(900, 700, 64, max_features=40, lanes=4, top_k=3), "skewed"),
 ]
 
 
