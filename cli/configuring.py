@@ -40,8 +40,7 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
     options = given_options(arguments)
     state = State.load(arguments.load) if arguments.load else None
 
-    def completed(tables: Mapping[str, Any]) -> Start:
-        table, written = design_table(tables)
+    def completed(table: str, written: Mapping[str, Any]) -> Start:
         keys = {**written, **options}
         if arguments.config and not _lacks_keys(table, written):
             return Start(config_from_tables({table: keys}), None, keys, whole=True)
@@ -56,8 +55,13 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
         return Start(None, None, keys)
 
     if not arguments.config:
-        return completed({(state.config if state else IndexConfig).table: {}})
-    start = load_tables(arguments.config, completed)
+        return completed((state.config if state else IndexConfig).table, {})
+    table, written = load_tables(arguments.config, design_table)
+    try:
+        start = completed(table, written)
+    except ValueError as error:
+        given = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
+        raise InputError(f"{arguments.config}{f' with {given}' if given else ''}: {error}") from None
     if state is None or start.config is None or not start.whole:
         return start
     contents = with_given_settings(state.moved_to(start.config).contents, start.config, options)

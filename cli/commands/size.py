@@ -25,12 +25,15 @@ from ..output import notice, write_report, write_rows
 from ..overwriting import check_config_replaceable, write_config
 from ..runs.index_inputs import read_inputs
 
+_DEFAULT_BOARD = "ulx3s-85f"
+_NOTABLY_SLOWER = 1.05
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "config", "--load")
     options.add_inputs(parser)
     device = parser.add_argument_group(
-        "device", "a board, a budget, or both; a budget alone is in ECP5 terms"
+        "device", f"a board, a budget, or both; a budget alone is in ECP5 terms (default: {_DEFAULT_BOARD})"
     )
     device.add_argument("--board", metavar="BOARD", help=BOARD_HELP)
     device.add_argument("--luts", type=options.whole_number, metavar="N", help="the most LUTs to use")
@@ -54,7 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.board is None and arguments.luts is None and arguments.block_rams is None:
-        raise InputError("give --board, or a budget with --luts and --block-rams")
+        arguments.board = _DEFAULT_BOARD
+        notice(f"There is no --board or budget, so this is for the largest built-in board, {_DEFAULT_BOARD}.")
     if arguments.output:
         check_config_replaceable(arguments.output)
     board = with_budget(arguments.board, luts=arguments.luts, block_rams=arguments.block_rams)
@@ -154,7 +158,7 @@ def _summary(figures: dict[str, Any], board: Board) -> list[str]:
             )
         if not used:
             notes.append("The speed is for a full index of uniformly random patterns; real data will differ.")
-        if "cycles_in_given_order" in figures:
+        if figures.get("cycles_in_given_order", 0) > _NOTABLY_SLOWER * figures["cycles"]:
             notes += [
                 "The speed assumes that alike patterns are stored together, as `run --reorder` stores them.",
                 f"In the order given, they take {figures['cycles_in_given_order']:,.0f} cycles a query.",

@@ -31,6 +31,10 @@ _NOT_A_ROW = re.compile(r"^(?:sep=.|```\w*)$", re.MULTILINE)  # Excel's hint, an
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
+class RaggedRowError(InputError):
+    """A row has more or fewer cells than the header."""
+
+
 class Grid(NamedTuple):
     """`lengths` counts each row's cells, without the columns at the end that are empty in every row."""
 
@@ -74,7 +78,7 @@ def parse_grid(path: Path, text: str, expected: Expected, keep_empty: bool, sepa
         names = _width(header)
         for row in body[(lengths[body] < names) | filled[body, lengths[rows[start]] :].any(axis=1)][:1]:
             problem = f"{lengths[row]} cells, but the header has {names} names"
-            raise InputError(f"{path}, line {lines[row]}: {problem}")
+            raise RaggedRowError(f"{path}, line {lines[row]}: {problem}")
         header = [header[0].removeprefix("# "), *header[1:width]]  # numpy.savetxt writes this mark.
     for column, cell in enumerate(cells[body[-1]]):
         if len(body) > 2 and _TOTAL.fullmatch(cell) and (cells[body, column] == cell).sum() == 1:

@@ -16,11 +16,13 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, offsets_of
 
 from ..output import notice
-from .delimited import Expected
+from .delimited import Expected, RaggedRowError
 from .labelled import read_more_examples, read_rows_to_predict
 from .sets import read_sets
 from .table import WORKBOOK_SIGNATURES, Table, read_table
 from .text import STANDARD_INPUT, decode, read_bytes, suffix_of
+
+_SETS_ADVICE = "give --sets if each row is a set of items"
 
 
 class FilePatterns(NamedTuple):
@@ -119,7 +121,10 @@ class PatternReader:
     def _rows(self, path: Path, data: bytes | None, learn: bool) -> FilePatterns:
         first = self.encoder if isinstance(self.encoder, HeaderEncoder) else None
         expected = Expected([*self.drop, *(first.names if first else ())])
-        table = read_table(path, expected, keep_empty=not learn, data=data)
+        try:
+            table = read_table(path, expected, keep_empty=not learn, data=data)
+        except RaggedRowError as error:
+            raise InputError(f"{error}; {_SETS_ADVICE}") from None
         places = self._places(table, first)
         features = np.stack([_features(table, place) for place in places], axis=1)
         inside = np.array(places) < table.lengths[:, None]
@@ -152,7 +157,7 @@ def _features(table: Table, place: int) -> NDArray[np.int32]:
     name = table.names[place]
     advice = (
         f"; leave the column out with --drop {name!r}, or use `classify`, which encodes such columns, "
-        "or give --sets if each row is a set of items"
+        f"or {_SETS_ADVICE}"
     )
     values = table.numbers(place, advice)
     gaps = np.isnan(values)

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,6 +65,9 @@ def read_sets(
     rows = rows[filled[0] : filled[-1] + 1] if keep_empty else [rows[place] for place in filled]
 
     dropped = _dropped_places(path, header, encoder, drop)
+    if header and 0 not in dropped and _names_ids(header[0], rows):
+        notice(f"{path}: the column {header[0]!r} only numbers the rows, so it is shown but not matched")
+        dropped = _dropped_places(path, header, encoder, (*drop, header[0]))
     names = _without(header or [*map(str, range(len(rows[0])))], dropped)
     bodies = [_without(row, dropped) for row in rows] if dropped else rows
     if _are_flags(bodies, named=bool(header)):
@@ -78,7 +81,7 @@ def read_sets(
         if len(_filled(names)) == 1 and header and not any(any(row[1:]) for row in bodies):
             bodies = [[item.strip() for item in re.split("[,;|]", "".join(row))] for row in bodies]
         elif len({*map(len, bodies)}) == 1:
-            bodies = [*map(_unpadded, bodies)]
+            bodies = _unpadded(bodies, encoder.vocabulary)
     lines = [
         as_line(_filled([*(row[place] for place in dropped if place < len(row)), *body]))
         for row, body in zip(rows, bodies, strict=True)
@@ -150,7 +153,8 @@ def _find_header(rows: list[Row], encoder: ItemEncoder, drop: Collection[str]) -
             and len(items) >= max(2, *map(len, below))
             and all(any(rows_with[item] > 1 for item in row) for row in below if row)
         )
-        if above_numbers or alone or _is_series(items, others):
+        above_ids = _names_ids(rows[place][0], rows[place + 1 :])
+        if above_numbers or above_ids or alone or _is_series(items, others):
             return place
     return None
 
@@ -168,6 +172,15 @@ def _is_series(items: set[str], others: set[str]) -> bool:
         and not any(other.rstrip("0123456789") == stem for other in others)
         for stem, count in stems.items()
     )
+
+
+def _names_ids(name: str, rows: list[Row]) -> bool:
+    """Whether `name` stands above a first column of distinct whole numbers, in rows of words or flags."""
+    ids = [row[0] for row in rows if any(row)]
+    if not is_word(name) or _NUMBERED_NAME.fullmatch(name) or not all(map(str.isdecimal, ids)):
+        return False
+    others = {cell for row in rows for cell in row[1:]}
+    return 1 < len(ids) == len({*ids}) and any(others) and not any(map(is_number, others - _ON - _OFF))
 
 
 def _is_numbered_by_pandas(rows: list[Row]) -> bool:
@@ -201,17 +214,18 @@ def _are_flags(rows: list[Row], *, named: bool) -> bool:
     return wide and values <= _ON | _OFF and (named or not values.isdisjoint(_OFF - {""}))
 
 
-def _unpadded(row: Row) -> Row:
-    """Short rows are often filled up with `NA` or -1."""
-    end = len(row)
-    while end and _is_padding(row[end - 1]):
-        end -= 1
-    return row[:end]
+def _unpadded(rows: list[Row], known: Collection[str]) -> list[Row]:
+    """Short rows are often filled up with `NA` or -1, but `Na` and `none` may also be items."""
+    last_cells = {next(filter(None, reversed(row)), "") for row in rows}
+    marks = {cell for cell in last_cells if item_of(cell) in _PADDING} | {""}
 
+    def is_padding(mark: str) -> bool:
+        tails = [row[row.index(mark) + 1 :] for row in rows if mark in row]
+        repeats = any(mark in tail for tail in tails)
+        return repeats or (item_of(mark) not in known and all(map(marks.issuperset, tails)))
 
-@lru_cache(maxsize=1 << 12)
-def _is_padding(cell: str) -> bool:
-    return item_of(cell) in _PADDING
+    padding = {*filter(is_padding, marks - {""})}
+    return [[cell for cell in row if cell not in padding] for row in rows] if padding else rows
 
 
 def _distinct_items(rows: list[Row]) -> list[Row]:

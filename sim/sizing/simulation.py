@@ -60,7 +60,11 @@ def roomy_config(
         return int(values.max(initial=0, where=values < limit)) + 1
 
     most_columns = MAX_COLUMNS // regions
+    keys = keys or {}
     columns = above(patterns.features, most_columns)
+    if not ordered and "dense" in keys:
+        dense = IndexConfig(1, MAX_COLUMNS, 1, dense=keys["dense"]).dense
+        columns = max(columns, max(dense, default=0) + 1)
     with_spare = max(columns, min(spare * columns, quick_columns(regions)))
     names = max(
         spare * int(storing.sum()), above(operations.argument[op == Op.RESTORE], MAX_NAMES), _FEWEST_NAMES
@@ -73,7 +77,6 @@ def roomy_config(
         "label_bits": max((above(operations.label, 1 << 16) - 1).bit_length(), int(Op.TEACH in op)),
         "context_bits": (above(operations.context, 1 << 7) - 1).bit_length(),
     }
-    keys = keys or {}
     if not ordered:
         longest = max(spare * int(sizes.max(initial=0)), _FEWEST_SET_FEATURES)
         table["max_features"] = _rounded(longest, MAX_FEATURES)

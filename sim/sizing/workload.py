@@ -10,7 +10,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import Patterns
-from neural_cortex.golden.index.validation import check_patterns
+from neural_cortex.golden.index.validation import check_patterns, why_invalid
 
 from .speed import in_storing_order
 
@@ -35,15 +35,18 @@ class Workload(NamedTuple):
     @classmethod
     def of(cls, operations: Operations, config: IndexConfig, *, reorders: bool = True) -> "Workload":
         """What `operations` leave in an index of `config`. With no query, the stored patterns stand in."""
-        results = IndexModel(config).run(operations[operations.op != Op.QUERY])
+        changes = operations[operations.op != Op.QUERY]
+        results = IndexModel(config).run(changes)
         kept = results.code == Status.STORED
-        stored = check_patterns(config, operations.patterns[operations.op != Op.QUERY][kept]).patterns
+        stored = check_patterns(config, changes.patterns[kept]).patterns
         asks = (
             operations.op == Op.QUERY if Op.QUERY in operations.op else is_one_of(operations.op, SEARCH_OPS)
         )
         checked = check_patterns(config, operations.patterns[asks])
         queries = checked.patterns[checked.valid] if checked.valid.any() else stored
         if not len(stored):
+            for row in np.flatnonzero(results.code == Status.INVALID)[:1]:
+                raise InputError(f"no pattern can be stored: {why_invalid(config, changes[row : row + 1])}")
             raise InputError("the inputs store no pattern; give the data with --store, --learn or --ops")
         names = int(results.name[kept].max()) + 1
         features = int(max(stored.features.max(), queries.features.max(initial=0))) + 1

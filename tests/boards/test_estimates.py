@@ -236,7 +236,6 @@ def test_size_estimates_a_saved_state_as_it_does_the_data_in_it(rows, tmp_path, 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--store", "ROWS"], "--board"),
         (["--board", "icebreaker"], "give the data"),
         (["--query", "ROWS", "--board", "icebreaker"], "store no pattern"),
         (["--store", "ROWS", "--board", "icebreaker", "--top-k", "0"], "top_k"),

@@ -120,12 +120,16 @@ def test_more_names_keep_the_lanes_and_enlarge_a_pool(cli, results):
         ("--store book.txt --radius 2", "radius must be 0"),
         ("--store book.txt --top-k 0", "top_k"),
         ("--store rows.csv", "--sets"),
+        ("--store ragged.csv", "--sets"),
+        ("whole.toml --store book.txt --top-k 100", "whole.toml with --top-k 100: [index] top_k"),
         ("--sets --store rows.csv --drop key", "no column 'key'"),
     ],
 )
 def test_unusable_keys_are_named(cli, results, line, message):
     results("--store rows.csv --drop id --save s")
     write("typo.toml", "[index]\ntopk = 2\n")
+    write("whole.toml", "[index]\nregions = 1\ncolumns = 64\nnames = 4\n")
+    write("ragged.csv", "milk,bread\ntea\nrice,jam,ham\n")
     status, _, err = cli(f"run {line}")
     assert status == 2 and message in err
 
@@ -144,6 +148,9 @@ SAVED_AS = {
     "whole milk\tbread\ntea\nbread\tjam, red\ttea\twhole milk",
     "pandas": FRAME.to_csv(),
     "padded": FRAME.to_csv(index=False, na_rep="NA"),
+    "numbered": 'order,a,b,c,d\n7,whole milk,bread\n8,tea\n12,bread,"jam, red",tea,whole milk\n',
+    "numbered flags": one_hot().astype(int).to_csv(index_label="order"),
+    "gaps between": 'whole milk,NA,bread,NA\nNA,NA,tea,NA\nbread,"jam, red",tea,whole milk\n',
     "flags": one_hot().to_csv(index=False),
     "ones and zeros": one_hot().astype(int).to_csv(),
 }
@@ -166,10 +173,24 @@ def test_a_first_basket_is_no_header(results, text):
     assert [row["line"] for row in results("--sets --store baskets.csv")] == text.split()
 
 
-def test_a_dropped_column_is_shown_but_not_matched(results):
+def test_an_item_that_looks_like_padding_is_kept(results):
+    write("salts.csv", "Na,Cl\nK,Cl\nH,Na\n")
+    write("asked.csv", "H,Na\n")
+    assert scores(results("--sets --store salts.csv --query asked.csv --save s")[-1]) == [(2, 2)]
+    assert stored_items("s") == [{"na", "cl"}, {"k", "cl"}, {"h", "na"}]
+
+
+def test_given_dense_columns_get_room(results):
+    write("some.toml", "[index]\ndense = [5, 2000]\n")
+    results("some.toml --store book.txt --save s")
+    assert State.load("s").config.dense == (5, 2000)
+
+
+@pytest.mark.parametrize("drop", ["--drop order", "--drop 1", ""])
+def test_a_dropped_column_is_shown_but_not_matched(results, drop):
     write("orders.csv", 'order,items\n17,"tea, jam"\n18,tea\n')
-    write("asked.csv", "jam,tea,17\n")
-    found = results("--sets --store orders.csv --query asked.csv --drop order")[-1]
+    write("asked.csv", "17,jam,tea\n")
+    found = results(f"--sets --store orders.csv --query asked.csv {drop}")[-1]
     assert (scores(found), found["lines"]) == ([(0, 2)], ["17,tea,jam"])
 
 

@@ -122,3 +122,9 @@ def test_size_answers_from_a_shape_alone(cli):
     assert "such names" in cli(f"{shape} --names 16000000 --board ulx3s-25f")
     (sets,) = cli("size some.toml --sets --columns 256 --max-features 8 --names 100 --board xc7a35t")
     assert sets["queries_per_second"] > 0 and "link_queries_per_second" not in sets
+
+
+def test_size_needs_no_board_and_says_why_nothing_is_stored(cli):
+    Path("rows.csv").write_text("1,9\n7,2\n")
+    assert cli("size --store rows.csv")[0]["board"] == "ulx3s-85f"
+    assert "outside 0 to 3" in cli("size --store rows.csv --columns 4")
