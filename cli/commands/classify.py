@@ -134,8 +134,23 @@ def _from_training(arguments: argparse.Namespace) -> tuple[Plan, Labelled, Label
         )
     for remark in chosen.remarks():
         notice(remark)
+    _tell_what_was_given_up(chosen)
     encoder = dataclasses.replace(chosen.encoder, label=training.label, header=training.header)
     return chosen._replace(encoder=encoder), training, _test(arguments, encoder)
+
+
+def _tell_what_was_given_up(chosen: Plan) -> None:
+    config, tuned = chosen.config, chosen.tuned
+    if config.names < tuned.names:
+        notice(
+            f"for speed or to fit the logic, the index has {config.names:,} names; "
+            f"--names {tuned.names} asks for all that the memory holds"
+        )
+    if config.top_k < tuned.top_k:
+        notice(
+            f"to fit the logic, k is {config.top_k}; --top-k {tuned.top_k} was more accurate, "
+            "but may need fewer names or a larger board"
+        )
 
 
 def _from_state(arguments: argparse.Namespace) -> tuple[State, Labelled | None, Labelled]:
@@ -184,7 +199,7 @@ def _check_lessons(lessons: Results, not_offered: int, arguments: argparse.Names
             f"the saved index has no room for {counts['full']:,} of the rows; try --teach or --names"
         )
     if left := counts["full"] + not_offered:
-        limit = f"--names {arguments.names}" if arguments.names else arguments.board.name
+        limit = f"--names {arguments.names}" if arguments.names else f"the index on {arguments.board.name}"
         notice(f"{limit} has room for {counts['stored']:,} rows; {left:,} are left out")
     if counts["invalid"]:
         notice(f"rows not learned, since every column in use is a gap: {counts['invalid']:,}")

@@ -60,6 +60,8 @@ class Plan(NamedTuple):
     config: IndexConfig
     rows: Integers
     flaws: dict[str, str]
+    tuned: IndexConfig
+    """The names and votes that were best for accuracy, before a board's logic and speed had their say."""
 
     def remarks(self) -> list[str]:
         """A sentence for each of the first columns that have a flaw."""
@@ -102,13 +104,13 @@ def plan(
     def capacity(config: IndexConfig) -> int:
         return min(most, names_on_board(config, device)) if device else most
 
-    encoder, config, rows = choose_design(examples, choices, capacity, progress)
+    encoder, tuned, rows, enough_rows = choose_design(examples, choices, capacity, progress)
     # By default there are an eighth more names than rows, so that trained hardware can go on learning.
-    config = config.changed({"names": most if names else config.names + max(config.names // 8, 16)})
+    config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
     patterns = Patterns.from_matrix(encoder.encode(data)[rows])
     with_far = encoder.with_far_columns(config.radius)
     if device:
-        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns)
+        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
         config = fitted_to_board(config, device, patterns, needs)
     else:
         shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
@@ -119,7 +121,7 @@ def plan(
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
     )
-    return Plan(encoder, config, rows, examples.flaws)
+    return Plan(encoder, config, rows, examples.flaws, tuned)
 
 
 class Classifier(Closing):

@@ -37,6 +37,8 @@ class Needs(NamedTuple):
     fixed_top_k: bool = False
     more_columns: int | None = None
     """It gets this many only if the board has room left for them."""
+    enough_names: int = 0
+    """If not every row fits, speed is bought with names only down to this many."""
 
 
 def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Needs) -> IndexConfig:
@@ -68,7 +70,8 @@ def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Ne
         raise RunError(
             f"{board.name} has memory for {most:,} names of this classifier, not for {needs.names:,}"
         )
-    floors = [needs.names] * (most >= needs.names) + [most // 2, most // 8] * (not needs.fixed_names)
+    floors = [needs.names if most >= needs.names else min(needs.enough_names, most)]
+    floors += [] if needs.fixed_names else [most // 2, most // 8]
     # On a large board the best design fits, so that its logic is the only one to count.
     if most and (chosen := widened(next(ranked(config.top_k, floors[0])))):
         return chosen

@@ -12,10 +12,13 @@ from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
+from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.state import State
+from neural_cortex.hdl.devices.catalog import board_named
 from neural_cortex.sim import Classifier
 from neural_cortex.sim.classifier.interface import plan
-from neural_cortex.sim.classifier.tuning import Choices
+from neural_cortex.sim.classifier.tuning import Choices, Examples, choose_design
+from neural_cortex.sim.sizing.classifier import Needs, fitted_to_board, names_on_board
 from neural_cortex.sim.sizing.speed import best_first, sampled_clocks, width
 
 SETTINGS = {"levels": 32, "radius": 7, "top_k": 3}
@@ -128,3 +131,21 @@ def test_size_needs_no_board_and_says_why_nothing_is_stored(cli):
     Path("rows.csv").write_text("1,9\n7,2\n")
     assert cli("size --store rows.csv")[0]["board"] == "ulx3s-85f"
     assert "outside 0 to 3" in cli("size --store rows.csv --columns 4")
+
+
+def test_speed_is_not_bought_with_names_that_accuracy_needs(monkeypatch):
+    chance = np.random.default_rng(0)
+    table = chance.integers(32, size=(3000, 2))
+    labels = {"few suffice": table[:, 0] // 16, "all count": table[:, 0] // 2 * 16 + table[:, 1] // 2}
+    enough = {}
+    for kind, label in labels.items():
+        examples = Examples(dict(zip("xy", table.T.astype(float), strict=True)), label)
+        enough[kind] = choose_design(examples, Choices(**SETTINGS), lambda _: 400).enough_rows
+    assert enough["few suffice"] < enough["all count"] == 400
+
+    monkeypatch.setattr("neural_cortex.sim.sizing.search.logic_share", lambda *_: 0.5)  # It takes seconds.
+    rows, board = Patterns.from_matrix(chance.integers(32, size=(14_000, 12))), board_named("ulx3s-25f")
+    config = IndexConfig(12, 32, len(rows), radius=5, top_k=7, label_bits=5)
+    most = names_on_board(config, board)
+    fast, full = (fitted_to_board(config, board, rows, Needs(len(rows), enough_names=n)) for n in (1, most))
+    assert fast.names < full.names == most

@@ -31,6 +31,7 @@ _QUERIES = (1_000, 6_000)
 _TOP_KS = (1, 3, 5, 7, 9, 12, 16)
 _LARGE_TOP_KS = (24, 32, 48)
 _WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.5)
+_TOLERATED_LOSS = 0.005
 
 
 class Design(NamedTuple):
@@ -41,6 +42,8 @@ class Design(NamedTuple):
 
     They are shuffled, since a tie goes to the lower name and a sorted table would favour one class.
     """
+    enough_rows: int
+    """This many of the first `rows` are nearly as accurate as all of them."""
 
 
 def choose_design(
@@ -58,7 +61,8 @@ def choose_design(
             "there is no room for even one example; leave some columns out, or take a larger board"
         )
     encoder = watching(search.best.encoding.encoder, examples)
-    return Design(encoder, search.config(search.best, len(rows)), rows)
+    share = search.enough_share() if len(rows) < len(examples) else 1
+    return Design(encoder, search.config(search.best, len(rows)), rows, math.ceil(share * len(rows)))
 
 
 class _Search:
@@ -154,6 +158,16 @@ class _Search:
         if needed_first[self.best]:
             order = _first(self.sample[self.needed(self.stored)], order)
         return order[: capacity(self.config(self.best, wanted))]
+
+    def enough_share(self) -> float:
+        """The least share of the stored rows, down to half, that costs at most half a point of accuracy."""
+        best, enough = self.best, 1.0
+        for share in (7 / 8, 6 / 8, 5 / 8, 4 / 8):
+            fewer = dataclasses.replace(best, stored=best.stored[: math.ceil(share * len(best.stored))])
+            if best.right.mean() - fewer.right.mean() > _TOLERATED_LOSS:
+                break
+            enough = share
+        return enough
 
     def needed(self, rows: Integers) -> Integers:
         """Those of these rows that `teach` stores."""
