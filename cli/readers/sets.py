@@ -176,7 +176,7 @@ def _is_series(items: set[str], others: set[str]) -> bool:
 
 def _names_ids(name: str, rows: list[Row]) -> bool:
     """Whether `name` stands above a first column of distinct whole numbers, in rows of words or flags."""
-    ids = [row[0] for row in rows if any(row)]
+    ids = [item_of(row[0]) for row in rows if any(row)]
     if not is_word(name) or _NUMBERED_NAME.fullmatch(name) or not all(map(str.isdecimal, ids)):
         return False
     others = {cell for row in rows for cell in row[1:]}

@@ -148,7 +148,7 @@ SAVED_AS = {
     "whole milk\tbread\ntea\nbread\tjam, red\ttea\twhole milk",
     "pandas": FRAME.to_csv(),
     "padded": FRAME.to_csv(index=False, na_rep="NA"),
-    "numbered": 'order,a,b,c,d\n7,whole milk,bread\n8,tea\n12,bread,"jam, red",tea,whole milk\n',
+    "numbered": 'order,a,b,c,d\n7,whole milk,bread\n8.0,tea\n12,bread,"jam, red",tea,whole milk\n',
     "numbered flags": one_hot().astype(int).to_csv(index_label="order"),
     "gaps between": 'whole milk,NA,bread,NA\nNA,NA,tea,NA\nbread,"jam, red",tea,whole milk\n',
     "flags": one_hot().to_csv(index=False),
