@@ -126,9 +126,10 @@ class PackedEngine(Engine):
             delay_flag(m, self.start & (self.job == job), name=f"{job.name.lower()}_begins")
             for job in (Job.WIPE, Job.WRITE)
         )
+        is_higher = delay(m, exceeds(self.row, top_row), name="is_higher")
         with m.If(wipes):
             m.d.sync += top_row.eq(0)
-        with m.Elif(writes & exceeds(self.row, top_row)):
+        with m.Elif(writes & is_higher):
             m.d.sync += top_row.eq(self.row)
         return top_row
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -49,98 +49,77 @@ class Maintenance(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        geometry, config, memory, found = self._geometry, self._geometry.config, self.memory, self.found
+        geometry, memory = self._geometry, self.memory
+        # The entry's bits lie all over the chip, so each step is a register and no state is decoded.
+        edits, wipes, reads = (
+            delay_flag(m, self.start & self.job.matches(*jobs), name=f"{name}_begins")
+            for name, jobs in (("edit", (Job.WRITE, Job.ERASE)), ("wipe", (Job.WIPE,)), ("read", (Job.READ,)))
+        )
         lane = Signal.like(memory.lane, name="accessed_lane", reset_less=True)
         address = Signal.like(memory.write_address, name="address", reset_less=True)
         entry = Signal(entry_layout(geometry), name="written_entry", reset_less=True)
         m.d.comb += [memory.lane.eq(lane), memory.write_address.eq(address), memory.written_entry.eq(entry)]
-        m.d.sync += Cat(memory.write, memory.write_all, self.done).eq(0)
 
-        # A wait lets a write land, and then lets the row reach `fetched`.
-        waits = Signal()
-        m.d.sync += waits.eq(0)
-        landed = delay_flag(m, waits, RowMemory.WRITE_CLOCKS, name="landed")
-        arrived = delay_flag(m, landed, RowMemory.LATENCY + fetch_latency(geometry), name="arrived")
+        wiped = memory.write_all & (address == geometry.depth - 1)
+        m.d.sync += [memory.write.eq(edits), memory.write_all.eq(wipes | (memory.write_all & ~wiped))]
+        with m.If(self.start):
+            m.d.sync += [lane.eq(self.lane), address.eq(self.row)]
+        with m.Elif(wipes | memory.write_all):
+            m.d.sync += address.eq(Mux(wipes, 0, address + 1))
+        with m.If(delay(m, self.job == Job.WRITE, name="storing")):
+            m.d.sync += entry.eq(self.entry)
+        with m.Else():
+            m.d.sync += [entry.eq(0), entry.levels.eq(-1)]
 
-        def wait(state: str) -> None:
-            m.d.sync += waits.eq(1)
-            m.next = state
+        last_write = self._rewrite_box(m, edits, lane, address, entry) if geometry.bounded else edits
+        landed = delay_flag(m, last_write | wiped, 1 + RowMemory.WRITE_CLOCKS, name="landed")
+        m.d.sync += self.done.eq(landed | self._list_levels(m, reads))
+        return m
 
-        def finish() -> None:
-            m.d.sync += self.done.eq(1)
-            m.next = "IDLE"
-
-        measuring = Signal()
-        low, high, measured = self._measure_box(m, measuring) if geometry.bounded else (None,) * 3
-
-        region = Signal(range(config.regions), reset_less=True)
-        level = delay(m, memory.fetched.levels[region], name="level")
+    def _list_levels(self, m: Module, begins: Any) -> Any:
+        """Offer each level of the fetched entry, and return a strobe for when the last is taken."""
+        geometry, found = self._geometry, self.found
+        region = Signal(range(geometry.config.regions), reset_less=True)
+        level = delay(m, self.memory.fetched.levels[region], name="level")
         m.d.comb += [
             found.payload.present.eq(level != geometry.gap),
             found.payload.feature.eq(level),
             found.payload.name.eq(self.name),
-            found.payload.last.eq(region == config.regions - 1),
+            found.payload.last.eq(delay(m, region == geometry.config.regions - 1, name="last_region")),
         ]
+        taken = found.valid & found.ready
+        advances = taken & ~found.payload.last
+        fetched = delay_flag(m, begins, 1 + RowMemory.LATENCY + fetch_latency(geometry), name="fetched")
+        selected = fetched | delay_flag(m, advances, name="advanced")
+        m.d.sync += [
+            found.valid.eq(selected | (found.valid & ~taken)),
+            region.eq(Mux(begins, 0, region + advances)),
+        ]
+        return taken & found.payload.last
 
-        with m.FSM(name="job"):
-            with m.State("IDLE"):
-                m.d.sync += [lane.eq(self.lane), address.eq(self.row), region.eq(0), entry.eq(self.entry)]
-                with m.If(self.job != Job.WRITE):
-                    m.d.sync += [entry.eq(0), entry.levels.eq(-1)]
-                with m.If(self.start):
-                    with m.Switch(self.job):
-                        with m.Case(Job.WRITE, Job.ERASE):
-                            m.d.sync += memory.write.eq(1)
-                            wait("AWAIT_ENTRY" if geometry.bounded else "AWAIT_END")
-                        with m.Case(Job.WIPE):
-                            m.d.sync += [memory.write_all.eq(1), address.eq(0)]
-                            m.next = "WIPE"
-                        with m.Default():
-                            wait("AWAIT_ROW")
-            with m.State("WIPE"):
-                m.d.sync += address.eq(address + 1)
-                with m.If(address == geometry.depth - 1):
-                    wait("AWAIT_END")
-                with m.Else():
-                    m.d.sync += memory.write_all.eq(1)
-            with m.State("AWAIT_END"):
-                with m.If(landed):
-                    finish()
-
-            with m.State("AWAIT_ROW"):
-                with m.If(arrived):
-                    m.next = "SELECT_LEVEL"
-            with m.State("SELECT_LEVEL"):
-                m.next = "OFFER"
-            with m.State("OFFER"):
-                m.d.comb += found.valid.eq(1)
-                with m.If(found.ready & found.payload.last):
-                    finish()
-                with m.Elif(found.ready):
-                    m.d.sync += region.eq(region + 1)
-                    m.next = "SELECT_LEVEL"
-
-            if geometry.bounded:
-                place, word = self.row[: geometry.place_bits], self.row[geometry.place_bits :]
-                with m.State("AWAIT_ENTRY"):
-                    m.d.sync += lane.eq(0)
-                    with m.If(landed):
-                        m.next = "MEASURE"
-                with m.State("MEASURE"):
-                    m.d.comb += measuring.eq(1)
-                    m.d.sync += lane.eq(lane + 1)
-                    with m.If(lane == config.lanes - 1):
-                        m.next = "WRITE_LOW"
-                with m.State("WRITE_LOW"):
-                    m.d.sync += [lane.eq(2 * place), address.eq(config.rows + word), entry.levels.eq(low)]
-                    m.d.sync += entry.is_box.eq(1)
-                    with m.If(measured):
-                        m.d.sync += memory.write.eq(1)
-                        m.next = "WRITE_HIGH"
-                with m.State("WRITE_HIGH"):
-                    m.d.sync += [lane[0].eq(1), entry.levels.eq(high), memory.write.eq(1)]
-                    wait("AWAIT_END")
-        return m
+    def _rewrite_box(self, m: Module, edits: Any, lane: Any, address: Any, entry: Any) -> Any:
+        """Once the edit has landed, fetch each lane and write both corners. Returns the second's strobe."""
+        geometry, config = self._geometry, self._geometry.config
+        begins = delay_flag(m, edits, 1 + RowMemory.WRITE_CLOCKS, name="measuring_begins")
+        measuring = Signal()
+        m.d.sync += measuring.eq(begins | (measuring & (lane != config.lanes - 1)))
+        low, high, writes_low = self._measure_box(m, measuring)
+        writes_high = delay_flag(m, writes_low, name="writes_high")
+        place, word = self.row[: geometry.place_bits], self.row[geometry.place_bits :]
+        box_address = delay(m, config.rows + word, name="box_address")
+        with m.If(begins):
+            m.d.sync += lane.eq(0)
+        with m.Elif(measuring):
+            m.d.sync += lane.eq(lane + 1)
+        with m.If(writes_low | writes_high):
+            m.d.sync += [
+                lane.eq(Cat(writes_high, place)),
+                address.eq(box_address),
+                entry.levels.eq(Mux(writes_high, high, low)),
+                entry.is_box.eq(1),
+                self.memory.write.eq(1),
+            ]
+        return writes_high
 
     def _measure_box(self, m: Module, measuring: Any) -> tuple[Any, Any, Any]:
         """The corners over the lanes fetched with `measuring`, and a strobe for when they are complete."""
