@@ -103,11 +103,23 @@ def load_tables(path: File, interpret: Callable[[dict[str, Any]], Loaded]) -> Lo
             f"{path}: too large for a configuration, which is at most {MAX_CONFIG_BYTES:,} bytes"
         )
     try:
-        return interpret(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        return interpret(_parsed(Path(path).read_text(encoding="utf-8-sig")))
     except UnicodeDecodeError:
         raise InputError(f"{path}: a configuration is TOML, saved as UTF-8 text") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    """tomllib's message gives only a line's number, so the line is added to show the key."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+        is_bad_value = "=" in line and str(error).startswith(("Invalid value", "Expected newline"))
+        hint = "; text needs straight quotes, and a number takes no unit or comma" if is_bad_value else ""
+        raise InputError(f"{error}, in {line[:80]!r}{hint}" if line else str(error)) from None
 
 
 def config_to_toml(config: Config) -> str:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from neural_cortex.golden.designs import load_tables
-from neural_cortex.golden.errors import InputError, one_of
+from neural_cortex.golden.errors import InputError
 
 from .board import DEFAULT_STANDARD, Board, Pin
 from .chips import Chip
-from .parts import Part, artix7_chip, part_numbered
+from .parts import Part, artix7_chip, part_numbered, spelled_as_in
 from .pll import rates_of
 
 _PORTS = ("oscillator", "rx", "tx")
@@ -135,7 +135,7 @@ def _pins(values: Mapping[str, Any], part: Part) -> tuple[Pin, ...]:
 def _standard(values: Mapping[str, Any], port: str, part: Part) -> str:
     differential = ["LVDS"] if port == "oscillator" and part.chip.family == "ecp5" else []
     key = f"standards.{port}"
-    return one_of(key, values.get(key, DEFAULT_STANDARD), [*_STANDARDS, *differential])
+    return spelled_as_in([*_STANDARDS, *differential], key, values.get(key, DEFAULT_STANDARD))
 
 
 def _is_on_pll_pad(pins: Sequence[Pin], part: Part) -> bool:

@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -105,8 +105,14 @@ def _gowin_parts(chip: Chip) -> list[Part]:
 
 
 def _plain(text: str) -> str:
-    """Without the case and the punctuation, which people write in many ways."""
-    return re.sub(r"[\s/_-]", "", text).upper()
+    """Without the case and the punctuation, which people write in many ways. Datasheets use longer dashes."""
+    return re.sub(r"[\s/_\u2010-\u2015-]", "", text).upper()
+
+
+def spelled_as_in(choices: Collection[str], key: str, value: object) -> str:
+    """The choice that `value` is, whatever its case and punctuation."""
+    alike = (choice for choice in choices if isinstance(value, str) and _plain(choice) == _plain(value))
+    return one_of(key, next(alike, value), choices)
 
 
 def artix7_chip(number: str) -> Chip | None:
@@ -144,7 +150,7 @@ def part_numbered(number: str, device: object = None) -> Part:
             + " or ".join(f'device = "{name}"' for name in found)
             + ", as the board's maker gives it"
         )
-    return found[next(iter(found)) if device is None else one_of("device", device, found)]
+    return found[next(iter(found)) if device is None else spelled_as_in(found, "device", device)]
 
 
 def _why_unknown(number: str, alike: list[Part]) -> str:

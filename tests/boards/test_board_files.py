@@ -131,6 +131,28 @@ def test_a_bad_file_gets_a_message_that_names_the_key(changes, message, tmp_path
         board_named(written(tmp_path, HX8K, **changes))
 
 
+@pytest.mark.parametrize(
+    ("clean", "typed"),
+    [
+        ('rx = "B10"', "rx = B10"),
+        ('tx = "B12"', "tx = “B12”"),
+        ("oscillator_mhz = 12", "oscillator_mhz = 12 MHz"),
+    ],
+)
+def test_a_line_that_is_not_toml_is_shown_with_its_key(clean, typed, tmp_path):
+    path = written(tmp_path, HX8K)
+    path.write_text(path.read_text().replace(clean, typed), "utf-8")
+    with pytest.raises(InputError, match=f"mine.toml: .*'{typed}'; text needs straight quotes"):
+        board_named(path)
+
+
+def test_case_and_dashes_make_no_difference(tmp_path):
+    table = dict(oscillator_mhz=27, pins=dict(oscillator=52, rx=18, tx=17))
+    clean = dict(part="GW1NR-LV9QN88PC6/I5", device="GW1NR-9C", standards={"rx": "LVCMOS18"})
+    typed = dict(part="gw1nr\N{EN DASH}lv9qn88pc6/i5", device="gw1nr-9c", standards={"rx": "lvcmos18"})
+    assert board_named(written(tmp_path, table | typed)) == board_named(written(tmp_path, table | clean))
+
+
 def test_a_gowin_pin_that_serves_configuration_is_taken_over(tmp_path):
     assert board_named(written(tmp_path, NANO_4K)).packer_device == ("-d", "GW1NS-4", "--mspi_as_gpio")
     assert BOARDS["tang-nano-9k"].packer_device == ("-d", "GW1N-9C")
