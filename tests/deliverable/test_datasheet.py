@@ -84,6 +84,7 @@ def test_classes_stay_text_and_names_can_be_added(tmp_path):
     assert [(int(label), html.unescape(text), int(count)) for label, text, count in rows] == list(
         zip(range(3), small_classifier.CLASSES, (4, 3, 3), strict=True)
     )
+    assert '| 1 | colour | 0 for "red", 2 for "blue", and the missing sample for any other |' in datasheet
     assert "20 of the 30 names are free" in datasheet and "| 13 | `dump` |" in datasheet
 
 

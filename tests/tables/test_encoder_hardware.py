@@ -195,7 +195,8 @@ def test_c_header(delivered):
         str(array.astype(int).tolist()).replace("[", "{").replace("]", "}") for array in (samples, present)
     )
     (folder / "main.cpp").write_text(
-        f"""#include <stdio.h>
+        f"""#include <math.h>
+        #include <stdio.h>
         #include "top.h"
         static const top_sample samples[][TOP_INPUTS] = {next(tables)};
         static const uint8_t present[][TOP_INPUTS] = {next(tables)};
@@ -203,6 +204,7 @@ def test_c_header(delivered):
             printf("%s|%s|%s|", top_field_of(0)->name, top_field_of(1)->categories[1], top_class_of(1));
             const double measured[] = {{{str(measured)[1:-1]}}};
             for (double value : measured) printf("%lld ", (long long)top_sample_of(5, value));
+            if (top_sample_of(5, NAN) != TOP_MISSING) return 1;
             printf("|");
             for (int row = 0; row < {ROWS}; row++) {{
                 int32_t features[TOP_FEATURES];
