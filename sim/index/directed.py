@@ -12,7 +12,7 @@ from neural_cortex.golden.index.operations import Operations
 
 _ROUNDS = 8
 # Bounds that keep a round short, whatever the size of the index.
-_MOST_FEATURES, _MOST_NAMES, _MOST_EPOCHS, _MOST_FRACTIONS = 256, 40, 64, 80
+_MOST_FEATURES, MOST_NAMES, _MOST_EPOCHS, _MOST_FRACTIONS = 256, 40, 64, 80
 
 
 class _Step(NamedTuple):
@@ -57,7 +57,7 @@ class _Cases:
 
     def __init__(self, config: IndexConfig, rng: np.random.Generator, size: int) -> None:
         self.config, self.rng, self.size = config, rng, size
-        count = min(config.names, _MOST_NAMES) - 1
+        count = min(config.names, MOST_NAMES) - 1
         if config.ordered:
             first = rng.integers(config.columns, size=size)
             far = config.columns // 2  # beyond the radius, if any column is

@@ -152,6 +152,9 @@ class RandomMix:
         if not self.config.ordered:  # Consecutive features make the largest sizes occur.
             runs = self._chance(0.15, count)
             features[runs] = (features[runs, :1] + np.arange(self.width)) % columns
+        if self.config.dense:  # They may be too few to be met by chance.
+            dense = self._chance(self.rng.choice([0, 0.3, 0.7, 1], (count, 1)), features.shape)
+            features[dense] = np.take(self.config.dense, features[dense] % len(self.config.dense))
         return features
 
     def _family(self, count: int) -> tuple[NDArray[np.int32], Integers]:
