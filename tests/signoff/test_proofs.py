@@ -2,6 +2,8 @@
 
 import pytest
 
+from neural_cortex.hdl.index import contenders
+from neural_cortex.hdl.index.engines.packed import maintenance, picker
 from verification.formal.harness import Harness
 from verification.formal.proofs import PROOFS
 
@@ -36,3 +38,31 @@ def test_the_other_proofs_still_find_their_signals(name):
     harness = PROOFS[name].make()
     assert harness.covers
     assert harness.rtlil(harness.claims, "$assert").count("cell $assert") == len(harness.claims) > 0
+
+
+def _ties_are_skipped(monkeypatch):
+    monkeypatch.setattr(picker, "exceeds", lambda floor, bound: floor >= bound)
+
+
+def _a_box_ignores_the_lowest_bit(monkeypatch):
+    monkeypatch.setattr(maintenance, "exceeds", lambda level, other: level[1:] > other[1:])
+
+
+def _a_floor_outlives_its_query(monkeypatch):
+    monkeypatch.setattr(contenders, "outstanding", lambda m, begins, *_: begins)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("plant", "name", "claim"),
+    [
+        (_ties_are_skipped, "packed-skips", "a_skipped_name_is_below_the_floor"),
+        (_a_box_ignores_the_lowest_bit, "packed-boxes", "a_name_stays_in_its_box"),
+        (_a_floor_outlives_its_query, "floor", "k_better_names_have_arrived"),
+    ],
+)
+def test_a_planted_fault_in_skipping_is_refuted(plant, name, claim, monkeypatch):
+    plant(monkeypatch)
+    verdict = PROOFS[name].check_claims()
+    assert not verdict.passed
+    assert f"{claim} fails" in verdict.detail

@@ -2,9 +2,10 @@
 
 A whole core is too deep for an unbounded proof. So the control is proved with an engine that does anything
 the contract allows, and each engine with a control that does. The engine may rely only on what the control
-did on earlier clocks, so the argument is not circular.
+did on earlier clocks, so the argument is not circular. An engine's selector is set apart in the same way.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -15,26 +16,31 @@ from neural_cortex.golden.index.codes import Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.index.core import IndexCore
 from neural_cortex.hdl.index.engine import Engine, Job
-from neural_cortex.hdl.index.engines.bitmap.engine import BitmapEngine
+from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
-from neural_cortex.hdl.index.engines.lists.engine import ListEngine
+from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
+from neural_cortex.hdl.index.engines.packed.bounds import RowBounds
+from neural_cortex.hdl.index.engines.packed.picker import RowPicker
+from neural_cortex.hdl.index.selection import Selector
 from neural_cortex.hdl.lib.ram import Ram
 
 from ..parts import Part
 from .harness import Harness, choose_freely, implies
-from .queues import backlog, probes_keep_pace
+from .queues import backlog, probes_keep_pace, stand_in_for_queue
+from .selector import MOST_UNRANKED, SelectorContract, rankings_are_spaced
 from .streams import ends, holds, moves
 
 MOST_GATHERED = 3
 """Operations that an engine may have taken and not yet handed over."""
 SETTLING = 16
-"""Clocks after which an idle engine has nothing left in its pipelines."""
+"""Clocks after which the acceptance stage, or an idle engine, has nothing left in its pipelines."""
 
 
 def alters_contents(part: Part) -> Any:
     """Whether a memory in `part` that outlives the operation is being written."""
     scratch = {ram.path for ram in part.rams("scratch_rams")}
+    scratch |= {ram.path for bounds in part.all(RowBounds) for ram in bounds.all(Ram)}
     rams = [ram.ports for ram in part.all(Ram) if ram.path not in scratch]
     counters = [each.ports for each in part.all(FrequencyCounters)]
     return Cat(*(ram.write_enable for ram in rams), *(each.valid & each.allocate for each in counters)).any()
@@ -58,6 +64,7 @@ class Contract:
                 self.editing.eq(self.editing & ~engine.idle),
             ]
 
+        name = Cat(engine.name, engine.lane, engine.row)
         self.control_keeps = {
             "jobs_start_when_idle": implies(
                 engine.start, engine.idle & ~self.listing & (engine.job <= max(Job))
@@ -65,6 +72,7 @@ class Contract:
             "the_first_job_is_a_wipe": implies(engine.start & fresh, engine.job == Job.WIPE),
             "only_searches_overlap": implies(engine.start & ~self.searches_start, self.searches == 0),
             "searches_stay_within_in_flight": implies(self.searches_start, self.searches < engine.in_flight),
+            "a_listed_name_is_stable": implies(self.listing, name == h.past(name)),
             "only_offered_beats_are_taken": implies(request.ready, request.valid)
             & implies(found.ready, found.valid),
         }
@@ -75,28 +83,52 @@ class Contract:
             "no_request_unasked": implies(request.valid, self.gathered != 0)
             & (self.gathered <= MOST_GATHERED),
             "no_ranking_unasked": implies(engine.ranked, self.searches != 0),
+            "rankings_are_spaced": rankings_are_spaced(h, engine.ranked, engine.config),
             "no_listing_unasked": implies(found.valid, self.listing),
             "idle_until_started": implies(fresh | h.past(engine.idle & ~engine.start), engine.idle),
             "idle_after_the_last_ranking": implies(searched & (self.searches == 0), engine.idle),
-            "nothing_left_when_idle": implies(
-                h.steady_for(engine.idle & ~engine.start & ~request.valid & ~ends(engine.command), SETTLING),
-                (self.searches == 0) & (self.gathered == 0),
-            ),
             "only_edits_alter_contents": implies(alters, self.editing | fresh),
         }
 
 
-def engine_keeps_contract(config: IndexConfig) -> Harness:
-    engine = (BitmapEngine if config.engine == "bitmap" else ListEngine)(config)
+def _engine_of(config: IndexConfig) -> Engine:
+    return engine_record(config).rtl(config, None)
+
+
+def engine_keeps_contract(
+    config: IndexConfig, make: Callable[[IndexConfig], Engine] = _engine_of, *, deep: bool = False
+) -> Harness:
+    """A `deep` engine ranks long after it is idle. It gets one search at a time, which need not end.
+
+    The solver also stands in for its repeat filters and its lanes of lists.
+    """
+    engine = make(config)
     h = Harness(engine)
+    if deep or h.design.all(Selector):
+        engine.in_flight = 1 if deep else MOST_UNRANKED
     contract, trusted = Contract(h, engine, alters_contents(h.design)), Signal(init=1)
     h.m.d.sync += trusted.eq(trusted & Cat(contract.control_keeps.values()).all())
     for name, fact in contract.engine_keeps.items():
         h.claim(name, fact, when=trusted)
+    rests, unranked = engine.idle & ~engine.start & ~engine.request.valid & ~ends(engine.command), 0
+    for part in h.design.all(Selector):
+        selector = SelectorContract(h, h.stand_in_for(part.path))
+        h.assume(Cat(selector.selector_keeps.values()).all())
+        h.claim("rows_wait_for_space", selector.rows_wait_for_space, when=trusted)
+        rests, unranked = rests & part.ports.has_space, selector.unranked
+    nothing_left = implies(not deep, contract.searches == unranked) & (contract.gathered == 0)
+    h.claim("nothing_left_when_idle", nothing_left, when=trusted & h.steady_for(rests, SETTLING))
     for columns in h.design.all(ColumnMemory):
         h.claim("probes_keep_pace", probes_keep_pace(h, columns.ports, config), when=trusted)
+    if deep:
+        for part in (*h.design.all(RepeatFilter), *h.design.all(ColumnMemory)):
+            h.stand_in_for(part.path)
+    for picker in h.design.all(RowPicker):
+        words, _ = stand_in_for_queue(h, picker["words"].path)
+        h.claim("only_a_last_word_is_empty", words.item.last | words.item.places.any(), when=words.push)
+        h.assume(words.out.payload.last | words.out.payload.places.any())
     h.hints += [
-        engine.start.eq(engine.idle),
+        engine.start.eq(engine.idle & (contract.searches < engine.in_flight)),
         engine.job.eq(Mux(contract.fresh, Job.WIPE, Mux(h.any_constant(2), Job.SEARCH, Job.READ))),
         engine.request.ready.eq(0),
         engine.found.ready.eq(engine.found.valid),
@@ -117,7 +149,7 @@ class _AnyEngine(Engine):
 
 class _CoreWithAnyEngine(IndexCore):
     def make_engine(self, config: IndexConfig, contents: Contents | None) -> Engine:
-        return _AnyEngine(config, in_flight=2 if config.ranks == 1 else 1, setup_clocks=1, patience=0)
+        return _AnyEngine(config, in_flight=2, setup_clocks=1, patience=0)
 
 
 def control_keeps_contract(config: IndexConfig) -> Harness:

@@ -43,6 +43,14 @@ class Harness(wiring.Component):
         """Inputs that are fixed while covers are sought, which shortens the search."""
         self._assumptions: list[Any] = []
 
+    def stand_in_for(self, path: str) -> Any:
+        """Take a part's logic out of the design and let the solver drive its outputs. Returns its ports."""
+        part = self.design[path]
+        part.fragment.statements.clear()
+        part.fragment.subfragments.clear()
+        choose_freely(self.m, part.ports, wiring.Out)
+        return part.ports
+
     def assume(self, fact: Any, *, when: Any = 1) -> None:
         self._assumptions.append(implies(when, fact))
 

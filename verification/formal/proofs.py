@@ -11,11 +11,23 @@ from .pm import core_is_sound, learning_stays_in_range
 from .prover import Method, Proof
 from .queues import chains_fit_their_queue, queue_keeps_order, rows_fit_their_queue
 from .scores import counters_add_up, scores_are_overlaps
+from .selector import selector_keeps_contract
+from .skipping import (
+    bounded_engine,
+    boxes_cover_their_rows,
+    skipped_rows_are_below_the_floor,
+    the_floor_is_reached,
+)
 from .streams import result_holds
 
 LIST = IndexConfig(regions=2, columns=2, names=2, lanes=1, epoch_bits=2)
 POOL = IndexConfig(regions=1, columns=4, names=2, max_features=2, postings=3, top_k=2, epoch_bits=2)
 BITMAP = replace(LIST, engine="bitmap")
+DENSE = IndexConfig(regions=1, columns=2, names=2, lanes=1, dense=(1,))
+SCAN = IndexConfig(regions=2, columns=1, names=4, lanes=2, top_k=2, engine="packed")
+BOXED = IndexConfig(regions=2, columns=3, names=16, lanes=4, top_k=2, radius=1, engine="packed")
+RANKED = IndexConfig(regions=2, columns=2, names=8, lanes=4, top_k=2)
+JACCARD = IndexConfig(regions=2, columns=2, names=4, lanes=2, rank="jaccard")
 COUNTERS = IndexConfig(regions=4, columns=8, names=5, lanes=1, radius=1, epoch_bits=2, context_bits=1)
 PM = PMConfig(modules=2, inputs=2, weight_limit=5, predictor_bits=2, code_shift=0, idle_limit=2, hold_limit=3)
 
@@ -51,6 +63,14 @@ PROOFS = {
     "control-ranked": Proof(partial(control_keeps_contract, replace(POOL, label_bits=1)), Method.PDR),
     "list-engine": Proof(partial(engine_keeps_contract, LIST), Method.PDR),
     "bitmap-engine": Proof(partial(engine_keeps_contract, BITMAP), Method.PDR),
+    "dense-engine": Proof(partial(engine_keeps_contract, DENSE, deep=True), Method.PDR, cover_depth=120),
+    "scan-engine": Proof(partial(engine_keeps_contract, SCAN), Method.PDR),
+    "packed-engine": Proof(
+        partial(engine_keeps_contract, replace(SCAN, names=16, lanes=4), bounded_engine, deep=True),
+        Method.PDR,
+        cover_depth=120,
+    ),
+    "selector": Proof(partial(selector_keeps_contract, RANKED, 16), Method.PDR),
     "pm-parallel": Proof(partial(core_is_sound, PM), Method.PDR),
     "pm-folded": Proof(partial(core_is_sound, replace(PM, fold=2)), Method.PDR),
     "list-scores": _scores(replace(LIST, names=3, top_k=3), 185),
@@ -59,4 +79,10 @@ PROOFS = {
         IndexConfig(regions=3, columns=3, names=3, lanes=2, top_k=3, engine="bitmap"), 150
     ),
     "bitmap-forget": _scores(replace(BITMAP, top_k=2), 180, forgets=True),
+    "packed-boxes": Proof(partial(boxes_cover_their_rows, BOXED, 56), Method.BOUNDED, 56, 56),
+    "packed-skips": Proof(
+        partial(skipped_rows_are_below_the_floor, BOXED, 120), Method.BOUNDED_CADICAL, 120, 120
+    ),
+    "floor": Proof(partial(the_floor_is_reached, RANKED, 3), Method.BOUNDED_CADICAL, 24, 24),
+    "jaccard-floor": Proof(partial(the_floor_is_reached, JACCARD, 3), Method.BOUNDED_CADICAL, 36, 36),
 }

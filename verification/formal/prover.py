@@ -28,6 +28,7 @@ class Method(Enum):
     INDUCTION = _Z3, "prove"
     PDR = "abc scorr; dc2; pdr -nct -l", "prove"  # -l undoes the one that SymbiYosys adds, which crashes -n
     BOUNDED = "abc scorr; dc2; bmc3", "bmc"
+    BOUNDED_CADICAL = "abc scorr; dc2; bmc3 -c", "bmc"  # quicker where the data decide the timing
 
 
 class Verdict(NamedTuple):

@@ -7,14 +7,14 @@ from amaranth import Signal
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.engines.lists.geometry import Geometry
+from neural_cortex.hdl.index.engines.lists.heads import head_latency
 from neural_cortex.hdl.index.selection import Selector
 from neural_cortex.hdl.lib.pipeline import delay_flag
 from neural_cortex.hdl.lib.queue import Queue
-from neural_cortex.hdl.lib.ram import READ_LATENCY
 
 from ..parts import Part
 from .harness import Harness, implies
-from .streams import holds_under_stall, moves
+from .streams import ends, holds_under_stall, moves
 
 
 def backlog(queue: Part) -> Any:
@@ -25,6 +25,17 @@ def backlog(queue: Part) -> Any:
 
 def fits(queue: Part) -> Any:
     return backlog(queue) <= queue.probes.depth
+
+
+def stand_in_for_queue(h: Harness, path: str) -> tuple[Any, Any]:
+    """Let the solver stand in for a queue, as `queue_keeps_order` allows. It may not invent a `last` item.
+
+    Returns the queue's ports, and the number of such items that it holds.
+    """
+    queue = h.stand_in_for(path)
+    queued = h.count(queue.push & queue.item.last, ends(queue.out), 2)
+    h.assume(queued != 0, when=queue.out.valid & queue.out.payload.last)
+    return queue, queued
 
 
 def queue_keeps_order(capacity: int) -> Harness:
@@ -54,7 +65,7 @@ def queue_keeps_order(capacity: int) -> Harness:
 
 def _flight(config: IndexConfig) -> int:
     """Clocks from issuing a probe to its head's arrival, as a column memory sees them."""
-    return 2 * READ_LATENCY + (2 if config.radius else 0)
+    return 1 + head_latency(config) + (2 if config.radius else 0)
 
 
 def probes_keep_pace(h: Harness, columns: Any, config: IndexConfig) -> Any:

@@ -1,7 +1,5 @@
 """That scores are true overlaps: a whole core for a bounded time, and a lane's counters for ever."""
 
-from typing import Any
-
 from amaranth import Array, Cat, Mux, Signal
 
 from neural_cortex.golden.index.codes import Op
@@ -11,10 +9,8 @@ from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 
 from .harness import Harness
-from .streams import ends, moves
-
-Vector = list[tuple[Any, Any]]
-"""For each place, whether it holds a feature, and which."""
+from .streams import ends
+from .vectors import any_vector, overlap_of, send
 
 
 def scores_are_overlaps(config: IndexConfig, clocks: int, *, forgets: bool) -> Harness:
@@ -25,14 +21,14 @@ def scores_are_overlaps(config: IndexConfig, clocks: int, *, forgets: bool) -> H
     """
     h = Harness(IndexCore(config))
     m, core, result = h.m, h.design.ports, h.design.ports.result.payload
-    *stored, query = (_any_vector(h, config) for _ in range(config.names + 1))
+    *stored, query = (any_vector(h, config) for _ in range(config.names + 1))
     name, forgotten = h.any_constant(config.names), h.any_constant(config.names)
     script = [(Op.STORE, vector) for vector in stored]
     script += [(Op.FORGET, []), (Op.QUERY, query)] if forgets else [(Op.QUERY, query)]
-    _send(h, script)
+    send(h, script)
     m.d.comb += [h.reset.eq(0), core.result.ready.eq(1), core.command.payload.argument.eq(forgotten)]
 
-    overlaps = Array(_overlap(config, vector, query) for vector in stored)
+    overlaps = Array(overlap_of(config.radius, vector, query) for vector in stored)
     overlap = Mux(forgets & (name == forgotten), 0, overlaps[name])
     answered = h.count(ends(core.result), 0, len(script))
     answers = core.result.valid & (answered == len(script) - 1)
@@ -46,44 +42,6 @@ def scores_are_overlaps(config: IndexConfig, clocks: int, *, forgets: bool) -> H
     h.cover("a_full_match", listed & (overlap == config.max_score))
     h.cover("a_name_is_left_out", left_out)
     return h
-
-
-def _overlap(config: IndexConfig, stored: Vector, query: Vector) -> Any:
-    full = config.radius + 1
-    return sum(
-        Mux(present & asked & (abs(feature - wanted) < full), full - abs(feature - wanted), 0)
-        for (present, feature), (asked, wanted) in zip(stored, query, strict=True)
-    )
-
-
-def _any_vector(h: Harness, config: IndexConfig) -> Vector:
-    """Any with at least one feature."""
-    present = [h.any_constant(2) for _ in range(config.regions)]
-    present[0] |= ~Cat(present).any()
-    return [(bit, h.any_constant(config.columns)) for bit in present]
-
-
-def _send(h: Harness, operations: list[tuple[Op, Vector]]) -> None:
-    command, width = h.design.ports.command, h.design.ports.config.features_per_beat
-    beats = [
-        (op, vector[start : start + width], start + width >= len(vector))
-        for op, vector in operations
-        for start in range(0, len(vector) or 1, width)
-    ]
-    sent = h.count(moves(command), 0, len(beats))
-    h.m.d.comb += [command.valid.eq(sent != len(beats)), command.payload.eq(0)]
-    for number, (op, places, last) in enumerate(beats):
-        with h.m.If(sent == number):
-            h.m.d.comb += [
-                command.payload.op.eq(op),
-                command.payload.last.eq(last),
-                command.payload.empty.eq(not places),
-            ]
-            for place, (present, feature) in enumerate(places):
-                h.m.d.comb += [
-                    command.payload.present[place].eq(present),
-                    command.payload.feature[place].eq(feature),
-                ]
 
 
 def counters_add_up(config: IndexConfig) -> Harness:
