@@ -11,6 +11,7 @@ from pathlib import Path
 
 from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.sim import compare
 
 CONFIGS = {
@@ -86,6 +87,45 @@ CONFIGS = {
         "label_bits": 2,
         "context_bits": 1,
     },
+    "bitmap, top 5": {"regions": 8, "columns": 4, "names": 90, "lanes": 16, "top_k": 5, "engine": "bitmap"},
+    "dense": {"regions": 1, "columns": 60, "names": 150, "max_features": 12, "dense": [0, 2, 3, 31, 59]},
+    "dense, jaccard": {
+        "regions": 1,
+        "columns": 300,
+        "names": 520,
+        "max_features": 20,
+        "lanes": 4,
+        "dense": range(0, 300, 7),
+        "top_k": 5,
+        "rank": "jaccard",
+        "threshold": 40,
+    },
+    "packed, no bounds": {"regions": 5, "columns": 9, "names": 31, "radius": 10, "engine": "packed"},
+    "packed, 32 lanes": {
+        "regions": 4,
+        "columns": 30,
+        "names": 2100,
+        "lanes": 32,
+        "engine": "packed",
+        "top_k": 5,
+        "radius": 6,
+        "label_bits": 3,
+    },
+    "packed, everything": {
+        "regions": 5,
+        "columns": 13,
+        "names": 400,
+        "max_features": 4,
+        "lanes": 6,
+        "engine": "packed",
+        "top_k": 3,
+        "radius": 2,
+        "rank": "jaccard",
+        "margin": 15,
+        "threshold": 50,
+        "label_bits": 2,
+        "context_bits": 1,
+    },
 }
 SOAK = IndexConfig(regions=4, columns=24, names=100, lanes=2, epoch_bits=4)
 SOAK_BURST = 40
@@ -107,10 +147,14 @@ def letter(folder, backend):
         PatternReader(["label"]).read(folder / f"letter-{part}.csv").patterns for part in ("train", "test")
     )
     configs = (IndexConfig(16, 16, 16384, lanes=8), IndexConfig(16, 16, 16384, lanes=16, engine="bitmap"))
-    return [
+    done = [
         shown(f"Letter, {config.engine}", compare(config, learn=train, query=test, backend=backend))
         for config in configs
     ]
+    # Stored in this order, most rows are skipped.
+    packed = IndexConfig(16, 16, 16384, lanes=16, engine="packed", radius=3, top_k=5)
+    ordered = train[engine_record(packed).storing_order(packed, train)]
+    return [*done, shown("Letter, packed", compare(packed, store=ordered, query=test, backend=backend))]
 
 
 def random_operations(count, seed, backend):

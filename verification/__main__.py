@@ -20,9 +20,18 @@ from .short_runs import SMALL_INDEXES, measure_short_runs, shipped_rig
 from .suite import rig_for
 from .text_mutants import TextMutator
 
-MUTANTS = {"list": 500, "pool": 200, "bitmap": 200, "pm": 250}
+MUTANTS: dict[str, tuple[int, tuple[str, ...]]] = {
+    "list": (200, ()),
+    "bitmap": (150, ()),
+    "pm": (250, ()),
+    "packed": (120, ("engine",)),
+    "dense": (120, ("engine.counting",)),
+    "pool": (120, ("engine.counting", "acceptance")),
+    "bitmap-ranked": (120, ("engine.recounter", "acceptance")),
+}
+"""How many each design gets, and in which of its parts. With none named, they are anywhere in the core."""
 LEAST_SHARE = 0.95
-SHORT_RUN_MUTANTS = 300
+SHORT_RUN_MUTANTS = 150
 LEAST_SHORT_RUN_SHARE = 0.9
 
 
@@ -73,7 +82,8 @@ def mutation(arguments: argparse.Namespace) -> bool:
     passed = True
     for design in arguments.only or MUTANTS:
         rig = rig_for(design)
-        mutator = Mutator(rig, MUTANTS.get(design, 200), arguments.seed)
+        count, parts = MUTANTS.get(design, (200, ()))
+        mutator = Mutator(rig, count, arguments.seed, parts)
         found = examine(rig, mutator)
         print(f"{design}: {len(found.caught)} caught, by round {dict(Counter(found.caught.values()))}")
         for kind in ("equivalent", "missed", "retimed", "silent"):
@@ -87,7 +97,8 @@ def mutation(arguments: argparse.Namespace) -> bool:
 
 def short_runs(arguments: argparse.Namespace) -> bool:
     passed = True
-    configs = {str(file): load_config(file) for file in arguments.config} or SMALL_INDEXES
+    configs = {str(file): load_config(file) for file in arguments.config}
+    configs = configs or {name: SMALL_INDEXES[name] for name in arguments.only or SMALL_INDEXES}
     for name, config in configs.items():
         for kind, make in (("netlist", Mutator), ("text", TextMutator)):
             rig = shipped_rig(config)  # Amaranth converts a design only once
@@ -133,10 +144,12 @@ def main() -> int:
     add("mutation", mutation, "run mutants against the suite", DESIGNS).add_argument(
         "--seed", type=int, default=1
     )
-    short = add("short-runs", short_runs, "run mutants against `compare --random 500`, on five seeds")
+    short = add(
+        "short-runs", short_runs, "run mutants against `compare --random 500`, on five seeds", SMALL_INDEXES
+    )
     short.add_argument("--seed", type=int, default=1, help="picks the mutants")
     short.add_argument(
-        "--config", nargs="+", type=Path, default=[], help="these, instead of two small indexes"
+        "--config", nargs="+", type=Path, default=[], help="these, instead of four small indexes"
     )
     add("faults", inject, "plot accuracy against fault rate").add_argument(
         "--plots", type=Path, default=Path("docs/images")

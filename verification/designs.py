@@ -12,13 +12,26 @@ DESIGNS: dict[str, Config] = {
         {"regions": 1, "columns": 12, "names": 30, "max_features": 7, "postings": 90, "lanes": 3}
         | {"rank": "jaccard", **_RANKED}
     ),
-    "list-radius": IndexConfig(regions=4, columns=6, names=20, max_features=3, lanes=2, radius=2, top_k=2),
+    "list-radius": IndexConfig(
+        regions=4, columns=6, names=20, max_features=3, lanes=2, radius=2, epoch_bits=1
+    ),
+    "list-ranked": IndexConfig(regions=4, columns=6, names=20, lanes=2, radius=1, top_k=2),
+    # The low bits of some sparse columns are those of dense ones.
     "dense": IndexConfig(
-        regions=1, columns=14, names=62, max_features=6, lanes=2, dense=(0, 1, 2, 6, 12), context_bits=1
+        regions=1, columns=14, names=62, max_features=6, lanes=2, dense=(0, 1, 2, 5, 7), context_bits=1
     ),
     "bitmap": IndexConfig(regions=5, columns=3, names=18, lanes=4, engine="bitmap"),
     "bitmap-radius": IndexConfig.from_table(
         {"regions": 3, "columns": 6, "names": 40, "lanes": 5, "engine": "bitmap", "radius": 1, **_RANKED}
+    ),
+    "bitmap-ranked": IndexConfig.from_table(
+        {"regions": 5, "columns": 3, "names": 22, "lanes": 4, "engine": "bitmap", **_RANKED}
+    ),
+    "packed": IndexConfig(
+        regions=3, columns=13, names=525, lanes=8, engine="packed", radius=3, top_k=2, context_bits=1
+    ),
+    "packed-scan": IndexConfig(
+        regions=3, columns=6, names=20, lanes=3, engine="packed", radius=2, top_k=2, rank="jaccard"
     ),
     "pm": PMConfig(modules=4, inputs=4, fold=4),
     "pm-hierarchy": PMConfig(modules=(3, 2), inputs=4, fold=1, feedback=2, attention=40, start_modules=1),

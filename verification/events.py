@@ -17,7 +17,6 @@ from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
 from neural_cortex.hdl.index.engines.lists.scrubber import Scrubber
 from neural_cortex.hdl.index.engines.lists.slots import PagedSlots
 from neural_cortex.hdl.index.name_writer import NameWriter
-from neural_cortex.hdl.index.selection import Selector
 from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.queue import Queue
 from neural_cortex.hdl.pm.levels import LevelPipeline
@@ -26,6 +25,7 @@ from neural_cortex.hdl.pm.network import Networks
 
 from .formal.queues import backlog, fits
 from .parts import Part
+from .ranking_events import RANKING_WATCHERS
 from .rig import Events
 from .sweep_events import SWEEP_WATCHERS
 
@@ -68,8 +68,10 @@ def _control(m: Module, control: Part) -> _Named:
     if config.pooled:
         refused = control.states["STORE"] & (control.probes.countdown == 0) & ~names.full & ~engine.fits
         yield "full: no room for the postings", refused
-    if config.ranks == 1:
-        yield "hazards: searches overlap", control.probes.searches > 1
+    yield "hazards: searches overlap", control.probes.searches > 1
+    if "top_k" in control.probes.settings:
+        lowered = control.probes.settings["top_k"] < config.top_k
+        yield "ranking: top_k is lowered at run time", lowered & (control.probes.searches != 0)
     yield (
         "hazards: a write waits for a search",
         engine.request.valid & ~engine.request.payload.query & (control.probes.searches != 0),
@@ -144,13 +146,6 @@ def _pool(m: Module, slots: Part) -> _Named:
     yield f"{NEVER}: a pool is overdrawn", Cat(taken > most for taken in slots.probes.taken).any()
 
 
-def _selector(m: Module, selector: Part) -> _Named:
-    waiting, ranking = selector["contenders"].probes.waiting, selector["ranking"]
-    yield "full: the selector holds up the sweep", ~selector.ports.has_space & (waiting != 0)
-    enters_first = ranking["best"].probes.above[0]
-    yield "ties: a new first pushes the last match out", enters_first & (ranking.ports.worst.score != 0)
-
-
 def _module(m: Module, module: Part) -> _Named:
     config, moved, stores = module.ports._config, module.probes.moved[-1], delay(m, module.ports.move)
     weight = module.ports.new_code.weights[-1].as_signed()
@@ -191,7 +186,7 @@ _WATCHERS: dict[type, Any] = {
     Maintenance: _maintenance,
     RepeatFilter: _repeats,
     PagedSlots: _pool,
-    Selector: _selector,
+    **RANKING_WATCHERS,
     **SWEEP_WATCHERS,
     PMModule: _module,
     Networks: _networks,

@@ -10,7 +10,7 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim.toolchain.verilog_source import design_of
 
 from .bench import Bench, Simulator
-from .suite import directed_rounds, random_rounds
+from .suite import cluster_rounds, directed_rounds, random_rounds
 
 _POINT = re.compile(r"\x01l\x02(\d+)\x01.*\x01o\x02(\w+)\x01.*\x01h\x02([^']*)' (\d+)")
 
@@ -25,7 +25,7 @@ class Lines(NamedTuple):
 def measure_lines(config: Config) -> Lines:
     core = make_core(config)
     verilog = design_of(core).text
-    rounds = [*random_rounds(config, 0), *directed_rounds(config, 0)]
+    rounds = [*cluster_rounds(config, 0), *random_rounds(config, 0), *directed_rounds(config, 0)]
     with tempfile.TemporaryDirectory() as folder:
         counts = Path(folder, "coverage.dat")
         with Bench(Simulator(verilog, config, core.patience, None, coverage=True), coverage=counts) as bench:

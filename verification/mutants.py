@@ -52,15 +52,19 @@ def _yosys(inputs: dict[str, str], *commands: str) -> Path:
 
 
 class Mutator:
-    """Mutates the core's word-level cells after optimisation; not the rig, the RAMs' insides or the clock."""
+    """Mutates the core's word-level cells after optimisation; not the rig, the RAMs' insides or the clock.
 
-    def __init__(self, rig: Rig, count: int, seed: int) -> None:
+    `parts` narrows that to some of the core's submodules, such as "engine.counting", and those inside them.
+    """
+
+    def __init__(self, rig: Rig, count: int, seed: int, parts: Sequence[str] = ()) -> None:
         self._rig = rig
         rams = " ".join(f"{_CORE}.{path}" for path in rig.ram_paths)
         folder = _yosys(
             {"rig.il": rig.rtlil(sources=True)},
             "read_rtlil rig.il",
             "proc -norom",
+            *(f"setattr -set chosen 1 {_CORE}.{part}/t:$* {_CORE}.{part}.*/t:$*" for part in parts),
             # The core becomes one module, so that constants and unused bits are seen through its parts.
             f"setattr -mod -set keep_hierarchy 1 {_CORE} {rams}",
             f"hierarchy -top {TOP}",
@@ -72,7 +76,7 @@ class Mutator:
             "opt -fine",
             "rename -enumerate",
             "write_rtlil whole.il",
-            f"mutate -list {2 * count} -seed {seed} -o list.txt {_CORE}/t:$*",
+            f"mutate -list {2 * count} -seed {seed} -o list.txt {_CORE}/t:$*" + " a:chosen %i" * bool(parts),
         )
         self._whole = (folder / "whole.il").read_text(encoding="utf-8")
         listed = (folder / "list.txt").read_text(encoding="utf-8").splitlines()

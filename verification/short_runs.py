@@ -21,6 +21,8 @@ LONG_RUN = 10_000
 SMALL_INDEXES: dict[str, Config] = {
     "list": IndexConfig(regions=6, columns=8, names=24, lanes=2),
     "bitmap": IndexConfig(regions=6, columns=8, names=24, lanes=2, engine="bitmap"),
+    "packed": IndexConfig(regions=3, columns=12, names=256, lanes=4, radius=2, engine="packed"),
+    "dense": IndexConfig(regions=1, columns=64, names=64, max_features=6, lanes=2, dense=(3, 4, 17, 40, 41)),
 }
 
 

@@ -13,7 +13,8 @@ from neural_cortex.golden.layout import Words
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import answer
-from neural_cortex.sim.index.directed import directed_cases
+from neural_cortex.sim.index.clusters import clustered_operations
+from neural_cortex.sim.index.directed import MOST_NAMES, directed_cases
 from neural_cortex.sim.index.random_mix import mixed_operations
 from neural_cortex.sim.pm.stimulus import each_then_read, near_limits
 from neural_cortex.sim.testbench.stress_plan import PACES
@@ -29,6 +30,7 @@ OPERATIONS = 600
 """In each random round."""
 NO_UPSETS = UPSET.pack(0, {})
 _AROUND_A_RESET = 60
+_CLUSTER_ROWS = (20, 60, 120)
 
 
 def link_rams(core: Part) -> list[Part]:
@@ -46,6 +48,16 @@ def random_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> It
         yield Round("random", with_noise(config, commands, seed) if idle else commands, results, idle, stall)
     # Runs of one operation, and a reader slow enough to fill every queue.
     yield Round("random", *make_vectors(config, operations // 2, seed, burst=16), stall=0.97)
+
+
+def cluster_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> Iterator[Round]:
+    """For an index that the directed cases do not fill: clusters in few rows and in many, at two paces."""
+    if isinstance(config, IndexConfig) and config.names > MOST_NAMES:
+        rng = np.random.default_rng(seed)
+        for idle, stall in ((0, 0), (0.5, 0.8)):
+            sizes = np.resize(_CLUSTER_ROWS, operations // 100).tolist()
+            clusters = [clustered_operations(config, rng, rows) for rows in sizes]
+            yield Round("cluster", *answered(config, clusters), idle, stall)
 
 
 def random_operations_of(config: IndexConfig) -> list[Operations]:
@@ -107,6 +119,7 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
 def suite(rig: Rig, seed: int = 0, operations: int = OPERATIONS) -> list[Round]:
     """Every round but those that follow damage is compared with the golden model, bit for bit."""
     return [
+        *cluster_rounds(rig.config, seed, operations),
         *random_rounds(rig.config, seed, operations),
         *reset_rounds(rig, seed),
         *damage_rounds(rig, seed),

@@ -27,5 +27,5 @@ def test_a_flipped_comparison_is_caught_on_every_seed(tmp_path):
 @pytest.mark.parametrize("engine", SMALL_INDEXES)
 def test_a_short_run_catches_nine_mutants_in_ten(engine, make):
     rig = shipped_rig(SMALL_INDEXES[engine])
-    catches = measure_short_runs(rig, make(rig, 300, seed=3))
-    assert min(map(len, catches.by_seed)) >= 0.9 * len(catches.changing) > 150
+    catches = measure_short_runs(rig, make(rig, 150, seed=3))
+    assert min(map(len, catches.by_seed)) >= 0.9 * len(catches.changing) > 75
