@@ -102,8 +102,8 @@ def identify(
     sheet: list[list[Tile]] = []
     learned: collections.Counter[str] = collections.Counter()
     cycles: collections.Counter[Op] = collections.Counter()
-    contents = state.contents if state else None
     running = dataclasses.replace(config, top_k=max(config.top_k, top_k))
+    contents = state.moved_to(running, keep_settings=True).contents if state else None
     with Images(running, backend=arguments.backend, contents=contents, waves=arguments.waves) as images:
         for op, folder in stages:
             if op == Op.QUERY:
@@ -115,7 +115,8 @@ def identify(
                 learned.update(results.status.tolist())
             cycles[op] += 0 if results.cycles is None else int(results.cycles.sum())
         if arguments.save:
-            State(config, images.contents(), album.to_json(arguments.save)).save(arguments.save)
+            reached = State(running, images.contents(), album.to_json(arguments.save))
+            reached.moved_to(config, keep_settings=True).save(arguments.save)
 
     timed = images.is_clocked
     report = {
