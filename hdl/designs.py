@@ -43,15 +43,22 @@ def parts_of(design: Config | State) -> tuple[Config, Contents | None, dict[str,
     )
 
 
-def make_core(
+def make_bare_core(
     config: Config, contents: Contents | None = None, *, kind: Callable[..., Core] | None = None
 ) -> Core:
-    """A core that starts empty, or with `contents`. `kind` makes it in place of the design's own class."""
+    """Like `make_core`, without the wrapper that keeps contents through reset."""
     design = DESIGNS[config.table]
     if design.check_size:
         design.check_size(config)
     make = kind or design.core
-    core = make(config) if contents is None else make(config, contents)
+    return make(config) if contents is None else make(config, contents)
+
+
+def make_core(
+    config: Config, contents: Contents | None = None, *, kind: Callable[..., Core] | None = None
+) -> Core:
+    """A core that starts empty, or with `contents`. `kind` makes it in place of the design's own class."""
+    core = make_bare_core(config, contents, kind=kind)
     return RetainingCore(core, contents) if config.retains(contents) else core
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words, is_last
-from neural_cortex.hdl.designs import DESIGNS
+from neural_cortex.hdl.designs import make_bare_core
 from neural_cortex.hdl.export.datasheet import Latency
 
 from ..backends import open_backend
@@ -23,7 +23,7 @@ _INTERPRETED_CLOCKS, _COMPILED_CLOCKS = 4000, 4_000_000
 
 def measure_latency(config: Config, contents: Contents | None, commands: Words) -> list[Latency]:
     """Send the core a few operations of each kind, one at a time, while the budget lasts."""
-    core = DESIGNS[config.table].core(config, contents)
+    core = make_bare_core(config, contents)
     simulator = "amaranth" if core.patience <= _SMALL_PATIENCE else fastest_simulator()
     budget = _INTERPRETED_CLOCKS if simulator == "amaranth" else _COMPILED_CLOCKS
     wanted = _INTERPRETED_SAMPLES if simulator == "amaranth" else _COMPILED_SAMPLES
