@@ -107,7 +107,7 @@ def test_a_classifier_from_an_array_takes_a_table_by_position(answers):
 
 
 def test_a_board_limits_the_names(answers):
-    table = np.random.default_rng(0).normal(size=(1500, 24))
+    table = np.random.default_rng(0).normal(size=(1500, 48))
     np.save("wide.npy", np.c_[table.sum(axis=1) > 0, table])
     answers("wide.npy wide.npy --label 1 --board tang-nano-9k --report report.json --save state")
     assert 100 < report()["names"] < 1500
