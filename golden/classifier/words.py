@@ -49,9 +49,8 @@ def answer_rows(
     found = model.run(Operations.of(op, Patterns.from_matrix(features), label=label))
     labels = found.label.copy()
     if op == Op.QUERY:
-        # A far row scores up to about half by chance. Its nearest levels then give a better label.
-        full = (config.index.radius + 1) * (features != GAP).sum(axis=1)
-        lost = (encoder.far_keys(data) != GAP) & (found.code == Status.UNKNOWN) & (2 * found.score <= full)
+        lost = encoder.lost_far_rows(data, features, found.score, config.index.radius)
+        lost &= found.code == Status.UNKNOWN
         labels[lost] = model.run(Operations.of(op, Patterns.from_matrix(encoder.nearest(data)[lost]))).label
     names = np.where(found.name == NO_NAME, found.match_names[:, 0].clip(0), found.name)
     scores = found.score.clip(0, (1 << config.answer_layout["score"].width) - 1)

@@ -150,6 +150,14 @@ class TableEncoder:
                 keys[first] = far_key(place, fence.zones(samples[first]))
         return keys
 
+    def lost_far_rows(self, data: Data, features: Integers, scores: Integers, radius: int) -> Flags:
+        """The far rows whose best `scores` are no more than chance gives, which is up to about half.
+
+        If such a row is `unknown`, its `nearest` levels give a better guess at its label.
+        """
+        full = (radius + 1) * (features != GAP).sum(axis=1)
+        return np.asarray((self.far_keys(data) != GAP) & (2 * scores <= full))
+
     def with_far_columns(self, radius: int) -> Self:
         """This encoder, with columns for far rows if it can meet any and an index can have that many."""
         count = far_columns_for(self.regions, self.near_columns, radius)

@@ -29,7 +29,7 @@ from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
-from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
+from neural_cortex.golden.index.patterns import Integers, Patterns
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import BoardLike, board_named
 from neural_cortex.hdl.index.engines import engine_record
@@ -239,9 +239,8 @@ class Classifier(Closing):
         data = self._read(table)
         features = self.encoder.encode(data)
         found = self._query(features, progress)
-        # A far row scores up to about half by chance. Its nearest levels then give a better guess.
-        full = (self.index.config.radius + 1) * (features != GAP).sum(axis=1)
-        lost = (self.encoder.far_keys(data) != GAP) & (found.status == "unknown") & (2 * found.score <= full)
+        lost = self.encoder.lost_far_rows(data, features, found.score, self.index.config.radius)
+        lost &= found.status == "unknown"
         if lost.any():
             guessed = self._query(self.encoder.nearest(data.rows(lost)), None)
             found.label[lost] = guessed.label

@@ -23,7 +23,7 @@ QUICK_ENOUGH = 80
 _WIDEST = 6144  # bits read a clock, which a large ECP5 can route
 _LEAST_BITS_PER_REGION = 16
 _SMALL_MEMORY = 1 << 21  # bits
-_MOST_QUERIES, _FEWEST_QUERIES = 48, 8
+_MOST_QUERIES = 48
 _PROBES_AT_ONCE = 1 << 20
 _MOST_STORED = 20_000
 _FEWEST_ROWS = 8
@@ -61,10 +61,9 @@ def in_storing_order(config: IndexConfig, stored: Patterns) -> Patterns:
 
 def sampled_clocks(config: IndexConfig, stored: Patterns, queries: Patterns) -> float:
     """The mean clocks of a few of the queries, which is enough to compare designs by."""
-    probes = max(int(queries.lengths.max()), 1) * (2 * config.radius + 1) * config.lanes
-    count = min(len(queries), _MOST_QUERIES, max(_PROBES_AT_ONCE // probes, _FEWEST_QUERIES))
-    sample = queries[np.linspace(0, len(queries) - 1, count).astype(np.int64)]
-    return float(engine_record(config).query_cycles(config, stored, sample).mean())
+    return engine_record(config).sampled_cycles(
+        config, stored, queries, most_queries=_MOST_QUERIES, most_probes=_PROBES_AT_ONCE
+    )
 
 
 def best_first(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ..engine import Engine
 
 _FULL_SPEED_LANES = 16
+_FEWEST_SAMPLED = 8
 
 
 def bits_for(count: int) -> int:
@@ -49,6 +50,15 @@ class EngineRecord(ABC):
     @abstractmethod
     def bits_read(self, config: IndexConfig, stored: Patterns, queries: Patterns, radius: int) -> int:
         """The bits of memory that all the `queries` read together."""
+
+    def sampled_cycles(
+        self, config: IndexConfig, stored: Patterns, queries: Patterns, *, most_queries: int, most_probes: int
+    ) -> float:
+        """The mean of `query_cycles` over an even sample of the queries."""
+        probes = max(int(queries.lengths.max()), 1) * (2 * config.radius + 1) * config.lanes
+        count = min(len(queries), most_queries, max(most_probes // probes, _FEWEST_SAMPLED))
+        sample = queries[np.linspace(0, len(queries) - 1, count).astype(np.int64)]
+        return float(self.query_cycles(config, stored, sample).mean())
 
     def shapes(self, config: IndexConfig, stored: Patterns) -> list[IndexConfig]:
         """Copies of `config` that give the same matches, and are worth trying for their speed on `stored`."""

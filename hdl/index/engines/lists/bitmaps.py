@@ -6,9 +6,8 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
-from neural_cortex.hdl.lib.arithmetic import any_of
+from neural_cortex.hdl.lib.arithmetic import any_of, any_of_clocks
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
@@ -83,7 +82,7 @@ class Bitmaps(wiring.Component):
 
     def __init__(self, shape: SweepShape, most: int, init: Sequence[Sequence[int]] | None) -> None:
         self._shape, self._init = shape, init
-        self.latency = BitmapSlice.LATENCY + max(-(-ceil_log2(shape.slices) // 2), 1)
+        self.latency = BitmapSlice.LATENCY + any_of_clocks(shape.slices)
         super().__init__(
             {
                 "access": In(access_layout(shape)),

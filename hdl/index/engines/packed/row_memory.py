@@ -6,10 +6,9 @@ import numpy as np
 from amaranth import Cat, Module, Mux
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.utils import ceil_log2
 
 from neural_cortex.golden.config import Contents
-from neural_cortex.hdl.lib.arithmetic import any_of
+from neural_cortex.hdl.lib.arithmetic import any_of, any_of_clocks
 from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
@@ -32,8 +31,7 @@ def access_ports(geometry: Geometry) -> dict[str, wiring.Member]:
 
 
 def fetch_latency(geometry: Geometry) -> int:
-    or_tree = max(-(-ceil_log2(geometry.config.lanes) // 2), 1)
-    return CHOICE_CLOCKS + 1 + or_tree
+    return CHOICE_CLOCKS + 1 + any_of_clocks(geometry.config.lanes)
 
 
 class RowMemory(wiring.Component):
