@@ -19,7 +19,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from neural_cortex.cli.readers.labelled import read_training
-from neural_cortex.sim.classifier.interface import plan
+from neural_cortex.sim.classifier.planning import plan
 
 COMMAND = [sys.executable, "-c", "import sys; from neural_cortex.cli.main import main; sys.exit(main())"]
 

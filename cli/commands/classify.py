@@ -18,7 +18,8 @@ from neural_cortex.golden.index.operations import Results
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import BOARD_HELP, board_named
 from neural_cortex.hdl.index.engines import engine_record
-from neural_cortex.sim.classifier.interface import Classifier, Plan, Predictions, classifier_encoder, plan
+from neural_cortex.sim.classifier.interface import Classifier, Predictions, classifier_encoder
+from neural_cortex.sim.classifier.planning import Plan, plan
 from neural_cortex.sim.classifier.tuning import Choices
 from neural_cortex.sim.sizing.amending import amended_state
 

@@ -1,7 +1,6 @@
 """A classifier: a table encoder in front of an index whose names carry labels."""
 
 import dataclasses
-import itertools
 import threading
 import time
 import warnings
@@ -13,25 +12,21 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.designs import configured
 from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
-from neural_cortex.golden.encoders.categories import categories_of, codes_of
-from neural_cortex.golden.encoders.cells import CellError
 from neural_cortex.golden.encoders.data import (
     ReadColumns,
     as_columns,
     as_texts,
-    has_names,
     read_columns,
-    settle_columns,
     without_gap_marks,
 )
-from neural_cortex.golden.errors import InputError, whole
+from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
+from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
 from neural_cortex.golden.index.patterns import Integers, Patterns
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.devices.catalog import BoardLike, board_named
+from neural_cortex.hdl.devices.catalog import BoardLike
 from neural_cortex.hdl.index.engines import engine_record
 
 from ..backends.contract import Progress
@@ -39,8 +34,8 @@ from ..backends.resource import Closing, exclusive
 from ..backends.serial import is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
-from ..sizing.speed import best_without_board, classifier_shapes, held_out
-from .tuning import Choices, Examples, choose_design
+from .planning import Plan, checked_labels, plan, training_columns
+from .tuning import Choices
 
 
 class Predictions(NamedTuple):
@@ -51,77 +46,6 @@ class Predictions(NamedTuple):
     """The best match, or -1, and its `score`."""
     score: Integers
     cycles: Integers | None
-
-
-class Plan(NamedTuple):
-    """What `plan` chose. `rows` are the examples to learn, and `flaws` says why a column is of no use."""
-
-    encoder: TableEncoder
-    config: IndexConfig
-    rows: Integers
-    flaws: dict[str, str]
-    tuned: IndexConfig
-    """The names and votes that were best for accuracy, before a board's logic and speed had their say."""
-
-    def remarks(self) -> list[str]:
-        """A sentence for each of the first columns that have a flaw."""
-        return [
-            f"column {name!r} {'can tell little' if name in self.encoder.names else 'is left out'}: {reason}"
-            for name, reason in list(self.flaws.items())[:10]
-        ]
-
-    def lessons(self, count: int, *, teach: bool) -> Integers:
-        """Which of the `count` examples to offer. `teach` may find room for more than `rows`."""
-        if not teach:
-            return self.rows
-        others = np.setdiff1d(np.arange(count), self.rows)
-        return np.append(self.rows, np.random.default_rng(0).permutation(others))
-
-
-def plan(
-    table: Any,
-    labels: Any,
-    choices: Choices | None = None,
-    *,
-    board: BoardLike | None = None,
-    names: int | None = None,
-    text: Collection[str] = (),
-    progress: Progress | None = None,
-) -> Plan:
-    """Choose an encoder and a configuration from training data, within a board's capacity if one is named.
-
-    The engine and its lanes are chosen by their speed on the rows. `names` fixes the index's capacity.
-    """
-    data, texts = _training_columns(table, text), without_gap_marks(as_texts(labels))
-    classes = tuple(categories_of(texts))
-    examples = Examples(data, _checked(codes_of(texts, classes), len(next(iter(data.values())))))
-    choices = choices or Choices()
-    most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
-    device = None if board is None else board_named(board)
-    if device:
-        from ..sizing.classifier import Needs, fitted_to_board, names_on_board
-
-    def capacity(config: IndexConfig) -> int:
-        return min(most, names_on_board(config, device)) if device else most
-
-    encoder, tuned, rows, enough_rows = choose_design(examples, choices, capacity, progress)
-    # By default there are an eighth more names than rows, so that trained hardware can go on learning.
-    config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
-    patterns = Patterns.from_matrix(encoder.encode(data)[rows])
-    with_far = encoder.with_far_columns(config.radius)
-    if device:
-        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
-        config = fitted_to_board(config, device, patterns, needs)
-    else:
-        shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
-        config = best_without_board(shapes, *held_out(patterns))
-    encoder = with_far if config.columns == with_far.columns else encoder
-    rows = rows[: config.names]
-    label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
-    encoder = dataclasses.replace(
-        encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
-    )
-    return Plan(encoder, config, rows, examples.flaws, tuned)
 
 
 class Classifier(Closing):
@@ -158,7 +82,7 @@ class Classifier(Closing):
         **choices: Any,
     ) -> Self:
         """Plan and learn. `levels`, `radius`, `top_k` and `group` may be given; `text` names categories."""
-        table = _training_columns(table, text)
+        table = training_columns(table, text)
         chosen = plan(table, labels, Choices(**choices), board=board, names=names)
         for remark in chosen.remarks():
             warnings.warn(remark, stacklevel=2)
@@ -222,7 +146,9 @@ class Classifier(Closing):
         encoder = self.encoder.with_classes(texts).admitting(data)
         patterns = Patterns.from_matrix(encoder.encode(data))
         lessons = Operations.of(
-            Op.TEACH if teach else Op.STORE, patterns, label=_checked(encoder.labels(texts), len(patterns))
+            Op.TEACH if teach else Op.STORE,
+            patterns,
+            label=checked_labels(encoder.labels(texts), len(patterns)),
         )
         lessons = lessons if rows is None else lessons[rows]
         self._make_room(self.names + len(lessons), encoder)
@@ -304,23 +230,3 @@ def label_bits_for(encoder: TableEncoder, config: IndexConfig, *, grows: bool) -
     if label_bits > config.label_bits and not grows:
         raise InputError(f"there are now {classes:,} classes, too many for label_bits = {config.label_bits}")
     return label_bits
-
-
-def _training_columns(table: Any, text: Collection[str]) -> ReadColumns:
-    if isinstance(table, ReadColumns):
-        return table
-    try:
-        data = settle_columns(as_columns(table), text, header=has_names(table))
-    except CellError as error:
-        raise InputError(f"{error}; if the column holds categories, name it in `text`") from None
-    for doubt in data.doubts:
-        warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
-    return data
-
-
-def _checked(labels: Integers, rows: int) -> Integers:
-    if len(labels) != rows or not rows:
-        raise InputError(f"there are {rows:,} rows and {len(labels):,} labels; each row needs one")
-    if labels.min() < 0:
-        raise InputError(f"row {labels.argmin()} has no label")
-    return labels

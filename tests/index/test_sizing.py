@@ -16,7 +16,7 @@ from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import board_named
 from neural_cortex.sim import Classifier
-from neural_cortex.sim.classifier.interface import plan
+from neural_cortex.sim.classifier.planning import plan
 from neural_cortex.sim.classifier.tuning import Choices, Examples, choose_design
 from neural_cortex.sim.sizing.classifier import Needs, fitted_to_board, names_on_board
 from neural_cortex.sim.sizing.speed import best_first, sampled_clocks, width

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.sim import Classifier, NeuralCortexClassifier
-from neural_cortex.sim.classifier.interface import plan
+from neural_cortex.sim.classifier.planning import plan
 from neural_cortex.sim.classifier.tuning import Choices, Examples, choose_design
 from neural_cortex.sim.index import parallel
 

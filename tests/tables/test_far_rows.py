@@ -9,7 +9,7 @@ import pytest
 from neural_cortex.cli.main import main
 from neural_cortex.hdl.devices.catalog import with_budget
 from neural_cortex.sim import Classifier
-from neural_cortex.sim.classifier.interface import plan
+from neural_cortex.sim.classifier.planning import plan
 from neural_cortex.sim.classifier.tuning import Choices
 
 CHANCE = np.random.default_rng(0)

@@ -10,7 +10,7 @@ from neural_cortex.golden.encoders.scales import Numbers
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.sim import Classifier
-from neural_cortex.sim.classifier.interface import plan
+from neural_cortex.sim.classifier.planning import plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

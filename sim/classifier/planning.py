@@ -1,0 +1,120 @@
+"""From a training table to an encoder, a configuration and the rows to store."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neural_cortex.golden.encoders import TableEncoder
+from neural_cortex.golden.encoders.categories import categories_of, codes_of
+from neural_cortex.golden.encoders.cells import CellError
+from neural_cortex.golden.encoders.data import (
+    ReadColumns,
+    as_columns,
+    as_texts,
+    has_names,
+    settle_columns,
+    without_gap_marks,
+)
+from neural_cortex.golden.errors import InputError, whole
+from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
+from neural_cortex.golden.index.patterns import Integers, Patterns
+from neural_cortex.hdl.devices.catalog import BoardLike, board_named
+
+from ..backends.contract import Progress
+from ..sizing.speed import best_without_board, classifier_shapes, held_out
+from .tuning import Choices, Examples, choose_design
+
+
+class Plan(NamedTuple):
+    """What `plan` chose. `rows` are the examples to learn, and `flaws` says why a column is of no use."""
+
+    encoder: TableEncoder
+    config: IndexConfig
+    rows: Integers
+    flaws: dict[str, str]
+    tuned: IndexConfig
+    """The names and votes that were best for accuracy, before a board's logic and speed had their say."""
+
+    def remarks(self) -> list[str]:
+        """A sentence for each of the first columns that have a flaw."""
+        return [
+            f"column {name!r} {'can tell little' if name in self.encoder.names else 'is left out'}: {reason}"
+            for name, reason in list(self.flaws.items())[:10]
+        ]
+
+    def lessons(self, count: int, *, teach: bool) -> Integers:
+        """Which of the `count` examples to offer. `teach` may find room for more than `rows`."""
+        if not teach:
+            return self.rows
+        others = np.setdiff1d(np.arange(count), self.rows)
+        return np.append(self.rows, np.random.default_rng(0).permutation(others))
+
+
+def plan(
+    table: Any,
+    labels: Any,
+    choices: Choices | None = None,
+    *,
+    board: BoardLike | None = None,
+    names: int | None = None,
+    text: Collection[str] = (),
+    progress: Progress | None = None,
+) -> Plan:
+    """Choose an encoder and a configuration from training data, within a board's capacity if one is named.
+
+    The engine and its lanes are chosen by their speed on the rows. `names` fixes the index's capacity.
+    """
+    data, texts = training_columns(table, text), without_gap_marks(as_texts(labels))
+    classes = tuple(categories_of(texts))
+    examples = Examples(data, checked_labels(codes_of(texts, classes), len(next(iter(data.values())))))
+    choices = choices or Choices()
+    most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
+    device = None if board is None else board_named(board)
+    if device:
+        from ..sizing.classifier import Needs, fitted_to_board, names_on_board
+
+    def capacity(config: IndexConfig) -> int:
+        return min(most, names_on_board(config, device)) if device else most
+
+    encoder, tuned, rows, enough_rows = choose_design(examples, choices, capacity, progress)
+    # By default there are an eighth more names than rows, so that trained hardware can go on learning.
+    config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
+    patterns = Patterns.from_matrix(encoder.encode(data)[rows])
+    with_far = encoder.with_far_columns(config.radius)
+    if device:
+        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
+        config = fitted_to_board(config, device, patterns, needs)
+    else:
+        shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
+        config = best_without_board(shapes, *held_out(patterns))
+    encoder = with_far if config.columns == with_far.columns else encoder
+    rows = rows[: config.names]
+    label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
+    encoder = dataclasses.replace(
+        encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
+    )
+    return Plan(encoder, config, rows, examples.flaws, tuned)
+
+
+def training_columns(table: Any, text: Collection[str]) -> ReadColumns:
+    if isinstance(table, ReadColumns):
+        return table
+    try:
+        data = settle_columns(as_columns(table), text, header=has_names(table))
+    except CellError as error:
+        raise InputError(f"{error}; if the column holds categories, name it in `text`") from None
+    for doubt in data.doubts:
+        warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
+    return data
+
+
+def checked_labels(labels: Integers, rows: int) -> Integers:
+    if len(labels) != rows or not rows:
+        raise InputError(f"there are {rows:,} rows and {len(labels):,} labels; each row needs one")
+    if labels.min() < 0:
+        raise InputError(f"row {labels.argmin()} has no label")
+    return labels
