@@ -8,6 +8,7 @@ from .categories import CategoryColumn
 from .header import HeaderEncoder
 from .items import ItemEncoder
 from .numeric import NumericColumn
+from .projection import Projection
 from .table import TableEncoder
 from .text import WordEncoder
 
@@ -18,6 +19,7 @@ __all__ = [
     "HeaderEncoder",
     "ItemEncoder",
     "NumericColumn",
+    "Projection",
     "TableEncoder",
     "WordEncoder",
     "encoder_from_json",

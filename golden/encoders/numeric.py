@@ -53,6 +53,11 @@ class NumericColumn:
         )
         return replace(self, edges=tuple(np.sort(edges).astype(np.int64).tolist()))
 
+    def cut_evenly(self, low: int, high: int, levels: int) -> Self:
+        """Up to `levels` from sample `low` to `high`. Each is a power of two wide, so a shift finds it."""
+        step = 1 << ((high - low) // levels).bit_length()
+        return replace(self, edges=tuple(range(low + step, high + 1, step)))
+
     def bounded(self, low: int, high: int, limit: int = MAX_SAMPLE) -> Self:
         """Samples are ordinary up to one trained range beyond `low` and `high`, unless they saturate."""
         margin = max(high - low, 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .categories import CategoryColumn, categories_of, codes_of
-from .numeric import NumericColumn, as_floats, decimals_for
+from .numeric import MAX_SAMPLE, NumericColumn, as_floats, decimals_for
 
 SCALINGS = ("range", "spread", "rank", "shared")
 """How columns of numbers are made comparable: equal ranges, equal standard deviations, by each value's rank
@@ -94,6 +94,11 @@ class Numbers:
         """Unless they are ranked, outliers get a level of their own, `spacing` levels past the others."""
         apart = np.repeat(self._outlier_cuts, 0 if scaling == "rank" else spacing)
         return self.uncut.cut_at(np.append(self.scale(scaling).cuts(steps), apart))
+
+    def even_field(self, levels: int = 256) -> NumericColumn:
+        """For a projection, whose weights set the scale. Hardware needs no table of such edges."""
+        low, high = self.uncut.samples(self._linear.values).clip(1 - MAX_SAMPLE, MAX_SAMPLE - 1).tolist()
+        return self.uncut.cut_evenly(low, high, levels)
 
 
 class Texts:

@@ -14,6 +14,7 @@ from ..index.patterns import GAP, Flags, Integers
 from .categories import CategoryColumn, categories_of, codes_of
 from .numeric import MAX_SAMPLE, NumericColumn
 from .outside import Fence, far_columns_for, far_key, moved_far
+from .projection import Projection
 from .reading import Reading
 
 _NARROW_LIMIT = 2**31 - 1
@@ -34,6 +35,8 @@ class TableEncoder:
 
     A row with a sample far outside its column's bounds moves to the last `far_columns` columns, which lie
     `clearance` past the others. `watched` columns have no region, and count only toward that.
+
+    With a `projection`, the regions are its outputs, and each mixes the levels of all the fields.
     """
 
     fields: tuple[Column, ...]
@@ -45,6 +48,7 @@ class TableEncoder:
     watched: tuple[NumericColumn, ...] = ()
     clearance: int = 0
     far_columns: int = 0
+    projection: Projection | None = None
 
     kind: ClassVar[str] = "table"
 
@@ -53,6 +57,10 @@ class TableEncoder:
             raise InputError("a table encoder needs at least one field, and a group of 1, 2 or 3")
         if not all(isinstance(text, str) for text in (self.label, *self.classes, *self.header, *self.names)):
             raise InputError("a table encoder's names and classes must be text")
+        if self.projection:
+            if self.group != 1:
+                raise InputError("a table encoder with a projection needs a group of 1")
+            self.projection.check_fits(self.fields)
         whole = all(type(size) is int and size >= 0 for size in (self.clearance, self.far_columns))
         if not whole or 0 < self.far_columns < self.near_columns:
             raise InputError(
@@ -73,14 +81,19 @@ class TableEncoder:
         return [self.fields[start : start + self.group] for start in range(0, len(self.fields), self.group)]
 
     @property
+    def features(self) -> int:
+        """How many a row has, gaps included."""
+        return self.projection.outputs if self.projection else len(self.groups)
+
+    @property
     def regions(self) -> int:
         """At least 2, since an index of one region holds sets."""
-        return max(len(self.groups), 2)
+        return max(self.features, 2)
 
     @property
     def levels(self) -> int:
-        """The base in which a group's digits are read."""
-        return max(field.levels for field in self.fields)
+        """The base in which a group's digits are read, or the levels of a projection's outputs."""
+        return self.projection.levels if self.projection else max(field.levels for field in self.fields)
 
     @property
     def near_columns(self) -> int:
@@ -123,6 +136,8 @@ class TableEncoder:
         for key, needed in (("regions", self.regions), ("columns", self.columns)):
             if getattr(config, key) < needed:
                 raise InputError(f"[index] {key} must be at least {needed:,} for the saved encoder")
+        if self.projection:
+            return
         spacings = [field.spacing for field in self.fields if isinstance(field, CategoryColumn)]
         if config.radius >= (limit := min(spacings, default=config.radius + 1) if self.group == 1 else 1):
             raise InputError(
@@ -130,7 +145,7 @@ class TableEncoder:
             )
 
     def encode(self, data: Data) -> NDArray[np.int64]:
-        """Features shaped (rows, groups), with -1 for a gap. `data` may lack watched columns."""
+        """Features shaped (rows, features), with -1 for a gap. `data` may lack watched columns."""
         features, keys = self.nearest(data), self.far_keys(data)
         far = keys != GAP
         features[far] = moved_far(features[far], keys[far], self.first_far_column, self.far_columns)
@@ -138,7 +153,11 @@ class TableEncoder:
 
     def nearest(self, data: Data) -> NDArray[np.int64]:
         """Like `encode`, but a far sample takes the nearest level. It gives a far row's best guess."""
-        return self.combine(np.stack([field.encode(data[field.name]) for field in self.fields], axis=1))
+        shape = (len(data[self.fields[0].name]), len(self.fields))
+        levels = np.empty(shape, np.int16, "F") if self.projection else np.empty(shape, np.int64)
+        for place, field in enumerate(self.fields):
+            levels[:, place] = field.encode(data[field.name])
+        return self.combine(levels)
 
     def far_keys(self, data: Data) -> Integers:
         """For each row, a key made from its first far sample's place and zone, or -1 if it has none."""
@@ -181,8 +200,10 @@ class TableEncoder:
         inputs, scored = tuple(map(admitted, self.inputs, self.fences)), len(self.fields)
         return dataclasses.replace(self, fields=inputs[:scored], watched=inputs[scored:])
 
-    def combine(self, levels: NDArray[np.int64]) -> NDArray[np.int64]:
-        """From a level per field to a feature per group."""
+    def combine(self, levels: NDArray[Any]) -> NDArray[np.int64]:
+        """From a level per field to a feature per region."""
+        if self.projection:
+            return self.projection.features(self.fields, levels)
         if self.group == 1:
             return levels
         groups = np.split(levels, range(self.group, len(self.fields), self.group), axis=1)
@@ -200,7 +221,10 @@ class TableEncoder:
 
     def to_json(self) -> dict[str, Any]:
         columns = {"fields": [*map(_plain, self.fields)], "watched": [*map(_plain, self.watched)]}
-        return {"kind": self.kind, **_plain(self), **columns, "reading": self.reading.to_json()}
+        saved = {"kind": self.kind, **_plain(self), **columns, "reading": self.reading.to_json()}
+        if projection := saved.pop("projection"):
+            saved["projection"] = projection.to_json()
+        return saved
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -217,9 +241,9 @@ class TableEncoder:
             bounded = (f.bounded_by_edges(limit) if isinstance(f, NumericColumn) else f for f in fields)
             return dataclasses.replace(encoder, fields=tuple(bounded))
         watched = tuple(map(_numeric, saved["watched"]))
-        return dataclasses.replace(
-            encoder, watched=watched, clearance=saved["clearance"], far_columns=saved["far_columns"]
-        )
+        projection = Projection.from_json(saved["projection"]) if "projection" in saved else None
+        far = {key: saved[key] for key in ("clearance", "far_columns")}
+        return dataclasses.replace(encoder, watched=watched, projection=projection, **far)
 
 
 def _numeric(saved: Mapping[str, Any]) -> NumericColumn:
