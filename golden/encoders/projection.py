@@ -98,7 +98,7 @@ class Projection:
 
     def features(self, fields: Fields, levels: Integers) -> Integers:
         """From levels shaped (rows, fields) to features shaped (rows, outputs), both with -1 for a gap."""
-        features = (self._sums(fields, levels) >> np.array(self.shifts)).clip(0, self.levels - 1)
+        features: Integers = (self._sums(fields, levels) >> np.array(self.shifts)).clip(0, self.levels - 1)
         features[(levels == GAP).all(axis=1)] = GAP
         return features
 
