@@ -51,7 +51,7 @@ def _flaw(name: str, values: NDArray[Any]) -> str | None:
         return CONSTANT
     if not numeric:
         return "its values hardly repeat" if len(set(filled)) > max(0.9 * len(filled), 2) else None
-    named = _ID_NAME.fullmatch(name) or (_COUNTER_NAME.fullmatch(name) and _counts_rows(values))
+    named = _ID_NAME.fullmatch(name) or (_COUNTER_NAME.fullmatch(name) and counts_rows(values))
     serial = named and values.dtype.kind == "f" and len(np.unique(filled)) == len(values)
     return _NUMBERS_ROWS if serial and (filled == np.rint(filled)).all() else None
 
@@ -61,7 +61,7 @@ def runs_in_order(values: NDArray[Any]) -> bool:
     return bool(np.count_nonzero(steps) + 1 >= _LONG_COUNT and np.ptp(steps) < 2)
 
 
-def _counts_rows(values: NDArray[Any]) -> bool:
+def counts_rows(values: NDArray[Any]) -> bool:
     if values.dtype.kind not in "fM" or not runs_in_order(values):
         return False
     if values.dtype.kind == "M":
@@ -76,7 +76,7 @@ def row_counters(data: Data, shares: Mapping[str, float], labels: Integers) -> d
     Such a column predicts the label in a table sorted by label, and nowhere else. `shares` is how much of the
     label each sound column explains beyond chance.
     """
-    counters = [name for name in shares if _counts_rows(data[name])]
+    counters = [name for name in shares if counts_rows(data[name])]
     others = max((share for name, share in shares.items() if name not in counters), default=0.0)
     runs = np.diff(np.flatnonzero(np.r_[True, np.diff(labels) != 0, True]))
     # Labels that mingle where they change were not sorted: they follow the column.
