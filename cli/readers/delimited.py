@@ -20,13 +20,14 @@ from neural_cortex.golden.errors import InputError
 from ..output import notice
 from .text import suffix_of
 
-MAX_CELLS = 1 << 25
+MAX_CELLS = 1 << 26
 MAX_TABLE_COLUMNS = 1 << 16
 
 TOP_ROWS = 40  # The header must lie in these rows.
 _SAMPLE_CELLS = 5_000  # This many more cells are searched for the first row's categories.
 _SAMPLE_CHARACTERS = 20_000
 _BATCH_CELLS = 1 << 18
+_SHORT_CELL = 24  # characters
 _NOT_A_ROW = re.compile(r"^(?:sep=.|```\w*)$", re.MULTILINE)  # Excel's hint, and Markdown's fences
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
@@ -93,7 +94,7 @@ def parse_grid(path: Path, text: str, expected: Expected, keep_empty: bool, sepa
 
 
 def without_hints(text: str) -> str:
-    return _NOT_A_ROW.sub("", text)
+    return _NOT_A_ROW.sub("", text) if "=" in text or "`" in text else text
 
 
 def as_line(cells: Sequence[str]) -> str:
@@ -141,6 +142,7 @@ def numbered_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, 
 
 def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """The stripped cells of all rows, padded to one width, and each row's first line and length."""
+    text, even = _even_end(path, text, separator)
     lines, lengths = [], []
 
     def rows() -> Iterator[list[str]]:
@@ -155,12 +157,42 @@ def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray
         blocks.append(np.strings.strip(np.array(batch, np.dtypes.StringDType())))
     if not blocks:
         raise InputError(f"{path} has no rows of data")
+    parsed = len(lengths)
+    if even:
+        lines += range(first := text.count("\n") + 1, first + len(even))
+        lengths += [even[0].count(separator) + 1] * len(even)
     check_shape(path, len(lengths), max(lengths))
-    grid = np.concatenate(blocks)
-    if (inside := np.arange(max(lengths)) < np.array(lengths)[:, None]).size > grid.size:
-        flat, grid = grid, np.zeros(inside.shape, grid.dtype)
-        grid[inside] = flat
-    return grid.reshape(inside.shape), np.array(lines), np.array(lengths)
+    grid = np.zeros((len(lengths), max(lengths)), np.dtypes.StringDType())
+    places = np.flatnonzero(np.arange(max(lengths)) < np.array(lengths[:parsed])[:, None])
+    for start in range(0, len(places), _BATCH_CELLS):
+        grid.reshape(-1)[places[start : start + _BATCH_CELLS]] = blocks.pop(0)
+    step = _BATCH_CELLS // lengths[-1]
+    for start in range(0, len(even), step):
+        grid[parsed + start :][:step, : lengths[-1]] = _even_cells(even[start : start + step], separator)
+    return grid, np.array(lines), np.array(lengths)
+
+
+def _even_end(path: Path, text: str, separator: str) -> tuple[str, list[str]]:
+    """The text's beginning, and the lines after it: these have no quotes, and equally many cells.
+
+    They are most of a large table, and NumPy splits them several times faster than `csv` does.
+    """
+    start = text.find("\n", max(text.rfind('"'), 0)) + 1
+    if separator == " " or not start or (separators := text.count(separator, start)) < _BATCH_CELLS:
+        return text, []
+    check_shape(path, separators + text.count("\n", start), 1)
+    lines = text[start:].rstrip("\n").split("\n")
+    counts = np.array([line.count(separator) for line in lines])
+    uneven = np.flatnonzero((counts != counts[-1]) | (counts == 0)).max(initial=-1) + 1
+    return text[: start + sum(map(len, lines[:uneven])) + uneven], lines[uneven:]
+
+
+def _even_cells(lines: list[str], separator: str) -> NDArray[Any]:
+    kind = "S" if all(map(str.isascii, lines)) else "U"
+    cells = np.loadtxt(lines, f"{kind}{_SHORT_CELL}", delimiter=separator, comments=None, ndmin=2)
+    if (longest := np.strings.str_len(cells).max()) == _SHORT_CELL:  # A cell may have been cut short.
+        return np.strings.strip(np.array([line.split(separator) for line in lines], np.dtypes.StringDType()))
+    return np.strings.strip(cells.astype(f"{kind}{longest or 1}"))
 
 
 def _width(cells: list[Any]) -> int:

@@ -34,6 +34,8 @@ class Labelled(NamedTuple):
     """'' where a row has none."""
     label: str
     header: tuple[str, ...]
+    rows: NDArray[np.int64]
+    """Each row's place in the table, from 0."""
 
 
 def read_training(path: Path, label: str, drop: Collection[str], text: Collection[str]) -> Labelled:
@@ -69,7 +71,7 @@ def read_rows_to_predict(path: Path, encoder: TableEncoder, drop: Collection[str
     unlabelled = table.find(encoder.label) is None
     labels = np.full(len(table), "", object) if unlabelled else as_texts(table[encoder.label])
     labels[np.array([label.lower() in MISSING for label in labels]) & (encoder.labels(labels) < 0)] = ""
-    return Labelled(data, labels, encoder.label, tuple(table.names))
+    return Labelled(data, labels, encoder.label, tuple(table.names), np.arange(len(table)))
 
 
 def _read_as_trained(
@@ -115,4 +117,5 @@ def _examples(table: Table, data: ReadColumns, place: int, classes: tuple[str, .
         raise InputError(f"{table.path}: column {name!r} has no labels")
     if not kept.all():
         notice(f"{table.fault(int(kept.argmin()), place, 'is no label')}; rows skipped: {(~kept).sum():,}")
-    return Labelled(data.rows(kept), labels[kept], name, tuple(table.names))
+        data = data.rows(kept)
+    return Labelled(data, labels[kept], name, tuple(table.names), np.flatnonzero(kept))

@@ -22,6 +22,8 @@ LONG_NUMBER = 1e15
 
 _MARK_SHOWN = {mark: re.compile(rf"(?<!\d)0?[{mark}]\d|[{mark}](?:\d\d?|\d{{4,}})(?!\d)") for mark in ".,"}
 _GAPS_AS_NAN = {spelling: "nan" for gap in MISSING for spelling in (gap, gap.upper(), gap.title())}
+_DIGITS = b"0123456789\0"  # NumPy pads a short cell with the last.
+_LONGEST_BARE = 32  # characters
 _SAMPLE = 200  # cells of a column, of which one must be a number, say, for it to be read as numbers
 _MOST_UNITS = 8  # in one column, beyond which its letters are parts of codes
 
@@ -58,6 +60,8 @@ class Cells:
 
     def read(self, name: str, kind: str) -> NDArray[Any]:
         """The column as this kind of value, with NaN or NaT for a gap."""
+        if kind == "number" and (bare := self._bare_numbers(name)):
+            return bare.values
         cells = self._columns[name].tolist()
         parsed = {"number": self._numbers, "date": self._dates, "time": self._times}[kind](name, cells)
         if parsed.misfits:
@@ -66,6 +70,8 @@ class Cells:
 
     def settle(self, name: str) -> tuple[NDArray[Any], ColumnFormat]:
         """A training column as the kind of value that it holds."""
+        if bare := self._bare_numbers(name):
+            return bare.values, bare.format
         cells = self._columns[name].tolist()
         attempts = []
         sample = [
@@ -132,6 +138,32 @@ class Cells:
         format = ColumnFormat("number", mark * (mark in used), "".join(used - {mark}), unit, largest(values))
         return Parsed(values, format, misfits)
 
+    def _bare_numbers(self, name: str) -> Parsed | None:
+        """The quickest way, all within NumPy, for a file's column of nothing but digits, signs and points."""
+        column, trained = self._columns[name], self._trained.get(name)
+        if column.dtype == object or (trained and needs_its_sign(trained)):
+            return None
+        try:
+            short = column.astype(f"S{_LONGEST_BARE + 1}")
+            lengths = np.strings.str_len(short)
+            written = short.astype(f"S{lengths.max()}").tobytes()
+            if (
+                not lengths.all()
+                or lengths.max() > _LONGEST_BARE
+                or written.translate(None, _DIGITS + b"+-.eE")
+            ):
+                return None
+            whole = not written.translate(None, _DIGITS)
+            values = _whole_numbers(written, len(column)) if whole else column.astype(np.float64)
+        except ValueError:
+            return None
+        format = ColumnFormat("number", "." * (b"." in written), largest=largest(values))
+        doubtful = format.largest >= LONG_NUMBER or (format.decimal and not self._expects_points(trained))
+        return None if doubtful else Parsed(values, format, {})
+
+    def _expects_points(self, trained: ColumnFormat | None) -> bool:
+        return self._separator == "," and not (trained and trained.thousands == ".")
+
     def _plain_numbers(self, cells: list[str], trained: ColumnFormat | None) -> Parsed | None:
         """The quick way, for numbers that are all written alike, with a decimal mark that is beyond doubt."""
         first = next((cell for cell in cells if cell not in _GAPS_AS_NAN), "")
@@ -148,7 +180,7 @@ class Cells:
         mark = "," if "," in joined else "." if "." in joined else ""
         if "_" in joined or (mark == "," and "." in joined):  # Python would read 1_2 as 12.
             return None
-        usual = mark == "." and self._separator == "," and not (trained and trained.thousands == ".")
+        usual = mark == "." and self._expects_points(trained)
         if mark and not usual and not _MARK_SHOWN[mark].search(joined):
             return None
         pointed = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
@@ -282,6 +314,14 @@ class Cells:
         }
         values = np.array([times.get(cell, {}).get(form, np.nan) for cell in cells], np.float64)
         return Parsed(values, ColumnFormat("time", form=form), misfits)
+
+
+def _whole_numbers(written: bytes, rows: int) -> NDArray[np.float64]:
+    """Cells of digits, each padded to one length."""
+    values = np.zeros(rows)
+    for characters in np.frombuffer(written, np.uint8).reshape(rows, -1).T:
+        values = np.where(characters, 10 * values + (characters - ord("0")), values)
+    return values
 
 
 def _as_text(cells: list[str]) -> tuple[NDArray[Any], ColumnFormat]:

@@ -14,6 +14,7 @@ from neural_cortex.cli.readers.delimited import Expected
 from neural_cortex.cli.readers.labelled import read_training
 from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.cli.readers.table import read_table
+from neural_cortex.golden.encoders.cells import Cells
 from neural_cortex.golden.encoders.notation import parse_number
 from neural_cortex.golden.encoders.numeric import as_floats
 from neural_cortex.golden.errors import InputError
@@ -260,3 +261,48 @@ def test_damaged_files_give_only_clear_errors(save, name, clean):
                 assert name in str(error)
                 outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def read_or_refused(path):
+    try:
+        found = read_training(path, "kind", (), ())
+    except InputError as error:
+        return str(error)
+    columns = {name: list(map(str, values)) for name, values in found.data.items()}
+    return columns, found.data.reading, found.labels.tolist(), found.rows.tolist()
+
+
+def test_the_quick_ways_read_as_the_general_ones(save, monkeypatch):
+    chance = random.Random(2)
+    odd = [
+        "",
+        " 7 ",
+        "007",
+        "-0",
+        "1e3",
+        "1.200",
+        "1_0",
+        "é",
+        "NA",
+        "9" * 17,
+        "0." + "3" * 40,
+        '"1,5"',
+        "1\n",
+        "#",
+    ]
+    outcomes = set()
+    for _ in range(120):
+        separator = chance.choice(",;\t")
+        rows = [[chance.choice("ab"), str(chance.randrange(300)), f"{chance.gauss():.2f}"] for _ in range(30)]
+        for _ in range(chance.randrange(3)):
+            chance.choice(rows)[chance.randrange(3)] = chance.choice(odd)
+        lines = map(separator.join, [['"kind"', "whole", "fraction"], *rows])
+        path = save(chance.choice(["", "A title\n\n"]) + "\n".join(lines) + "\n" * chance.randrange(3))
+        with monkeypatch.context() as patch:
+            patch.setattr(Cells, "_bare_numbers", lambda *_: None)
+            general = read_or_refused(path)
+        with monkeypatch.context() as patch:
+            patch.setattr(delimited, "_BATCH_CELLS", 16)
+            assert read_or_refused(path) == general
+        outcomes.add(type(general))
+    assert outcomes == {str, tuple}
