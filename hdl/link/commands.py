@@ -31,13 +31,14 @@ class CommandUnpacker(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
 
-        mask, beat = register("mask", self._width), register("beat", self._width)
+        masked, later_mask = register("masked"), register("later_mask", self._width - 1)
+        beat = register("beat", self._width)
         reading_mask, first_beat = register("reading_mask"), register("first_beat")
         bits = register("bits", 8)
         used = register("used", 3)
         have_bits = Signal()
         shifting = Signal()
-        wanted = first_beat | mask[0]
+        wanted = first_beat | masked
         # Waiting for bits even where none is wanted would stall a block whose last bits are unmasked.
         step = shifting & (have_bits | ~wanted)
 
@@ -47,12 +48,16 @@ class CommandUnpacker(wiring.Component):
         with m.Elif(shifting & wanted):
             m.d.sync += [bits.eq(bits[1:]), used.eq(used + 1), have_bits.eq(~used.all())]
 
-        # The beat follows a clock behind the mask, so that its enable comes straight from a register.
-        shift_beat, replace, new_bit = register("shift_beat"), register("replace"), register("new_bit")
-        m.d.sync += [shift_beat.eq(step), replace.eq(wanted), new_bit.eq(bits[0])]
+        # The wide registers follow a clock behind, so that their enable comes straight from a register.
+        shift, replace, new_bit = register("shift"), register("replace"), register("new_bit")
+        last_masked = register("last_masked")
+        m.d.sync += [shift.eq(step), replace.eq(wanted), new_bit.eq(bits[0])]
+        m.d.sync += last_masked.eq(Mux(reading_mask, bits[0], masked))
+        shifted_mask = Cat(later_mask[1:], last_masked)
         with m.If(step):
-            m.d.sync += mask.eq(Cat(mask[1:], Mux(reading_mask, bits[0], mask[0])))
-        with m.If(shift_beat):
+            m.d.sync += masked.eq(Mux(shift, shifted_mask[0], later_mask[0]))
+        with m.If(shift):
+            m.d.sync += later_mask.eq(shifted_mask)
             m.d.sync += beat.eq(Cat(beat[1:], Mux(replace, new_bit, beat[0])))
 
         # Both counters end at -1, so that their sign is the whole test.
