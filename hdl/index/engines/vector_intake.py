@@ -68,9 +68,12 @@ class Intake(wiring.Component):
         )
 
         present = Mux(beat.empty, 0, beat.present.as_value())
-        bad = Cat(at_least(feature, config.columns) for feature in beat.feature) & present
         validator = CommandValidator(m, config, beat, load_checked)
-        malformed = hold(m, bad.any() | too_many_places, load_checked, name="malformed")
+        malformed = hold(m, too_many_places, load_checked, name="malformed")
+        if config.columns < 1 << len(beat.feature[0]):
+            bad = Cat(at_least(feature, config.columns) for feature in beat.feature) & present
+            bad_fours = Cat(bad[i : i + 4].any() for i in range(0, len(bad), 4))
+            malformed |= hold(m, bad_fours, load_checked, name="bad_fours").any()
         fours = [present[i : i + 4] for i in range(0, len(present), 4)]
         counts = [hold(m, sum(four[1:], four[0])[:3], load_checked, name="count") for four in fours]
         featureless = hold(m, present == 0, load_checked, name="featureless")

@@ -64,7 +64,7 @@ class PackedEngine(Engine):
         )
         offered = data.View(layout, Cat(intake.pattern, request.size, request.context))
         newer = hold(m, offered, idle, name="newer")
-        older = hold(m, newer, schedule.takes, name="older")
+        older = hold(m, newer, schedule.free, name="older")
         searches = self.start & (self.job == Job.SEARCH)
         maintaining, maintained = self._maintain(m, memory, newer, idle)
         m.d.sync += idle.eq(Mux(idle, ~self.start, schedule.takes | maintained))
@@ -78,7 +78,7 @@ class PackedEngine(Engine):
             m.d.comb += schedule.start.eq(searches)
             counts = self._score(m, memory, older.pattern, factor, blank=0)
         else:
-            is_box = ~schedule.valid
+            is_box = schedule.leaves_lanes
             pattern = data.View(pattern_layout(config), Mux(is_box, newer.pattern, older.pattern))
             counts = self._score(m, memory, pattern, factor, blank=schedule.blank)
             bounds = RowBounds(geometry, self._score_latency, self.scoring)

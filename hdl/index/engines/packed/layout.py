@@ -49,12 +49,13 @@ def schedule_ports(geometry: Geometry) -> dict[str, wiring.Member]:
     `start` offers a search, and `takes` is high for one clock when the part turns to it. Each of its rows is
     then asked for on a clock with `valid`, no sooner than a clock later, and the final one has `last`. With
     `blank`, that row must score nothing. No name is stored beyond `top_row`. Rows are asked for only until a
-    clock after `has_space` falls.
+    clock after `has_space` falls. With `free`, which `takes` implies, no search has rows left to ask for.
     """
     rows = range(geometry.config.rows)
     return {
         "start": In(1),
         "takes": Out(1),
+        "free": Out(1),
         "top_row": In(rows),
         "has_space": In(1),
         "valid": Out(1),

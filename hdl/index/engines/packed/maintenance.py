@@ -51,6 +51,7 @@ class Maintenance(wiring.Component):
         m = Module()
         geometry, memory = self._geometry, self.memory
         # The entry's bits lie all over the chip, so each step is a register and no state is decoded.
+        # Those that reach every bit have no reset, which lets the placer put them among the data registers.
         edits, wipes, reads = (
             delay_flag(m, self.start & self.job.matches(*jobs), name=f"{name}_begins")
             for name, jobs in (("edit", (Job.WRITE, Job.ERASE)), ("wipe", (Job.WIPE,)), ("read", (Job.READ,)))
@@ -103,7 +104,8 @@ class Maintenance(wiring.Component):
         begins = delay_flag(m, edits, 1 + RowMemory.WRITE_CLOCKS, name="measuring_begins")
         measuring = Signal()
         m.d.sync += measuring.eq(begins | (measuring & (lane != config.lanes - 1)))
-        low, high, writes_low = self._measure_box(m, measuring)
+        low, high, measured = self._measure_box(m, measuring)
+        writes_low = delay_flag(m, measured, name="writes_low")
         writes_high = delay_flag(m, writes_low, name="writes_high")
         place, word = self.row[: geometry.place_bits], self.row[geometry.place_bits :]
         box_address = delay(m, config.rows + word, name="box_address")
@@ -115,17 +117,18 @@ class Maintenance(wiring.Component):
             m.d.sync += [
                 lane.eq(Cat(writes_high, place)),
                 address.eq(box_address),
-                entry.levels.eq(Mux(writes_high, high, low)),
-                entry.is_box.eq(1),
                 self.memory.write.eq(1),
             ]
+        takes_high = delay(m, writes_low, name="takes_high")
+        with m.If(delay(m, measured | writes_low, name="takes_corner")):
+            m.d.sync += [entry.levels.eq(Mux(takes_high, high, low)), entry.is_box.eq(1)]
         return writes_high
 
     def _measure_box(self, m: Module, measuring: Any) -> tuple[Any, Any, Any]:
-        """The corners over the lanes fetched with `measuring`, and a strobe for when they are complete."""
+        """The corners over the lanes fetched with `measuring`, and a strobe a clock before they are whole."""
         geometry, fetched = self._geometry, self.memory.fetched
         arrives = delay_flag(m, measuring, fetch_latency(geometry), name="arrives")
-        in_use = delay_flag(m, arrives & (fetched.size != 0), name="in_use")
+        in_use = delay(m, arrives & (fetched.size != 0), name="in_use")
         levels = delay(m, fetched.levels, name="measured_levels")
         low = Signal(levels_layout(geometry), reset_less=True)
         high = Signal(levels_layout(geometry), reset_less=True)
@@ -137,8 +140,4 @@ class Maintenance(wiring.Component):
                     m.d.sync += least.eq(level)
                 with m.If(exceeds(level, greatest)):
                     m.d.sync += greatest.eq(level)
-        return (
-            low,
-            high,
-            delay_flag(m, delay_flag(m, arrives, name="was_arriving") & ~arrives, name="measured"),
-        )
+        return low, high, delay_flag(m, arrives, name="was_arriving") & ~arrives

@@ -4,7 +4,7 @@ from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
-from amaranth.lib.wiring import In
+from amaranth.lib.wiring import In, Out
 
 from neural_cortex.hdl.lib.arithmetic import exceeds, several
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
@@ -25,7 +25,8 @@ class RowPicker(wiring.Component):
     It takes a search once `first_pass` has its bounds. The next search's bounds have the lanes while the
     seeds raise `least_score`, between rows, and when they are urgent. A row whose bound equals
     `least_score` is read, since it may hold a tie with a smaller size or a lower name. `score_latency` is
-    the clocks from asking for a row until the selector has it. `schedule_ports` describes the other ports.
+    the clocks from asking for a row until the selector has it. `leaves_lanes` is the inverse of `valid`.
+    `schedule_ports` describes the other ports.
     """
 
     def __init__(self, geometry: Geometry, score_latency: int) -> None:
@@ -37,6 +38,7 @@ class RowPicker(wiring.Component):
                 **ports,
                 "first_pass": In(wiring.Signature(bounds_ports(geometry))),
                 "least_score": In(score_shape(geometry.config)),
+                "leaves_lanes": Out(1),
             }
         )
 
@@ -57,12 +59,18 @@ class RowPicker(wiring.Component):
         settled = delay_flag(m, seeded, self._score_latency + geometry.settle_clocks, name="settled")
         words = self._filter(m, seeds, settled)
         asks_row, row, ends = self._pick(m, words, self.has_space & ~first_pass.urgent)
+        asks, stays_active = asks_seed | asks_row | ends, self.takes | (active & ~ends)
         m.d.sync += [
-            self.valid.eq(asks_seed | asks_row | ends),
+            self.valid.eq(asks),
             self.row.eq(Mux(seeding, Cat(seed, seeds[seed]), row)),
             self.last.eq(ends),
-            self.blank.eq(ends),
-            active.eq(self.takes | (active & ~ends)),
+            active.eq(stays_active),
+        ]
+        # These reach every region, and without a reset they can be placed among the data registers.
+        m.d.comb += [
+            self.blank.eq(delay(m, ends, name="blank")),
+            self.free.eq(delay(m, ~stays_active, name="free")),
+            self.leaves_lanes.eq(delay(m, ~asks, name="leaves_lanes")),
         ]
         return m
 

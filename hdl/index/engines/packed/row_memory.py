@@ -31,7 +31,7 @@ def access_ports(geometry: Geometry) -> dict[str, wiring.Member]:
 
 
 def fetch_latency(geometry: Geometry) -> int:
-    return CHOICE_CLOCKS + 1 + any_of_clocks(geometry.config.lanes)
+    return CHOICE_CLOCKS + 2 + any_of_clocks(geometry.config.lanes)
 
 
 class RowMemory(wiring.Component):
@@ -63,7 +63,7 @@ class RowMemory(wiring.Component):
         write_address = delay(m, self.write_address, CHOICE_CLOCKS)
         written_entry = delay(m, self.written_entry, CHOICE_CLOCKS)
         written = choose_lanes(m, self.lane, lanes, one=self.write, every=self.write_all)
-        chosen = choose_lanes(m, self.lane, lanes)
+        passed_over = delay(m, ~choose_lanes(m, self.lane, lanes), name="passed_over")
         words, gated = [], []
         for lane, image in enumerate(self._images()):
             m.submodules[f"lane{lane}"] = ram = Ram(geometry.entry_bits, geometry.depth, init=image)
@@ -75,7 +75,7 @@ class RowMemory(wiring.Component):
             ]
             words.append(ram.read_data)
             # The multiplexer maps to the flip-flops' synchronous reset, which leaves only an OR to select.
-            gated.append(delay(m, Mux(chosen[lane], ram.read_data, 0), name=f"gated{lane}"))
+            gated.append(delay(m, Mux(passed_over[lane], 0, ram.read_data), name=f"gated{lane}"))
         m.d.comb += [self.entries.eq(Cat(words)), self.fetched.eq(any_of(m, gated, "fetched").value)]
         return m
 

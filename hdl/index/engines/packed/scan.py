@@ -25,7 +25,8 @@ class RowScan(wiring.Component):
         m.d.comb += [
             self.valid.eq(scanning & self.has_space),
             self.last.eq(self.row == self.top_row),
-            self.takes.eq(offered & (~scanning | (self.valid & self.last))),
+            self.free.eq(~scanning | (self.valid & self.last)),
+            self.takes.eq(offered & self.free),
         ]
         m.d.sync += offered.eq(self.start | (offered & ~self.takes))
         with m.If(self.takes):
