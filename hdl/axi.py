@@ -86,6 +86,7 @@ class AxiClassifier(AxiCore):
     A row ends after a sample for each of the encoder's inputs, or at `tlast`. `s_axis.tuser` holds the `op`
     and the `label`, and is 0 for a query. An operation with no pattern is one beat, with its argument in
     `tdata`. The answer to a packet's last row has `tlast`, and `m_axis.tuser` holds each answer's name.
+    If the block takes bytes, a further bit of `s_axis.tuser` says that a row is `packed`.
     """
 
     config: ClassifierConfig
@@ -96,7 +97,8 @@ class AxiClassifier(AxiCore):
         super().__init__(core, contents or core.contents, encoder or core.config.encoder.to_json())
 
     def _stream_signatures(self) -> tuple[Any, Any]:
-        user = data.StructLayout({name: self.config.sample_layout[name].width for name in ("op", "label")})
+        names = ("op", "label", "packed") if self.config.packs else ("op", "label")
+        user = data.StructLayout({name: self.config.sample_layout[name].width for name in names})
         name_bits = max(self.config.result_layout["name"].width, 1)
         return _stream(self.config.encoder.sample_bits, tuser=Out(user)), _stream(
             LIMB_BITS, tuser=Out(name_bits)
@@ -109,8 +111,12 @@ class AxiClassifier(AxiCore):
         column = Signal(range(inputs))
         with m.If(command.valid & command.ready):
             m.d.sync += column.eq(Mux(beat.last, 0, column + 1))
+        ends_row = column == inputs - 1
+        if self.config.packs:
+            m.d.comb += beat.packed.eq(samples.tuser.packed)
+            ends_row |= beat.packed & (column == self.config.row_beats(packed=True) - 1)
         m.d.comb += [
-            beat.last.eq(samples.tlast | (column == inputs - 1) | ~samples.tuser.op.matches(*PATTERN_OPS)),
+            beat.last.eq(samples.tlast | ends_row | ~samples.tuser.op.matches(*PATTERN_OPS)),
             Cat(beat.op, beat.label).eq(samples.tuser),
             beat.argument.eq(Mux(samples.tdata[len(beat.argument) :].any(), -1, samples.tdata)),
             beat.value.eq(samples.tdata),

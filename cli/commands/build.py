@@ -1,12 +1,13 @@
 """`neural-cortex build`: a bitstream for a board."""
 
 import argparse
+import dataclasses
 import shlex
 from pathlib import Path
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.link.frames import BAUD
-from neural_cortex.hdl.boards.build import build, loader_command, program
+from neural_cortex.hdl.boards.build import build, loader_command, program, route_block
 from neural_cortex.hdl.boards.flow import buildable
 from neural_cortex.hdl.devices.catalog import BOARDS, board_named
 
@@ -37,7 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=options.whole_number, default=1, help="for placement (default: %(default)s)"
     )
-    parser.add_argument("--program", action="store_true", help="then load the board through openFPGALoader")
+    outcome = parser.add_mutually_exclusive_group()
+    outcome.add_argument("--program", action="store_true", help="then load the board through openFPGALoader")
+    outcome.add_argument(
+        "--block",
+        action="store_true",
+        help="route a classifier's encoder and core together, for their clock rate and area; no bitstream",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -45,6 +52,12 @@ def run(arguments: argparse.Namespace) -> int:
     config, state = options.config_and_state(arguments)
     if config is None:
         raise InputError("give a CONFIG, or a saved state with --load")
+    if arguments.block:
+        if state is None:
+            raise InputError("--block needs a classifier's saved state, with --load")
+        how = {"clock_mhz": arguments.clock, "seed": arguments.seed, "notice": notice}
+        print(route_block(dataclasses.replace(state, config=config), board, arguments.output, **how))
+        return 0
     if arguments.program:
         loader_command(board)  # Check this before the long build.
 

@@ -54,13 +54,25 @@ class ClassifierConfig(Config):
     def sample_words(self) -> int:
         return self.encoder.sample_bits // LIMB_BITS
 
+    @property
+    def packs(self) -> bool:
+        """Whether it also takes rows as bytes, four to a beat."""
+        return self.encoder.samples_per_beat > 1
+
+    def row_beats(self, *, packed: bool = False) -> int:
+        return -(-len(self.encoder.inputs) // (self.encoder.samples_per_beat if packed else 1))
+
+    @property
+    def _packed(self) -> list[Field]:
+        meaning = "1 throughout a row whose values are four unsigned bytes each, lowest first"
+        return [Field("packed", 1, meaning)] * self.packs
+
     @cached_property
     def sample_layout(self) -> Layout:
         own = self.index.command_layout
         meaning = "a sample in two's complement; the most negative value marks a missing one"
-        return Layout(
-            own["op"], own["argument"], own["label"], Field("value", LIMB_BITS, meaning, self.sample_words)
-        )
+        value = Field("value", LIMB_BITS, meaning, self.sample_words)
+        return Layout(own["op"], own["argument"], own["label"], value, *self._packed)
 
     @cached_property
     def answer_layout(self) -> Layout:
@@ -76,7 +88,9 @@ class ClassifierConfig(Config):
         if not self.takes_encoded:
             return self.sample_layout
         is_sample = Field("is_sample", 1, "1 on every beat of an operation that goes through the encoder")
-        return Layout(*self.index.command_layout.fields[1:], is_sample, self.sample_layout["value"])
+        return Layout(
+            *self.index.command_layout.fields[1:], is_sample, self.sample_layout["value"], *self._packed
+        )
 
     @cached_property
     def result_layout(self) -> Layout:

@@ -1,10 +1,11 @@
 """Rows of a table as a classifier block's samples, and the answers that a correct block gives."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..encoders import NumericColumn
 from ..encoders.numeric import as_floats
-from ..encoders.table import Data
+from ..encoders.table import BYTES_PER_BEAT, Data
 from ..index.codes import Op, Status
 from ..index.model import IndexModel
 from ..index.operations import NO_NAME, Operations
@@ -30,14 +31,32 @@ def samples_of(config: ClassifierConfig, data: Data) -> Integers:
     return samples
 
 
-def encode_rows(config: ClassifierConfig, data: Data, op: Op = Op.QUERY, label: Integers | int = 0) -> Words:
-    """An operation for each row, as beats of `config.sample_layout`."""
+def encode_rows(
+    config: ClassifierConfig, data: Data, op: Op = Op.QUERY, label: Integers | int = 0, *, pack: bool = True
+) -> Words:
+    """An operation for each row, as beats of `config.sample_layout`.
+
+    With `pack`, a block that takes bytes gets each row that way, unless a sample is missing or is no byte.
+    """
     samples = samples_of(config, data)
     rows, inputs = samples.shape
-    limbs = samples.astype(f"<i{4 * config.sample_words}").view("<u4").reshape(rows * inputs, -1)
-    last = np.arange(rows * inputs) % inputs == inputs - 1
-    labels = np.repeat(np.broadcast_to(label, rows), inputs)
-    return config.sample_layout.pack(len(last), {"last": last, "op": op, "label": labels, "value": limbs})
+    limbs = samples.astype(f"<i{4 * config.sample_words}").view("<u4").reshape(rows, inputs, -1)
+    packed = ((samples >= 0) & (samples <= 0xFF)).all(axis=1) & (pack and config.packs)
+    if packed.any():
+        padded = np.pad(samples[packed].astype(np.uint8), ((0, 0), (0, -inputs % BYTES_PER_BEAT)))
+        limbs[packed, : config.row_beats(packed=True), 0] = padded.view("<u4")
+    beats = np.where(packed, config.row_beats(packed=True), inputs)
+    last = np.zeros(beats.sum(), bool)
+    last[beats.cumsum() - 1] = True
+    fields: dict[str, ArrayLike] = {
+        "last": last,
+        "op": op,
+        "label": np.repeat(np.broadcast_to(label, rows), beats),
+    }
+    fields |= {"packed": np.repeat(packed, beats)} if config.packs else {}
+    return config.sample_layout.pack(
+        len(last), {**fields, "value": limbs[np.arange(inputs) < beats[:, None]]}
+    )
 
 
 def answer_rows(

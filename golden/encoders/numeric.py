@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,21 @@ def as_floats(values: ArrayLike) -> NDArray[np.float64]:
     if array.dtype.kind == "M":
         array = array - np.datetime64("1970-01-01")
     return np.asarray(array / np.timedelta64(1, "D") if array.dtype.kind == "m" else array, np.float64)
+
+
+class EvenSteps(NamedTuple):
+    """Edges for which a level is clip((sample - origin) >> shift, 0, top)."""
+
+    origin: int
+    shift: int
+    top: int
+
+    @classmethod
+    def of(cls, edges: tuple[int, ...]) -> Self | None:
+        step = edges[1] - edges[0] if len(edges) > 1 else 1
+        if step.bit_count() != 1 or any(b - a != step for a, b in pairwise(edges)):
+            return None
+        return cls(edges[0] - step if edges else 0, step.bit_length() - 1, len(edges))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class Projection:
     A field of numbers has one row of `weights`, and a gap in it counts as the level in `fills`. A field of
     text has a row for each category and a last one for a gap, and the row counts `category_level` times. If
     every field is a gap, so is every feature.
+
+    With `may_pack`, hardware for a wide table of bytes takes four a clock, with four times the multipliers.
     """
 
     weights: tuple[tuple[int, ...], ...]
@@ -42,6 +44,7 @@ class Projection:
     levels: int
     fills: tuple[int, ...]
     category_level: int = 1
+    may_pack: bool = True
 
     def __post_init__(self) -> None:
         if not 2 <= self.outputs <= MAX_OUTPUTS or not 1 <= len(self.weights) <= MAX_WEIGHT_ROWS:
@@ -59,6 +62,8 @@ class Projection:
             "fills": (self.fills, 0, MAX_LEVELS - 1),
             "category_level": ([self.category_level], 1, MAX_LEVELS - 1),
         }
+        if type(self.may_pack) is not bool:
+            raise InputError("a projection's may_pack must be true or false")
         for key, (numbers, low, high) in ranges.items():
             if not all(type(number) is int and low <= number <= high for number in numbers):
                 raise InputError(f"a projection's {key} must be whole, from {low:,} to {high:,}")
@@ -128,6 +133,7 @@ class Projection:
         return {
             "levels": self.levels,
             "category_level": self.category_level,
+            "may_pack": self.may_pack,
             **lists,
             "weights": self.matrix.tolist(),
         }
@@ -136,7 +142,15 @@ class Projection:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         offsets, shifts, fills = (tuple(saved[key]) for key in ("offsets", "shifts", "fills"))
         weights = tuple(map(tuple, saved["weights"]))
-        return cls(weights, offsets, shifts, saved["levels"], fills, saved["category_level"])
+        return cls(
+            weights,
+            offsets,
+            shifts,
+            saved["levels"],
+            fills,
+            saved["category_level"],
+            saved.get("may_pack", True),
+        )
 
 
 def first_rows(fields: Fields) -> list[int]:

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,12 +13,15 @@ from ..errors import InputError
 from ..index.config import MAX_COLUMNS, IndexConfig
 from ..index.patterns import GAP, Flags, Integers
 from .categories import CategoryColumn, categories_of, codes_of
-from .numeric import MAX_SAMPLE, NumericColumn
+from .numeric import MAX_SAMPLE, EvenSteps, NumericColumn
 from .outside import Fence, far_columns_for, far_key, moved_far
 from .projection import Projection
 from .reading import Reading
 
 _NARROW_LIMIT = 2**31 - 1
+BYTES_PER_BEAT = 4
+_FEWEST_PACKED_INPUTS, _MOST_PACKED_OUTPUTS = 256, 32
+"""Packing quadruples the multipliers, which pays only if taking a row lasts about as long as a search."""
 
 Column = NumericColumn | CategoryColumn
 
@@ -113,7 +117,26 @@ class TableEncoder:
         """Each field's; text has none."""
         return [field.edges if isinstance(field, NumericColumn) else () for field in self.fields]
 
-    @property
+    @cached_property
+    def even_steps(self) -> list[EvenSteps]:
+        """Each field's, or an empty list unless all their edges are so evenly spaced."""
+        steps = [each for each in map(EvenSteps.of, self.edges) if each]
+        return steps if len(steps) == len(self.fields) else []
+
+    @cached_property
+    def has_text(self) -> bool:
+        return any(isinstance(field, CategoryColumn) for field in self.fields)
+
+    @cached_property
+    def samples_per_beat(self) -> int:
+        """4 if hardware also takes rows *packed* as unsigned bytes, and otherwise 1."""
+        if not (self.projection and self.projection.may_pack) or self.has_text or self.sample_bits > 32:
+            return 1
+        pays = len(self.inputs) >= _FEWEST_PACKED_INPUTS and self.features <= _MOST_PACKED_OUTPUTS
+        marks = [*(edge for edges in self.edges for edge in edges), *(fence.centre for fence in self.fences)]
+        return BYTES_PER_BEAT if pays and min(marks) >= 0 and max(marks) <= 0xFF else 1
+
+    @cached_property
     def sample_bits(self) -> int:
         """The width of a signed sample in hardware and in C."""
         numeric = [column for column in self.inputs if isinstance(column, NumericColumn)]
@@ -253,5 +276,6 @@ def _numeric(saved: Mapping[str, Any]) -> NumericColumn:
     )
 
 
-def _plain(record: object) -> dict[str, Any]:
-    return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(record).items()}
+def _plain(record: Any) -> dict[str, Any]:
+    values = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}

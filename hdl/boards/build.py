@@ -12,14 +12,18 @@ from pathlib import Path
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import InputError, RunError
 from neural_cortex.golden.link.frames import BAUD
+from neural_cortex.golden.state import State
 
+from ..classifier.core import make_classifier
 from ..designs import make_core
 from ..devices.catalog import BoardLike, board_named
 from ..devices.pll import SLOWEST_MHZ, Pll, choose_pll
 from ..devices.top import BoardTop
 from ..estimate.clock import first_clock_mhz
+from ..estimate.encoder import board_beside
 from ..estimate.resources import as_loaded, can_preload, check_fit, shortage
 from .flow import NEXTPNR_LOG, TOOLCHAINS, buildable, count_resources, pack, route, synthesise
+from .harness import Harness
 from .report import Report
 from .tools import require_tool
 
@@ -52,8 +56,7 @@ def build(
     """
     board, directory = buildable(board_named(board)), Path(directory)
     check_baud(baud)
-    if not 0 <= seed < 1 << 31:
-        raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
+    _check_seed(seed)
     asked = None if clock_mhz is None else choose_pll(board, clock_mhz)
     if contents is not None:
         config = as_loaded(config)  # This holds even if the host must load the contents over the link.
@@ -90,12 +93,57 @@ def build(
     if report.met:
         report = replace(report, bitstream=pack(board, work))
         (work / toolchain.bitstream).replace(directory / toolchain.bitstream)
-    (directory / REPORT).write_text(json.dumps(report.to_json(), indent=2) + "\n", encoding="utf-8")
+    _write_report(report, directory)
     if not report.met:
         raise RunError(
             f"the clock was missed, so there is no bitstream; try a slower clock or another seed\n{report}"
         )
     return report
+
+
+def route_block(
+    state: State,
+    board: BoardLike,
+    directory: str | PathLike[str],
+    *,
+    clock_mhz: float | None = None,
+    seed: int = 1,
+    notice: Callable[[str], object] = lambda text: None,
+) -> Report:
+    """Route a classifier's encoder and trained core together, between registers, and write `report.json`.
+
+    There is no bitstream, because the block's samples come from the design that it goes into.
+    Missing `clock_mhz` is an error. Without it, the report says what the block reached.
+    """
+    board, directory = buildable(board_named(board)), Path(directory)
+    _check_seed(seed)
+    block = make_classifier(state)
+    config = as_loaded(block.config.index)
+    mhz = first_clock_mhz(config, board) if clock_mhz is None else choose_pll(board, clock_mhz).mhz
+    check_fit(config, board_beside(block.config.encoder, board))
+    for tool in ("yosys", TOOLCHAINS[board.family].nextpnr):
+        require_tool(tool)
+    work = directory / WORK
+    (directory / REPORT).unlink(missing_ok=True)
+    notice(f"synthesising the classifier block for {board.name} at {mhz:g} MHz")
+    synthesise(Harness(block), board, work)
+    if error := shortage(config, board, count_resources(board, work), estimated=False):
+        raise error
+    notice(f"placing and routing, which can take minutes; the log is {work / NEXTPNR_LOG}")
+    report = replace(route(board, work, mhz, seed), preloaded=True)
+    _write_report(report, directory)
+    if clock_mhz is not None and not report.met:
+        raise RunError(f"the clock was missed; try a slower clock or another seed\n{report}")
+    return report
+
+
+def _write_report(report: Report, directory: Path) -> None:
+    (directory / REPORT).write_text(json.dumps(report.to_json(), indent=2) + "\n", encoding="utf-8")
+
+
+def _check_seed(seed: int) -> None:
+    if not 0 <= seed < 1 << 31:
+        raise InputError(f"the seed must be from 0 to {(1 << 31) - 1:,}, not {seed:,}")
 
 
 def check_baud(baud: int) -> None:

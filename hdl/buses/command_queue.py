@@ -14,7 +14,7 @@ from neural_cortex.golden.layout import to_integers
 from neural_cortex.golden.link.commands import abandoning_beat
 
 from ..core import struct_of
-from .register_map import REGISTER_BITS, SAMPLE_OP, layout_of, queue_words
+from .register_map import PACKED, REGISTER_BITS, layout_of, queue_words, sample_op_fields
 
 
 class Kind(Enum):
@@ -91,12 +91,18 @@ class CommandQueue(wiring.Component):
             inputs = len(self._classifier.encoder.inputs)
             column = Signal(range(inputs))
             in_row = Signal()
+            last_column: Any = inputs - 1
+            if self._classifier.packs:
+                packed = Signal()
+                last_column = Mux(packed, self._classifier.row_beats(packed=True) - 1, inputs - 1)
+                with m.If(entries.w_en & ~half_written):
+                    m.d.sync += packed.eq((word.kind == Kind.SAMPLE_OP) & word.data[PACKED.shift])
             with m.If(word.kind != Kind.COMMAND):
                 m.d.comb += [
                     entry.ends_beat.eq(
                         (word.kind == Kind.SAMPLE) & (limb == self._classifier.sample_words - 1)
                     ),
-                    entry.ends_operation.eq(entry.ends_beat & (column == inputs - 1)),
+                    entry.ends_operation.eq(entry.ends_beat & (column == last_column)),
                 ]
                 with m.If(entries.w_en & entry.ends_beat):
                     m.d.sync += column.eq(Mux(entry.ends_operation, 0, column + 1))
@@ -139,26 +145,30 @@ class CommandQueue(wiring.Component):
             m.d.sync += [words[-beat_bits:].eq(abandon), last.eq(1), command.valid.eq(1)]
         if self._classifier:
             m.d.comb += command.payload.value.eq(words[-sample_bits:])
-            self._add_row_op(m, entry.word, loading, abandoning)
+            self._add_row_op(m, self._classifier, entry.word, loading, abandoning)
 
-    def _add_row_op(self, m: Module, word: Any, loading: Any, abandoning: Any) -> None:
+    def _add_row_op(
+        self, m: Module, classifier: ClassifierConfig, word: Any, loading: Any, abandoning: Any
+    ) -> None:
         command, beat = self.command, self.command.payload
         is_sample = Signal()
         row_op = Signal.like(beat.op, name="row_op", init=Op.QUERY)
         row_label = Signal.like(beat.label, name="row_label")
-        m.d.comb += beat.is_sample.eq(is_sample)
+        row_packed = [Signal(name="row_packed")] * classifier.packs
+        m.d.comb += [beat.is_sample.eq(is_sample), *(beat.packed.eq(flag) for flag in row_packed)]
         with m.If(is_sample):
             m.d.comb += [beat.op.eq(row_op), beat.label.eq(row_label)]
 
         with m.If(command.valid & command.ready & beat.last | self.abort & ~command.valid):
-            m.d.sync += [row_op.eq(Op.QUERY), row_label.eq(0)]
+            m.d.sync += [row_op.eq(Op.QUERY), row_label.eq(0), *(flag.eq(0) for flag in row_packed)]
         with m.If(loading):
             m.d.sync += is_sample.eq(word.kind != Kind.COMMAND)
             with m.If(word.kind == Kind.SAMPLE_OP):
-                given = layout_of(SAMPLE_OP)(word.data)
+                given = layout_of(sample_op_fields(classifier))(word.data)
                 m.d.sync += [
                     row_op.eq(Mux(given.op.matches(*_ROW_OPS), given.op, UNUSED_OPCODES[-1])),
                     row_label.eq(Mux(given.label[len(row_label) :].any(), -1, given.label)),
+                    *(flag.eq(given.packed) for flag in row_packed),
                 ]
         with m.If(abandoning):
             m.d.sync += row_op.eq(UNUSED_OPCODES[-1])

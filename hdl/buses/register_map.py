@@ -58,6 +58,12 @@ SAMPLE_OP = (
     Bits("op", 0, 8, "`query`, `store`, `learn` or `teach`; any other is `invalid`"),
     Bits("label", 8, 24, "the label to store"),
 )
+PACKED = Bits("packed", 7, 1, "1 if each of the row's words holds four unsigned bytes, lowest first")
+
+
+def sample_op_fields(classifier: ClassifierConfig) -> tuple[Bits, ...]:
+    op, label = SAMPLE_OP
+    return (op._replace(bits=PACKED.shift), PACKED, label) if classifier.packs else SAMPLE_OP
 
 
 def layout_of(fields: tuple[Bits, ...]) -> data.FlexibleLayout:
@@ -161,7 +167,7 @@ def queue_registers(classifier: ClassifierConfig | None) -> list[Register]:
             0x064,
             "write",
             "queues what the next row is for; without it, a row is a `query`",
-            SAMPLE_OP,
+            sample_op_fields(classifier),
         ),
         Register("answer", 0x068, "read", "takes a row's answer, or gives 0 if none is waiting", answer),
         Register(

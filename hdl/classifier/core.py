@@ -30,7 +30,9 @@ def row_latency(config: ClassifierConfig) -> int:
     """The most clocks that the block adds to the index's own, for a row that is sent alone and is not far."""
     encoder = config.encoder
     # The index takes a beat a clock at best, and the encoder gives it a field a clock.
-    beats = -(-len(encoder.groups) // config.index.features_per_beat)
+    beats = -(-encoder.features // config.index.features_per_beat)
+    if encoder.projection:  # its commands move every second clock
+        return len(encoder.inputs) + encoder_latency(encoder) + encoder.features - 1
     return len(encoder.inputs) + encoder_latency(encoder) + len(encoder.fields) - beats
 
 
@@ -38,7 +40,7 @@ class ClassifierCore(Core):
     """A trained classifier: the encoder, the core `index`, and the logic that makes a result one word.
 
     A row is a beat for each of the encoder's inputs, and may end after its last field; any other length is
-    `invalid`. An operation with no pattern is one beat. Rows overlap, at up to a sample a clock. A row that
+    `invalid`. An operation with no pattern is one beat. Rows overlap, at up to a beat a clock. A row that
     is sent alone is answered `row_latency` clocks later than the index alone would answer its command.
     Reset drops the rows that have not reached the index.
     """
@@ -86,15 +88,19 @@ class ClassifierCore(Core):
 
     def _add_samples(self, m: Module) -> None:
         beat, sample = self.command.payload, self._encoder.sample
-        fields = len(self.config.encoder.fields)
-        fields_taken = Signal(range(fields))
-        complete = fields_taken == fields - 1
-        with m.If(sample.valid & sample.ready):
-            m.d.sync += fields_taken.eq(Mux(beat.last, 0, fields_taken + ~complete))
-        takes_row = beat.op.matches(*PATTERN_OPS)
+        takes_row, op = beat.op.matches(*PATTERN_OPS), beat.op
+        if not self.config.encoder.projection:  # which finds a short row invalid by itself
+            fields = len(self.config.encoder.fields)
+            fields_taken = Signal(range(fields))
+            complete = fields_taken == fields - 1
+            with m.If(sample.valid & sample.ready):
+                m.d.sync += fields_taken.eq(Mux(beat.last, 0, fields_taken + ~complete))
+            op = Mux(takes_row & ~complete, UNUSED_OPCODES[-1], beat.op)
+        if self.config.packs:
+            m.d.comb += sample.payload.packed.eq(beat.packed)
         m.d.comb += [
             *(sample.payload[name].eq(beat[name]) for name in ("last", "argument", "label")),
-            sample.payload.op.eq(Mux(takes_row & ~complete, UNUSED_OPCODES[-1], beat.op)),
+            sample.payload.op.eq(op),
             sample.payload.empty.eq(beat.last & ~takes_row),
             sample.payload.value.eq(beat.value),
             sample.payload.present.eq(beat.value.as_value().as_signed() != self.config.missing),

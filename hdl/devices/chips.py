@@ -47,6 +47,11 @@ class Chip(NamedTuple):
     """The most memory that is moved from block RAM into LUTs to make a design fit."""
 
     @property
+    def multipliers(self) -> int:
+        """The DSP blocks that a build uses. nextpnr does not time paths through an iCE40's or a Gowin's."""
+        return self.capacity.dsps if self.family in ("ecp5", "artix7") else 0
+
+    @property
     def is_gw5a(self) -> bool:
         """Gowin's newest series has cells of its own."""
         return self.name.startswith("GW5A")

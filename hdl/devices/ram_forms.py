@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from amaranth import Cat, ClockSignal, Const, Fragment, Instance, Module, Mux, Signal
 from amaranth.lib import memory
 
-from ..lib.ram import Ram
+from ..lib.ram import Ram, Rom
 from .board import Board
 from .tiling import Beside, Block, Placement, RamShape, Tiling, place_rams
 
@@ -238,7 +238,7 @@ def ram_form(board: Board, ram: Ram, placement: Placement) -> Module:
 
 
 def shape_of(ram: Ram) -> RamShape:
-    return RamShape(ram.width, ram.depth, ram.single_port and ram.init is None)
+    return RamShape(ram.width, ram.depth, ram.single_port and ram.init is None, isinstance(ram, Rom))
 
 
 class _Survey:
@@ -263,6 +263,7 @@ class DevicePlatform:
 
     def __init__(self, board: Board, design: Any, reserved_blocks: int = 0) -> None:
         self.board = board
+        self.multipliers = board.chip.multipliers
         rams = rams_in(design)
         self._placements: dict[RamShape, deque[Placement]] = defaultdict(deque)
         for ram, placement in zip(rams, place_rams(board, rams, reserved_blocks), strict=True):

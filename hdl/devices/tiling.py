@@ -14,6 +14,7 @@ SHAPES_OF_18_KBIT: Shapes = ((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1
 _SHAPES_OF_4_KBIT: Shapes = ((2, 2048), (4, 1024), (8, 512), (16, 256))
 SPRAM_SHAPES: Shapes = ((16, 16384),)
 
+_DEEPEST_ROM_IN_LOGIC = 64
 MULTIPLEXER_LEVELS = 2
 """Blocks are stacked at most four deep, unless the depth itself needs more."""
 
@@ -30,6 +31,7 @@ class RamShape(NamedTuple):
     depth: int
     spram_able: bool = False
     """Whether it fits iCE40 SPRAM, which has a single port and no initial contents."""
+    read_only: bool = False
 
 
 class Block(NamedTuple):
@@ -116,6 +118,8 @@ def lut_ram_cells(ram: RamShape) -> int:
 
 def _place_alone(chip: Chip, ram: RamShape) -> Placement:
     if ram.width == 0 or ram.depth <= 2 or (not chip.has_lut_ram and ram.width * ram.depth <= 64):
+        return Placement("logic")
+    if ram.read_only and ram.depth <= _DEEPEST_ROM_IN_LOGIC:
         return Placement("logic")
     tiling = tile(block_shapes(chip), ram.width, ram.depth)
     if chip.has_lut_ram and ram.depth <= 64 and lut_ram_cells(ram) <= 16 * tiling.blocks:

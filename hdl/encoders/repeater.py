@@ -17,7 +17,7 @@ class FarRepeater(wiring.Component):
     """Passes rows on with no latency, and follows each far query with the same row as an ordinary one."""
 
     def __init__(self, encoder: TableEncoder, config: IndexConfig) -> None:
-        self._fields = len(encoder.fields)
+        self._fields = encoder.features if encoder.projection else len(encoder.fields)
         fields = stream.Signature(field_layout(encoder, config))
         super().__init__({"field": In(fields), "repeated": Out(fields)})
 

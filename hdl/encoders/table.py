@@ -2,20 +2,22 @@
 
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Signal
 from amaranth.lib import wiring
 
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.index.config import IndexConfig
 
 from ..lib.ports import forward
-from .assembler import Assembler
+from .assembler import Assembler, assembler_latency
+from .projected_rows import ProjectedRows, projected_latency
 from .repeater import FarRepeater
 from .rows import RowReader, reader_latency
 
 
 def encoder_latency(encoder: TableEncoder) -> int:
-    return reader_latency(encoder) + Assembler.latency
+    reading = projected_latency(encoder) if encoder.projection else reader_latency(encoder)
+    return reading + assembler_latency(encoder)
 
 
 class SampleEncoder(wiring.Component):
@@ -27,13 +29,16 @@ class SampleEncoder(wiring.Component):
     sample shows whether it is far, and its first field leaves `latency` clocks after that. Back-pressure
     stops the whole pipeline, so `sample.ready` follows `command.ready` within the clock.
 
+    With a projection, a row with too few beats is invalid too, and only a row's last beat ever waits.
+    `command` then moves at most every second clock, so that `command.ready` has one flip-flop to drive.
+
     With `repeats_far`, a far query is followed by a second one at the nearest levels, and the assembler's
     outputs `far_query` and `full_score` describe each command.
     """
 
     def __init__(self, encoder: TableEncoder, config: IndexConfig, *, repeats_far: bool = False) -> None:
         encoder.check_fits(config)
-        self._rows = RowReader(encoder, config)
+        self._rows = (ProjectedRows if encoder.projection else RowReader)(encoder, config)
         self._repeater = FarRepeater(encoder, config) if repeats_far else None
         self._assembler = Assembler(encoder, config, describes=repeats_far)
         self.latency = encoder_latency(encoder)
@@ -47,6 +52,10 @@ class SampleEncoder(wiring.Component):
         m.submodules.rows, m.submodules.assembler = self._rows, self._assembler
         forward(m, self, self._rows, ("sample",))
         forward(m, self, self._assembler, self._outputs)
+        if isinstance(self._rows, ProjectedRows):
+            assembled, taken = self._assembler.command, Signal()
+            m.d.sync += taken.eq(self.command.valid & self.command.ready)
+            m.d.comb += [assembled.ready.eq(taken), self.command.valid.eq(assembled.valid & ~taken)]
         fields = self._rows.field
         if self._repeater is not None:
             m.submodules.repeater = self._repeater

@@ -12,6 +12,9 @@ from ..lib.ram import Ram
 class _WithoutRams:
     """A platform on which each `Ram` is a black box, because its cost depends on where it is placed."""
 
+    def __init__(self, multipliers: int) -> None:
+        self.multipliers = multipliers
+
     def ram_form(self, ram: Ram) -> Module:
         m = Module()
         inputs = Cat(ram.read_address, ram.write_address, ram.write_data, ram.write_enable)
@@ -19,11 +22,11 @@ class _WithoutRams:
         return m
 
 
-def count_parts(component: Any) -> Counter[str]:
+def count_parts(component: Any, multipliers: int = 0) -> Counter[str]:
     """Only bits that reach an output count, because synthesis prunes the rest.
 
     A `bare_flip_flop` has no logic before it, so where a LUT and a flip-flop share a cell it wastes the LUT.
     A `carry_chain` costs LUTs at its ends, besides those for each `carry`. A `memory_column` is one bit of up
     to 16 words, as LUT RAM holds them; on a chip with none, each `memory_bit` becomes a `register_bit`.
     """
-    return census(component, _WithoutRams())
+    return census(component, _WithoutRams(multipliers))

@@ -136,10 +136,12 @@ def _buffer_bytes(config: IndexConfig, board: Board) -> int:
 
 def parts_of(config: Config, board: Board, rams: tuple[RamShape, ...] | None = None) -> Counter[str]:
     """The logic's parts, with those that the memories add once they are placed on `board`."""
-    rams = rams or rams_of(config, board)
-    logic = _logic_parts(config, board.has_link)
+    return placed_parts(_logic_parts(config, board.has_link), rams or rams_of(config, board), board)
+
+
+def placed_parts(logic: Counter[str], rams: tuple[RamShape, ...], board: Board) -> Counter[str]:
     if board.family != "artix7":
-        parts = logic + _placed_parts(rams, board)
+        parts = logic + _memory_parts(rams, board)
         if not board.chip.has_lut_ram:
             parts["register_bit"] = parts.pop("memory_bit", 0)
             del parts["memory_column"]
@@ -158,12 +160,15 @@ def _inferred_parts(rams: tuple[RamShape, ...]) -> Counter[str]:
     return parts
 
 
-def _placed_parts(rams: tuple[RamShape, ...], board: Board) -> Counter[str]:
+def _memory_parts(rams: tuple[RamShape, ...], board: Board) -> Counter[str]:
     parts: Counter[str] = Counter()
     for ram, placement in zip(rams, place_rams(board, rams), strict=True):
         multiplexers = placement.tiling.multiplexers if placement.tiling else 0
         parts["multiplexer"] += multiplexers + (14 if placement.kind == "spram" else 0)
-        if placement.tiling is None:
+        if placement.tiling is None and ram.read_only:
+            parts["multiplexer"] += ram.width * -(-ram.depth // 16)
+            parts["flip_flop"] += 2 * ram.width
+        elif placement.tiling is None:
             parts["memory_bit"] += ram.width * ram.depth
             parts["memory_column"] += 4 * lut_ram_cells(ram)
             parts["flip_flop"] += 2 * ram.width
@@ -187,7 +192,10 @@ def estimate_resources(config: Config, board: BoardLike) -> Resources:
 
 
 def _resources(config: Config, board: Board, rams: tuple[RamShape, ...]) -> Resources:
-    parts = parts_of(config, board, rams)
+    return resources_of(parts_of(config, board, rams), rams, board)
+
+
+def resources_of(parts: Counter[str], rams: tuple[RamShape, ...], board: Board) -> Resources:
     luts = sum(weight * parts[part] for part, weight in LUTS_PER_PART[board.family].items())
     blocked = _GOWIN_FLIP_FLOPS_PER_COLUMN * parts["memory_column"] if board.family == "gowin" else 0
     flip_flops = parts["flip_flop"] + parts["register_bit"] + round(blocked)

@@ -5,6 +5,7 @@ from typing import Any
 
 from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.encoders import TableEncoder, outside
+from neural_cortex.golden.encoders.projection import first_rows
 
 from .. import netlist
 from ..encoders.table import SampleEncoder
@@ -14,6 +15,7 @@ def encoder_values(encoder: TableEncoder) -> dict[str, Any]:
     return {
         "table": encoder,
         "first_edges": list(accumulate([*map(len, encoder.edges)] + [0] * len(encoder.watched), initial=0)),
+        "first_rows": first_rows(encoder.fields),
         "outside": outside,
         "literal": c_string,
     }

@@ -32,12 +32,16 @@ def initialised_memory(width: int, depth: int, init: Sequence[int]) -> Any:
     return memory.Memory(shape=padded_width, depth=padded_depth, init=words)
 
 
+def _read_only_words(width: int, entries: Sequence[int]) -> list[int]:
+    # Yosys removes a bit that is the same in every word, which would leave a block partly used.
+    # So a word of ones follows the entries, and the memory has room for one of zeros after that.
+    return [entry % (1 << width) for entry in (*entries, -1)]
+
+
 def rom(m: Module, name: str, shape: Any, entries: Sequence[int], address: Any) -> Any:
     """`entries[address]`, a clock later."""
     width = Shape.cast(shape).width
-    # Yosys removes a bit that is the same in every word, which would leave a block partly used.
-    # So a word of ones follows the entries, and then one of zeros.
-    words = [entry % (1 << width) for entry in (*entries, -1)]
+    words = _read_only_words(width, entries)
     m.submodules[name] = table = initialised_memory(width, len(words) + 1, words)
     reader = table.read_port()
     entry = Signal(shape, name=f"{name}_entry")
@@ -104,3 +108,11 @@ class Ram(wiring.Component):
             writer.en.eq(self.write_enable),
         ]
         return m
+
+
+class Rom(Ram):
+    """A `Ram` whose write port is left unconnected. A shallow one becomes plain logic."""
+
+    def __init__(self, width: int, entries: Sequence[int]) -> None:
+        words = _read_only_words(width, entries)
+        super().__init__(width, len(words) + 1, init=words)

@@ -9,9 +9,11 @@ from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.classifier.words import answer_rows, encode_rows
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import make_model
-from neural_cortex.golden.encoders import NumericColumn
+from neural_cortex.golden.encoders import NumericColumn, TableEncoder
+from neural_cortex.golden.encoders.projection import first_rows
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
+from neural_cortex.golden.index.patterns import Integers
 from neural_cortex.hdl.export.bench import BenchVectors
 
 from ..base.design import Workload
@@ -47,11 +49,9 @@ def _rows(config: ClassifierConfig, model: IndexModel, contents: Contents) -> Ve
     encoder, rng = config.encoder, np.random.default_rng(0)
     stored = patterns_of(contents).matrix(config.index.regions)
     features = rng.choice(stored, _ROWS) if len(stored) else np.zeros((_ROWS, config.index.regions), int)
-    levels = [
-        features[:, region] // encoder.levels**power % encoder.levels
-        for region, group in enumerate(encoder.groups)
-        for power in reversed(range(len(group)))
-    ]
+    levels = (
+        _levels_projecting_near(encoder, features, rng) if encoder.projection else _digits(encoder, features)
+    )
     for row in range(0, _ROWS, 3):
         levels[rng.integers(len(levels))][row] = rng.integers(encoder.levels)
 
@@ -62,6 +62,11 @@ def _rows(config: ClassifierConfig, model: IndexModel, contents: Contents) -> Ve
             data[column.name] = np.array(lowest, float).take(level, mode="clip")
         else:
             data[column.name] = np.array([*column.categories, ""]).take(level // column.spacing, mode="clip")
+    if config.packs:  # only a whole row can be packed
+        watched = zip(encoder.watched, encoder.fences[len(encoder.fields) :], strict=True)
+        data |= {
+            column.name: np.full(_ROWS, fence.centre / 10.0**column.decimals) for column, fence in watched
+        }
     for column in [each for each in encoder.fields if isinstance(each, NumericColumn)][-1:]:
         data[column.name][-2:] = np.nan, encoder.sample_limit
 
@@ -72,3 +77,27 @@ def _rows(config: ClassifierConfig, model: IndexModel, contents: Contents) -> Ve
     )
     config = dataclasses.replace(config, encoder=dataclasses.replace(encoder, fields=tuple(fields)))
     return Vectors(encode_rows(config, data), answer_rows(config, model, data))
+
+
+def _digits(encoder: TableEncoder, features: Integers) -> list[Integers]:
+    """Each field's levels."""
+    return [
+        features[:, region] // encoder.levels**power % encoder.levels
+        for region, group in enumerate(encoder.groups)
+        for power in reversed(range(len(group)))
+    ]
+
+
+def _levels_projecting_near(
+    encoder: TableEncoder, features: Integers, rng: np.random.Generator
+) -> list[Integers]:
+    """Each field's levels: random categories, and the numbers nearest their fills that give these features."""
+    projection, fields = encoder.projection, encoder.fields
+    assert projection
+    is_number, counts = np.array([[isinstance(each, NumericColumn), each.levels] for each in fields]).T
+    levels = np.where(is_number, projection.fills, rng.integers(counts, size=(len(features), len(fields))))
+    wanted = features[:, : projection.outputs] % encoder.levels - encoder.combine(levels)
+    weights = (
+        projection.matrix[first_rows(fields)[:-1]] * is_number[:, None] / 2.0 ** np.array(projection.shifts)
+    )
+    return list(np.rint(levels + wanted @ np.linalg.pinv(weights)).clip(0, counts - 1).astype(np.int64).T)
