@@ -1,7 +1,6 @@
 """`neural-cortex build`: a bitstream for a board."""
 
 import argparse
-import dataclasses
 import shlex
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         if state is None:
             raise InputError("--block needs a classifier's saved state, with --load")
         how = {"clock_mhz": arguments.clock, "seed": arguments.seed, "notice": notice}
-        print(route_block(dataclasses.replace(state, config=config), board, arguments.output, **how))
+        print(route_block(state, board, arguments.output, **how))
         return 0
     if arguments.program:
         loader_command(board)  # Check this before the long build.

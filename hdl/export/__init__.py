@@ -39,6 +39,18 @@ _TEMPLATES = {
 _BLOCK_TEMPLATES = {"_classifier.v": "classifier.v.j2", "_encoder.v": "encoder.v.j2"}
 
 
+def template_environment() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["markdown"] = markdown_text
+    return templates
+
+
 class Deliverable:
     """The files for a blank or a trained design as top module `name`."""
 
@@ -88,14 +100,7 @@ class Deliverable:
             "encoder": encoder_values(self.classifier.encoder) if self.classifier else None,
             **(self._stream_values(bus.streams, vectors) if bus.streams else self._mapped_values(vectors)),
         }
-        templates = Environment(
-            loader=FileSystemLoader(Path(__file__).parent / "templates"),
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
-        templates.filters["markdown"] = markdown_text
+        templates = template_environment()
         chosen = _TEMPLATES | (_BLOCK_TEMPLATES if values["block"] else {})
         if bus.mapped:
             chosen |= driver_files(contents)

@@ -91,7 +91,7 @@ def _digits(encoder: TableEncoder, features: Integers) -> list[Integers]:
 def _levels_projecting_near(
     encoder: TableEncoder, features: Integers, rng: np.random.Generator
 ) -> list[Integers]:
-    """Each field's levels: random categories, and the numbers nearest their fills that give these features."""
+    """Each field's levels: random categories, and the numbers nearest their fills that give the features."""
     projection, fields = encoder.projection, encoder.fields
     assert projection
     is_number, counts = np.array([[isinstance(each, NumericColumn), each.levels] for each in fields]).T

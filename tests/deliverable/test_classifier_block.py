@@ -28,6 +28,8 @@ from neural_cortex.sim.testbench import run_bench
 SHAPES = [{"engine": engine} for engine in ENGINES] + [
     {"group": 2, "huge": 10**15, "top_k": 1},
     {"far_columns": False, "engine": "bitmap"},
+    {"outputs": 6},
+    {"outputs": 6, "engine": "packed", "huge": 10**15},
 ]
 
 
@@ -53,8 +55,9 @@ def test_the_block_answers_as_the_host_does(keys):
     assert (host.index.query(host.encode(table)).label != answers["label"]).any()
 
 
-def test_a_row_of_the_wrong_length_is_invalid_and_other_operations_are_one_beat():
-    block = make_classifier(small_classifier.trained())
+@pytest.mark.parametrize("outputs", [0, 3])
+def test_a_row_of_the_wrong_length_is_invalid_and_other_operations_are_one_beat(outputs):
+    block = make_classifier(small_classifier.trained(outputs=outputs))
     layout = block.config.command_layout
     rows = [layout.pack(length, {"last": np.arange(length) == length - 1}) for length in (1, 3, 4, 5, 6, 40)]
     forget = layout.pack(1, {"last": 1, "op": Op.FORGET, "argument": 2})
@@ -64,7 +67,11 @@ def test_a_row_of_the_wrong_length_is_invalid_and_other_operations_are_one_beat(
     assert (statuses == Status.INVALID).tolist() == [1, 1, 0, 0, 1, 1, 0, 1] and statuses[6] == Status.DONE
 
 
-@pytest.mark.parametrize("keys", [{}, {"engine": "bitmap"}, {"group": 2}], ids=str)
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"engine": "bitmap"}, {"group": 2}, {"outputs": 6}, {"outputs": 6, "engine": "bitmap"}],
+    ids=str,
+)
 def test_the_stated_latency_is_a_close_bound(keys):
     state = small_classifier.trained(**keys)
     block, table = make_classifier(state), small_classifier.rows(1, 1, far=0)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import small_classifier
 
 from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.classifier.words import samples_of
@@ -27,10 +28,10 @@ from neural_cortex.sim.delivery import write_verilog
 from neural_cortex.sim.designs import design_named
 from neural_cortex.sim.toolchain.tools import VERILATOR, find_compiler
 
-# Exporting and compiling eight cores takes about a minute.
+# Exporting and compiling nine cores takes about a minute.
 pytestmark = [pytest.mark.slow, pytest.mark.needs_verilator]
 
-NAMES = ["sorter", "wide", "send", "save", "tiny", "nested", "logos", "pm"]
+NAMES = ["sorter", "wide", "bytes", "send", "save", "tiny", "nested", "logos", "pm"]
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror", "-ffreestanding", "-O2"]
 NO_CORE, OTHER_MODEL, TIMEOUT, BUSY, INVALID, FULL, TOO_SMALL, DAMAGED = range(-1, -9, -1)
 AWKWARD = ['"); exit(1); /*', "*/ ??/ \\", "größe %s%n\n#error"]
@@ -68,6 +69,7 @@ def designs():
     return {
         "sorter": (classifier(1), "wishbone", False),
         "wide": (classifier(1e9), "axi-lite", True),
+        "bytes": (small_classifier.trained_on_pictures(engine="bitmap"), "wishbone", False),
         "send": (trained({"index": vectors}, store=[[199, None, 0], [7] * 13]), "axi-lite", False),
         "save": (config_from_tables({"index": sets}), "wishbone", True),
         "tiny": (config_from_tables({"index": {"regions": 1, "columns": 1, "names": 1}}), "wishbone", False),
@@ -242,6 +244,23 @@ def test_a_classifier_answers_learns_and_forgets_as_in_python(name, scale, drive
     assert core.answer("teach", rows[5], 1 << core.config.label_bits)[0] == INVALID
     free = core.get(core.registers["names_free"])
     assert [core.answer("store", rows[5], 0)[0] for _ in range(free + 1)] == [0] * free + [FULL]
+
+
+def test_a_row_of_bytes_is_answered_and_learned_as_its_samples_are(driver):
+    core, pictures = driver("bytes"), small_classifier.pictures(6, 1, odd=0)
+    rows = core.rows(pictures)
+    with Classifier(core.design, backend="golden") as golden:
+        scores = golden.predict(pictures).score.tolist()
+    answers = [core.answer("classify_bytes", row) for row in rows.astype(np.uint8)]
+    assert answers == [core.answer("classify", row) for row in rows]
+    assert [answer[3] for answer in answers] == scores
+    learned = []
+    for ending, kind in (("", np.int32), ("_bytes", np.uint8)):
+        core = driver("bytes")
+        assert core.answer(f"teach{ending}", rows[0].astype(kind), 3)[:2] == (0, Status.STORED)
+        assert core.answer(f"store{ending}", rows[1].astype(kind), 2)[:2] == (0, Status.STORED)
+        learned.append(core.saved())
+    assert learned[0] == learned[1]
 
 
 def test_names_of_classes_and_columns_stay_text(folder, designs):

@@ -22,7 +22,11 @@ BLANK = {
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
     "images": {"images": {"side": 24, "names": 2}},
 }
-TRAINED = {"lists": {}, "64 bits": {"engine": "bitmap", "huge": 10**15, "group": 2}}
+TRAINED = {
+    "lists": {},
+    "64 bits": {"engine": "bitmap", "huge": 10**15, "group": 2},
+    "projected": {"outputs": 4},
+}
 slow = pytest.mark.slow
 
 
@@ -34,6 +38,7 @@ slow = pytest.mark.slow
         pytest.param("lists", "axi-lite", 3_706, marks=slow),
         pytest.param("64 bits", "wishbone", 31_094, marks=slow),
         pytest.param("64 bits", "axi-lite", 0, marks=slow),
+        pytest.param("projected", "wishbone", 0, marks=slow),
         pytest.param("sets", "wishbone", 9_998, marks=slow),
         pytest.param("wide", "axi-lite", 0, marks=slow),
         pytest.param("hierarchy", "wishbone", 0, marks=slow),

@@ -14,6 +14,7 @@ from neural_cortex.golden.designs import config_from_tables
 from neural_cortex.hdl.amaranth_internals.fragments import ports_of
 from neural_cortex.hdl.axi import AxiCore
 from neural_cortex.hdl.buses.mapped import WishboneCore
+from neural_cortex.hdl.classifier.core import make_classifier
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.lib.ram import Ram
@@ -28,11 +29,13 @@ DESIGNS = {
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
     "pm": {"pm": {"modules": 3, "inputs": 4}},
 }
-each_design = pytest.mark.parametrize("name", [*DESIGNS, "peripheral"])
+each_design = pytest.mark.parametrize("name", [*DESIGNS, "peripheral", "projection"])
 
 
 @cache
 def verilog(name):
+    if name == "projection":
+        return to_verilog(AxiCore(make_classifier(small_classifier.trained_on_pictures())), "top")
     if name == "peripheral":
         return to_verilog(WishboneCore(small_classifier.trained(), bus_clock=True), "top")
     return to_verilog(AxiCore(make_core(config_from_tables(DESIGNS[name]))), "top")

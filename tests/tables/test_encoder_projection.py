@@ -6,11 +6,11 @@ import json
 import numpy as np
 import pytest
 import small_classifier
-from amaranth import Fragment
+from amaranth import ClockDomain, Fragment, Module
 from amaranth.sim import Simulator
 
 from neural_cortex.golden.classifier.config import ClassifierConfig
-from neural_cortex.golden.classifier.words import encode_rows
+from neural_cortex.golden.classifier.words import encode_rows, samples_of
 from neural_cortex.golden.encoders import (
     CategoryColumn,
     NumericColumn,
@@ -27,6 +27,10 @@ from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.layout import to_integers
 from neural_cortex.hdl.encoders.table import SampleEncoder
+from neural_cortex.hdl.export import template_environment
+from neural_cortex.hdl.export.encoder import encoder_values
+from neural_cortex.hdl.programs import run_tool
+from neural_cortex.sim.toolchain.cxx import Compiler
 
 FIELDS = (NumericColumn("a", 0, ()).cut_evenly(0, 255, 256), CategoryColumn("b", ("x", "y")))
 BY_HAND = Projection(((1, -1), (3, 4), (5, 6), (9, -128)), (0, 300), (2, 3), 64, (100, 0), 8)
@@ -189,3 +193,69 @@ def test_packed_rows_pass_at_four_bytes_a_clock_with_the_stated_latency():
     commands = simulate(component, beats_of(config, small_classifier.pictures(4, 1, odd=0)), pauses=0)
     first = 65 - 1 + component.latency + encoder.features - 1
     assert [clock for clock, _ in commands] == list(range(first, first + 4 * 65, 65))
+
+
+@pytest.mark.parametrize("clocks", [3, 12, 30, 36, 42])
+def test_a_reset_at_any_time_leaves_nothing_behind(clocks):
+    encoder, table = case("even")
+    config = block_for(encoder)
+    component, m, commands = SampleEncoder(encoder, config.index), Module(), []
+    m.domains.sync = domain = ClockDomain()
+    m.submodules.encoder = component
+    row = {key: column[:1] for key, column in table.items()}
+
+    async def bench(context):
+        context.set(component.sample.valid, 1)
+        for clock in range(clocks):
+            context.set(component.sample.payload, {"value": 900, "present": 1, "last": clock % 5 == 4})
+            await context.tick()
+        context.set(domain.rst, 1)
+        await context.tick()
+        context.set(domain.rst, 0)
+        context.set(component.command.ready, 1)
+        for beat in [*beats_of(config, row), *[None] * 3 * component.latency]:
+            context.set(component.sample.valid, beat is not None)
+            context.set(component.sample.payload, beat or {})
+            if context.get(component.command.valid):
+                commands.append(context.get(component.command.payload.as_value()))
+            await context.tick()
+
+    simulator = Simulator(m)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    query = Operations.of(Op.QUERY, Patterns.from_matrix(encoder.encode(row)))
+    assert commands == to_integers(encode_operations(config.index, query))
+
+
+@pytest.mark.needs_compiler
+@pytest.mark.parametrize("name", CASES)
+def test_c_gives_the_hosts_features(name, tmp_path):
+    encoder, table = case(name)
+    config = block_for(encoder)
+    samples = samples_of(config, table)
+    samples.astype(f"i{4 * config.sample_words}").tofile(tmp_path / "rows")
+    values = {"name": "top", "encoder": encoder_values(encoder)}
+    (tmp_path / "top.h").write_text(template_environment().get_template("encoder.h.j2").render(values))
+    (tmp_path / "main.cpp").write_text(
+        """#include <stdint.h>
+        #include <stdio.h>
+        #include "top.h"
+        int main() {
+            FILE *rows = fopen("rows", "rb");
+            top_sample samples[TOP_INPUTS];
+            while (fread(samples, sizeof samples, 1, rows)) {
+                uint8_t present[TOP_INPUTS];
+                int32_t features[TOP_FEATURES];
+                for (int at = 0; at < TOP_INPUTS; at++) present[at] = samples[at] != TOP_MISSING;
+                top_encode_inputs(samples, present, TOP_INPUTS, features);
+                for (int32_t feature : features) printf("%d ", feature);
+            }
+        }"""
+    )
+    compiler, strict = Compiler(), ["-Wall", "-Wextra", "-Wconversion", "-Werror"]
+    compiler.link(tmp_path / "main", [compiler.compile(tmp_path, tmp_path / "main.cpp", strict)], [])
+    assert (
+        list(map(int, run_tool([tmp_path / "main"], tmp_path).split()))
+        == encoder.encode(table).ravel().tolist()
+    )
