@@ -1,5 +1,6 @@
 """Moving contents to another configuration: what must stay the same, and which settings they get."""
 
+import dataclasses
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from .config import Config, Contents, Setting
 from .errors import InputError
 from .hierarchy.contents import level_prefixes
+from .index.config import IndexConfig
 
 
 def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool = False) -> Contents:
@@ -50,6 +52,13 @@ def from_format_1(contents: Contents, config: Config) -> Contents:
         if added := [setting.initial for setting in part.settings if setting.name == "top_k"]:
             renewed[f"{prefix}settings"] = np.append(contents[f"{prefix}settings"], added)
     return renewed
+
+
+def from_format_2(config: Config, encoder: Mapping[str, Any] | None) -> Config:
+    """A classifier gains `taught_bit`, so that teaching takes. No answer changes until it is taught."""
+    if isinstance(config, IndexConfig) and config.label_bits and encoder and encoder.get("classes"):
+        return dataclasses.replace(config, taught_bit=True)
+    return config
 
 
 def with_given_settings(contents: Contents, config: Config, keys: Mapping[str, Any]) -> Contents:

@@ -21,9 +21,9 @@ from .config import Config, Contents
 from .designs import check_contents, config_from_tables
 from .errors import InputError
 from .files import refuse_other_kind
-from .moves import from_format_1, moved
+from .moves import from_format_1, from_format_2, moved
 
-VERSION = 2
+VERSION = 3
 MAX_STATE_BYTES = 1 << 33
 _HEADER = "header.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -119,6 +119,7 @@ class State:
             }
         config, encoder = config_from_tables(dict(header["config"])), header["encoder"]
         current = from_format_1(contents, config) if header["version"] == 1 else contents
+        config = from_format_2(config, encoder) if header["version"] < 3 else config
         return cls(config, current, encoder and dict(encoder))
 
 

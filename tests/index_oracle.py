@@ -13,10 +13,11 @@ class Oracle:
         self.maximum = dict(
             zip(SETTINGS, (100, 100, 1, config.radius, 100 * bool(config.margin)), strict=True)
         )
-        self.now["top_k"] = config.top_k
+        self.now |= {"top_k": config.top_k, "quorum": config.quorum}
 
     def run(self, record):
         answer = {"status": "invalid", "name": -1, "matches": [], "label": 0, "context": 0, "features": []}
+        answer |= {"taught": 0, "agreement": 0}
         op, name = str(record["op"]), record.get("name")
         if op == "clear":
             self.held = {}
@@ -31,16 +32,19 @@ class Oracle:
             answer |= {"status": "done", **self.held[name]}
         elif "features" in record:
             answer |= self.with_pattern(op, record)
-        return answer
+        return {"rival": 0 if self.config.witnesses else answer["label"]} | answer
 
     def can_set(self, key, value):
         if key == "top_k":
             return self.config.top_k > 1 and 1 <= value <= self.config.top_k
+        if key == "quorum":
+            return self.config.witnesses > 0 and value <= self.config.witnesses
         return value <= self.maximum[key]
 
     def with_pattern(self, op, record):
         config, features = self.config, record["features"]
         entry = {"label": record.get("label", 0), "context": record.get("context", 0)}
+        entry["taught"] = int(config.taught_bit and (op == "teach" or record.get("taught", False)))
         if config.regions > 1:
             malformed = len(features) > config.regions
             entry["features"] = features + [None] * (config.regions - len(features))
@@ -112,6 +116,20 @@ class Oracle:
             weights[held[name]["label"]] = weights.get(held[name]["label"], 0) + score[name] - lowest + 1
         answer = {"matches": [(n, score[n]) for n in top], "label": max(weights, key=weights.get, default=0)}
 
+        same = sorted if config.regions == 1 else list
+        copies = [
+            n for n in sorted(held) if score[n] and same(held[n]["features"]) == same(query["features"])
+        ]
+        taught = bool(copies) and held[copies[0]].get("taught")
+        if taught:
+            answer |= {"label": held[copies[0]]["label"], "taught": 1}
+        disputed = any(passes(n) and held[n]["label"] != held[top[0]]["label"] for n in top)
+        if config.witnesses:
+            heard = [held[n]["label"] for n in ranked[: config.witnesses]]
+            answer["agreement"] = heard.count(answer["label"])
+            answer["rival"] = next((label for label in heard if label != answer["label"]), answer["label"])
+            disputed = answer["agreement"] < now["quorum"]
+
         accepted = bool(top) and passes(top[0])
         if accepted and now["margin"] and op != "learn":
             second = lead(ranked[1]) if len(ranked) > 1 else 0
@@ -119,10 +137,13 @@ class Oracle:
             accepted = exact or 100 * second <= (100 - now["margin"]) * lead(top[0])
         if op == "query" and not accepted:
             return answer | {"status": "unknown"}
-        if op == "query" and any(passes(n) and held[n]["label"] != held[top[0]]["label"] for n in top):
+        if op == "query" and disputed and not taught:
             return answer | {"status": "uncertain"}
         if accepted and (op != "teach" or answer["label"] == query["label"]):
             return answer | {"status": "identified", "name": top[0]}
+        if op == "teach" and config.taught_bit and copies:
+            held[copies[0]] |= {"label": query["label"], "taught": 1}
+            return answer | {"status": "stored", "name": copies[0]}
         return answer | self.store(query)
 
 
@@ -135,6 +156,9 @@ def answers(results):
         results.match_scores,
         results.label,
         results.context,
+        results.taught,
+        results.agreement,
+        results.rival,
     )
     rows = zip(*(array.tolist() for array in arrays), results.patterns.tolist(), strict=True)
     return [
@@ -144,7 +168,10 @@ def answers(results):
             "matches": [(n, score) for n, score in zip(names, scores, strict=True) if (n, score) != (-1, 0)],
             "label": label,
             "context": context,
+            "taught": taught,
+            "agreement": agreement,
+            "rival": rival,
             "features": features,
         }
-        for status, name, names, scores, label, context, features in rows
+        for status, name, names, scores, label, context, taught, agreement, rival, features in rows
     ]

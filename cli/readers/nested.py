@@ -32,10 +32,10 @@ def read_steps(path: Path, levels: int) -> list[Step]:
 
     def operation(record: Any) -> tuple[int, Any, int]:
         features = record.get("features") if isinstance(record, dict) else None
-        op, _, argument, label, context = parse_operation(
+        op, _, argument, label, context, taught = parse_operation(
             record if features is None else {**record, "features": []}
         )
-        if label or context:
+        if label or context or taught:
             raise InputError("a hierarchy has no labels or contexts")
         return op, _checked([] if features is None else features, levels if op in NESTED_OPS else 1), argument
 

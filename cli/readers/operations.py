@@ -21,12 +21,12 @@ _CODES = {name: code for code, name in enumerate(OP_NAMES)}
 def read_operations(path: Path) -> Operations:
     ops, patterns, *fields = zip(*read_json_lines(path, parse_operation), strict=True)
     features = np.fromiter(itertools.chain.from_iterable(patterns), np.int32)
-    op, argument, label, context = np.array([ops, *fields], np.int32)
-    return Operations(op, Patterns(offsets_of(list(map(len, patterns))), features), argument, label, context)
+    op, *numbers = np.array([ops, *fields], np.int32)
+    return Operations(op, Patterns(offsets_of(list(map(len, patterns))), features), *numbers)
 
 
-def parse_operation(record: Any) -> tuple[int, list[int], int, int, int]:
-    """The opcode, places, argument, label and context."""
+def parse_operation(record: Any) -> tuple[int, list[int], int, int, int, bool]:
+    """The opcode, places, argument, label, context and taught bit."""
     if not isinstance(record, dict) or "op" not in record:
         raise InputError(
             'a line must be an object with an "op", such as {"op": "query", "features": [3, 17]}'
@@ -49,12 +49,15 @@ def parse_operation(record: Any) -> tuple[int, list[int], int, int, int]:
     argument = record.get(argument_key, 0)
     if op == Op.SET_ACCEPT and argument in ACCEPT_RULES:
         argument = ACCEPT_RULES.index(argument)
+    if not isinstance(taught := record.get("taught", False), bool):
+        raise InputError(f'"taught" must be true or false, not {_shown(taught)}')
     return (
         op,
         [GAP if place is None else _number(place, "a feature") for place in places],
         _number(argument, argument_key),
         _number(record.get("label", 0), "label"),
         _number(record.get("context", 0), "context"),
+        taught,
     )
 
 
@@ -69,7 +72,7 @@ def _keys(op: int) -> tuple[set[str], set[str]]:
         needed.add("label")
     if op not in (*PATTERN_OPS, *NAMED_OPS, Op.CLEAR):  # It is a setting, or an unknown opcode.
         needed.add("value")
-    return needed, needed | {"label", "context"}
+    return needed, needed | {"label", "context", "taught"}
 
 
 _KEYS = [_keys(op) for op in range(len(OP_NAMES))]

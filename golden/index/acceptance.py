@@ -11,13 +11,13 @@ import numpy as np
 from .codes import Status
 from .config import ACCEPT_RULES, IndexConfig
 from .operations import NO_NAME
-from .patterns import Integers
+from .patterns import Flags, Integers
 from .selection import jaccard_bits, merit
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The run-time settings, in the order of `IndexConfig.settings`. That has no `top_k` if it is 1."""
+    """The run-time settings, by their names in `IndexConfig.settings`, which may lack the last two."""
 
     threshold: int
     learn_threshold: int
@@ -25,6 +25,7 @@ class Settings:
     radius: int
     margin: int
     top_k: int = 1
+    quorum: int = 0
 
     @property
     def two_sided(self) -> bool:
@@ -41,6 +42,7 @@ class Matches(NamedTuple):
     scores: Integers
     fulls: Integers
     labels: Integers
+    taught: Flags
     query_full: Any
 
 
@@ -50,11 +52,21 @@ def passes(score: Any, query_full: Any, stored_full: Any, threshold: int, two_si
     return (score > 0) & (100 * score >= threshold * full)
 
 
+def is_exact(matches: Matches) -> Any:
+    """Whether the first match is a copy of the query. If any stored pattern is, it ranks first."""
+    score = matches.scores[0]
+    return (score > 0) & (score == matches.query_full) & (score == matches.fulls[0])
+
+
+def is_taught(matches: Matches) -> Any:
+    """Whether this very pattern was taught, which settles its label whatever the other matches say."""
+    return matches.taught[0] & is_exact(matches)
+
+
 def leads(config: IndexConfig, matches: Matches, margin: int) -> Any:
     """Whether the first match is an exact copy, or leads the second by `margin` percent of its own merit."""
-    exact = (matches.scores[0] == matches.query_full) & (matches.scores[0] == matches.fulls[0])
     first, second = merit(matches.scores[:2], matches.query_full, matches.fulls[:2], jaccard_bits(config))
-    return exact | (100 * second <= (100 - margin) * first)
+    return is_exact(matches) | (100 * second <= (100 - margin) * first)
 
 
 def accepted(config: IndexConfig, matches: Matches, threshold: int, margin: int, settings: Settings) -> Any:
@@ -62,16 +74,48 @@ def accepted(config: IndexConfig, matches: Matches, threshold: int, margin: int,
     return verdict & leads(config, matches, margin) if margin else verdict
 
 
-def identify(config: IndexConfig, matches: Matches, is_accepted: Any, settings: Settings) -> tuple[Any, Any]:
-    """A query's status and name. It is `uncertain` if a match with another label passes the threshold."""
+def identify(
+    config: IndexConfig, matches: Matches, is_accepted: Any, label: Any, settings: Settings
+) -> tuple[Any, Any]:
+    """The status and name of a query that was given this label."""
     status = np.where(is_accepted, Status.IDENTIFIED.value, Status.UNKNOWN.value)
-    if config.label_bits and settings.top_k > 1:
-        passing = passes(
-            matches.scores, matches.query_full, matches.fulls, settings.threshold, settings.two_sided
-        )
-        contested = (passing & (matches.labels != matches.labels[0]))[: settings.top_k].any(axis=0)
-        status[is_accepted & contested] = Status.UNCERTAIN.value
+    if config.label_bits:
+        doubted = is_disputed(config, matches, label, settings) & ~is_taught(matches)
+        status[is_accepted & doubted] = Status.UNCERTAIN.value
     return status, np.where(status == Status.IDENTIFIED.value, matches.names[0], NO_NAME)
+
+
+def is_disputed(config: IndexConfig, matches: Matches, label: Any, settings: Settings) -> Any:
+    """Whether too few witnesses agree or, with none, a match with another label passes the threshold."""
+    if config.witnesses:
+        return testimony(matches, label, config.witnesses)[0] < settings.quorum
+    passing = passes(
+        matches.scores, matches.query_full, matches.fulls, settings.threshold, settings.two_sided
+    )
+    return (passing & (matches.labels != matches.labels[0]))[: settings.top_k].any(axis=0)
+
+
+def testimony(matches: Matches, label: Any, witnesses: int) -> tuple[Any, Any]:
+    """How many of the first matches have `label`, and the best other label among them, or else `label`."""
+    labels, present = matches.labels[:witnesses], matches.scores[:witnesses] > 0
+    agrees, differs = present & (labels == label), present & (labels != label)
+    rival = np.take_along_axis(labels, differs.argmax(axis=0, keepdims=True), axis=0)[0]
+    return agrees.sum(axis=0), np.where(differs.any(axis=0), rival, label)
+
+
+def evidence(config: IndexConfig, matches: Matches, label: Any) -> dict[str, Any]:
+    """The fields of a search's result that say how far to trust its label."""
+    fields = {"taught": is_taught(matches)} if config.taught_bit else {}
+    if config.witnesses:
+        fields["agreement"], fields["rival"] = testimony(matches, label, config.witnesses)
+    return fields
+
+
+def label_of(matches: Matches, top_k: int) -> Any:
+    """The label that was taught for this very pattern, or else the vote."""
+    return np.where(
+        is_taught(matches), matches.labels[0], vote(matches.scores[:top_k].T, matches.labels[:top_k].T)
+    )
 
 
 def vote(scores: Integers, labels: Integers) -> Any:

@@ -1,10 +1,11 @@
 """The shortcut for searches. Queries change nothing, so a run of them is counted and ranked together."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .acceptance import Matches, Settings, vote
+from .acceptance import Matches, Settings, evidence, label_of
 from .config import IndexConfig
 from .intake import Requests
 from .loops import sweep
@@ -49,12 +50,14 @@ def search(
 
 def report(
     memory: Memory, settings: Settings, queries: Requests, results: Results, visible: Visible | None = None
-) -> Matches:
-    """Search, and enter the matches and their vote in `results`."""
+) -> tuple[Matches, Any]:
+    """Search, and enter the matches and their labels in `results`."""
     config, radius, top_k = results.config, settings.radius, settings.top_k
     names, scores = search(config, memory, radius, queries.patterns, queries.sizes, queries.contexts, visible)
     matches = memory.matches(names, scores, queries.sizes, radius)
     results.set_matches(queries.rows, names[:top_k].T, scores[:top_k].T)
-    if config.label_bits:
-        results.set_labels(queries.rows, vote(scores[:top_k].T, matches.labels[:top_k].T))
-    return matches
+    if not config.label_bits:
+        return matches, 0
+    labels = label_of(matches, top_k)
+    results.set_labels(queries.rows, labels, **evidence(config, matches, labels))
+    return matches, labels

@@ -47,6 +47,7 @@ class Op(IntEnum):
     so users cannot send it, the golden model has no counterpart, and a loop over `Op` leaves it out.
     """
     SET_TOP_K = 14, Trait.SETS
+    SET_QUORUM = 15, Trait.SETS
 
 
 class Status(IntEnum):

@@ -48,6 +48,9 @@ class IndexConfig(Config):
     context_bits: int = 0
     epoch_bits: int = _DERIVED
     dense: tuple[int, ...] = ()
+    taught_bit: bool = False
+    witnesses: int = 0
+    quorum: int = _DERIVED
 
     table = "index"
     ops = Op
@@ -72,6 +75,9 @@ class IndexConfig(Config):
         self._whole("margin", 0, 100)
         self._whole("label_bits", 0, 16)
         self._whole("context_bits", 0, 7)
+        self._flag("taught_bit")
+        self._whole("witnesses", 0, MAX_TOP_K)
+        self._whole("quorum", 0, self.witnesses, default=min(self.witnesses // 2 + 1, self.witnesses))
         # Wide enough that a query scrubs at most 17 counters a lane.
         self._whole("epoch_bits", 1, 24, default=max(6, (self.rows - 1).bit_length() - 4))
         self._sort_dense()
@@ -92,9 +98,9 @@ class IndexConfig(Config):
 
     def to_table(self) -> dict[str, Any]:
         table = super().to_table() | {"dense": list(self.dense)}
-        if not self.dense:
-            del table["dense"]
-        return table
+        options = {"dense": self.dense, "taught_bit": self.taught_bit}
+        options |= dict.fromkeys(("witnesses", "quorum"), self.witnesses)
+        return {key: value for key, value in table.items() if options.get(key, True)}
 
     def _default_lanes(self) -> int:
         wanted = self.engine_kind.default_lanes(self.names, self.postings is not None)
@@ -108,6 +114,9 @@ class IndexConfig(Config):
             raise InputError(
                 f"[index] engine {self.engine!r} holds ordered vectors; sets (regions = 1) need {able}"
             )
+        for key in ("taught_bit", "witnesses"):
+            if getattr(self, key) and not self.label_bits:
+                raise InputError(f"[index] {key} needs labels, but label_bits is 0")
         if self.pooled and self.ordered:
             raise InputError(
                 f"[index] postings must be at least {self.names * self.longest:,} for ordered vectors, "
@@ -154,8 +163,18 @@ class IndexConfig(Config):
 
     @property
     def ranks(self) -> int:
-        """Matches that must be ranked: a margin needs the second even if only the first is reported."""
-        return max(self.top_k, 2 if self.margin else 1)
+        """Matches that must be ranked, which for a margin or for witnesses may be more than are reported."""
+        return max(self.top_k, self.witnesses, 2 if self.margin else 1)
+
+    @property
+    def tag_bits(self) -> int:
+        """What is kept beside each name: its label, its context, and whether it was taught."""
+        return self.label_bits + self.context_bits + self.taught_bit
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        """The fields of a result that say how far to trust its label."""
+        return ("taught",) * self.taught_bit + ("agreement", "rival") * bool(self.witnesses)
 
     @property
     def needs_sweep(self) -> bool:
@@ -176,6 +195,7 @@ class IndexConfig(Config):
         one_sided = ACCEPT_RULES.index(self.accept)
         meaning = "matches that are reported and vote"
         top_k = Setting("top_k", Op.SET_TOP_K, self.top_k, self.top_k, meaning, minimum=1, sizes_results=True)
+        quorum = Setting("quorum", Op.SET_QUORUM, self.quorum, self.witnesses, "witnesses that must agree")
         return (
             Setting(
                 "threshold", Op.SET_THRESHOLD, self.threshold, 100, "percent at which a query is identified"
@@ -189,12 +209,14 @@ class IndexConfig(Config):
             Setting("radius", Op.SET_RADIUS, self.radius, self.radius, "tolerance of numeric features"),
             Setting("margin", Op.SET_MARGIN, self.margin, 100 if self.margin else 0, "percent lead needed"),
             *([top_k] if self.top_k > 1 else []),
+            *([quorum] if self.witnesses else []),
         )
 
     @cached_property
     def command_layout(self) -> Layout:
         # Every numeric field has a code beyond its range, so that a host can pass on a bad value as bad.
         places = self.features_per_beat
+        taught = Field("taught", 1, "1 stores the pattern as taught, as teach does; read on the last beat")
         return Layout(
             Field("op", OP_BITS, "the operation, read on the last beat"),
             Field("empty", 1, "1 if the beat carries no place: an empty pattern, or an operation with none"),
@@ -211,10 +233,18 @@ class IndexConfig(Config):
             Field(
                 "context", self.context_bits + bool(self.context_bits), "its context, read on the last beat"
             ),
+            *([taught] if self.taught_bit else []),
         )
 
     @cached_property
     def result_layout(self) -> Layout:
+        taught = Field("taught", 1, "on the last beat, 1 if the label is that of a taught name")
+        testimony = (
+            Field(
+                "agreement", self.witnesses.bit_length(), "on the last beat, the witnesses with that label"
+            ),
+            Field("rival", self.label_bits, "on the last beat, their best other label, or else that label"),
+        )
         return Layout(
             Field("status", STATUS_BITS, "the outcome; 0 before the last beat"),
             Field("name", (self.names - 1).bit_length(), "on the last beat, the name identified or stored"),
@@ -225,4 +255,6 @@ class IndexConfig(Config):
             Field("score", self.max_score.bit_length(), "the match's score"),
             Field("label", self.label_bits, "on the last beat, the label voted for or read"),
             Field("context", self.context_bits, "on the last beat of a read, the name's context"),
+            *([taught] if self.taught_bit else []),
+            *(testimony if self.witnesses else []),
         )

@@ -10,14 +10,20 @@ from ..errors import InputError
 from .codes import Op
 from .config import IndexConfig
 from .operations import Operations
-from .patterns import GAP, Patterns
+from .patterns import GAP, Integers, Patterns
 from .validation import check_patterns
 
 _ARRAYS = ("names", "offsets", "features", "labels", "contexts", "settings")
 
 
 def make_contents(
-    config: IndexConfig, names: Any, patterns: Patterns, labels: Any, contexts: Any, settings: Sequence[int]
+    config: IndexConfig,
+    names: Any,
+    patterns: Patterns,
+    labels: Any,
+    contexts: Any,
+    taught: Any,
+    settings: Sequence[int],
 ) -> Contents:
     """Sets are kept in ascending order, so that every back end saves the same file."""
     patterns = patterns if config.ordered else patterns.sorted()
@@ -28,7 +34,13 @@ def make_contents(
         "labels": np.array(labels, np.int64),
         "contexts": np.array(contexts, np.int64),
         "settings": np.array(settings, np.int64),
+        **({"taught": np.array(taught, np.int64)} if config.taught_bit else {}),
     }
+
+
+def taught_of(contents: Contents) -> Integers:
+    """1 for each name that was taught. Contents that were learned without `taught_bit` have none."""
+    return contents.get("taught", np.zeros(len(contents["names"]), np.int64))
 
 
 def patterns_of(contents: Contents) -> Patterns:
@@ -44,6 +56,7 @@ def loading_operations(config: IndexConfig, contents: Contents) -> Operations:
         argument=contents["names"],
         label=contents["labels"],
         context=contents["contexts"],
+        taught=taught_of(contents),
     )
     return Operations.concatenate([settings, restores])
 
@@ -61,6 +74,8 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
             raise InputError(
                 f"the saved {array} go up to {highest:,}, beyond [index] {key} = {getattr(config, key):,}"
             )
+    if (taught := np.count_nonzero(taught_of(contents))) and not config.taught_bit:
+        raise InputError(f"{taught:,} of the saved names were taught, which needs [index] taught_bit = true")
     for setting, value in zip(config.settings, contents["settings"], strict=True):
         if not setting.allows(value):
             raise InputError(
@@ -80,7 +95,7 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
 
 
 def _check_shapes(config: IndexConfig, contents: Contents) -> None:
-    for key in _ARRAYS:
+    for key in (*_ARRAYS, *contents.keys() & {"taught"}):
         array = contents.get(key)
         if not isinstance(array, np.ndarray) or array.ndim != 1 or array.dtype.kind not in "iu":
             raise InputError(f"the saved contents lack {key!r} as a list of whole numbers")
@@ -89,6 +104,7 @@ def _check_shapes(config: IndexConfig, contents: Contents) -> None:
     names, offsets, features, labels, contexts, settings = (contents[key] for key in _ARRAYS)
     if not (
         len(names) == len(np.unique(names)) == len(labels) == len(contexts) == len(offsets) - 1
+        and len(taught_of(contents)) == len(names)
         and len(settings) == len(config.settings)
         and (offsets[0], offsets[-1]) == (0, len(features))
         and (offsets[1:] >= offsets[:-1]).all()

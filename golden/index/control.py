@@ -18,7 +18,7 @@ from .selection import best_names, jaccard_bits
 
 
 class Answer(NamedTuple):
-    """`label` is the one voted for or read. `context` and `pattern` are what `read` found."""
+    """`label` is the one voted for or read. The fields after it are what `read` found."""
 
     status: Status
     name: int = NO_NAME
@@ -26,6 +26,7 @@ class Answer(NamedTuple):
     label: int = 0
     context: int = 0
     pattern: Array | None = None
+    taught: bool = False
 
 
 class Control:
@@ -36,7 +37,7 @@ class Control:
 
     def __init__(self, config: IndexConfig) -> None:
         self.config = config
-        self.settings = Settings(*(setting.initial for setting in config.settings))
+        self.settings = Settings(**{setting.name: setting.initial for setting in config.settings})
         self.memory = Memory(config)
         self.writer = NameWriter(config)
 
@@ -58,8 +59,7 @@ class Control:
 
     def vote(self, matches: Matches) -> int:
         """The label that the matches stand for."""
-        top_k = self.settings.top_k
-        return int(acceptance.vote(matches.scores[:top_k], matches.labels[:top_k]))
+        return int(acceptance.label_of(matches, self.settings.top_k))
 
     def scores_in_context(self, request: Request) -> Integers:
         scores: Integers = self.score(request.pattern) * (self.memory.contexts == request.context)
@@ -76,8 +76,9 @@ class Control:
     def query(self, request: Request) -> Answer:
         matches = self.search(request)
         accepted = self.accepts(matches, self.settings.threshold, self.settings.margin)
-        status, name = acceptance.identify(self.config, matches, accepted, self.settings)
-        return Answer(Status(int(status)), int(name), matches, self.vote(matches))
+        label = self.vote(matches)
+        status, name = acceptance.identify(self.config, matches, accepted, label, self.settings)
+        return Answer(Status(int(status)), int(name), matches, label)
 
     def store(self, request: Request) -> Answer:
         return self.write(self.writer.lowest_free, request)
@@ -92,9 +93,14 @@ class Control:
         matches = self.search(request)
         label = self.vote(matches)
         accepted = self.accepts(matches, self.settings.threshold, self.settings.margin)
-        known = accepted and label == request.label
-        status, name, *_ = Answer(Status.IDENTIFIED, matches.names[0]) if known else self.store(request)
-        return Answer(status, name, matches, label)
+        if accepted and label == request.label:
+            answer = Answer(Status.IDENTIFIED, matches.names[0])
+        elif self.config.taught_bit and acceptance.is_exact(matches):
+            # Another copy would rank behind this one, and so could be outvoted.
+            answer = self.relabel(matches.names[0], request.label)
+        else:
+            answer = self.store(request._replace(taught=self.config.taught_bit))
+        return Answer(answer.status, answer.name, matches, label)
 
     def restore(self, request: Request) -> Answer:
         if self.writer.in_use(request.argument):
@@ -112,8 +118,9 @@ class Control:
         name, memory = request.argument, self.memory
         if not self.writer.in_use(name):
             return Answer(Status.INVALID)
+        label, context, taught = memory.labels[name], memory.contexts[name], memory.taught[name]
         pattern = memory.columns.pattern(name)
-        return Answer(Status.DONE, label=memory.labels[name], context=memory.contexts[name], pattern=pattern)
+        return Answer(Status.DONE, label=label, context=context, pattern=pattern, taught=taught)
 
     def clear(self, request: Request) -> Answer:
         self.memory, self.writer = Memory(self.config), NameWriter(self.config)
@@ -128,4 +135,8 @@ class Control:
         if not self.writer.claim(name, request.size):
             return Answer(Status.FULL)
         self.memory.write(name, request)
+        return Answer(Status.STORED, name)
+
+    def relabel(self, name: int, label: int) -> Answer:
+        self.memory.labels[name], self.memory.taught[name] = label, True
         return Answer(Status.STORED, name)

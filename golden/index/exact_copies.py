@@ -31,7 +31,7 @@ class ExactCopies:
         """Whether a deferred search may still read the memory."""
         self._lowest: dict[bytes, int] = {}
         self._others: dict[bytes, list[int]] = {}  # These are heaps, for patterns stored more than once.
-        self._added = array("i")  # The names in the order of their writing, since the last removal.
+        self._added = array("i")  # The names in the order of their writing, since the last other change.
         patterns = as_rows(config, memory.columns.patterns(names))
         for name, pattern, context in zip(names.tolist(), patterns, memory.contexts[names], strict=True):
             self.add(name, self.key(pattern, context))
@@ -60,11 +60,16 @@ class ExactCopies:
             self._lowest[key] = min(name, lowest)
             heapq.heappush(self._others.setdefault(key, []), max(name, lowest))
 
-    def remove(self, name: int) -> Memory:
-        """Returns the memory to erase the name from, which is a copy if a deferred search needs the name."""
+    def memory_to_change(self) -> Memory:
+        """The memory, or from now on a copy of it if a deferred search needs its names as they are."""
         if self.memory_is_lent:  # Pickling copies a large dictionary far more quickly than `deepcopy`.
             self._memory, self.memory_is_lent = pickle.loads(pickle.dumps(self._memory)), False
         self._added = array("i")
+        return self._memory
+
+    def remove(self, name: int) -> Memory:
+        """Returns the memory to erase the name from."""
+        self.memory_to_change()
         key = self.key(self._memory.columns.pattern(name), self._memory.contexts[name])
         others = self._others.get(key, [])
         if name != self._lowest[key]:

@@ -34,6 +34,7 @@ def answered_in_one_call(index: Control, operations: Operations, results: Result
         and config.regions <= config.max_features
         and 0 < shape[0] <= min(_MOST_QUERIES, _MOST_SCORES // shape[1])
         and operations.op[0] == _QUERY
+        and not np.count_nonzero(operations.taught)
     ):
         return False
     patterns = operations.patterns

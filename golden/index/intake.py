@@ -21,6 +21,7 @@ class Request(NamedTuple):
     argument: int
     label: int
     context: int
+    taught: int = 0
 
 
 class Requests(NamedTuple):
@@ -33,12 +34,14 @@ class Requests(NamedTuple):
     arguments: Array
     labels: Array
     contexts: Array
+    taught: Array
 
     def take(self, rows: Rows) -> "Requests":
         return Requests(*[array[rows] for array in self])
 
     def each(self) -> Iterator[Request]:
-        numbers = (array.tolist() for array in (self.sizes, self.arguments, self.labels, self.contexts))
+        fields = self.sizes, self.arguments, self.labels, self.contexts, self.taught
+        numbers = (array.tolist() for array in fields)
         return map(Request._make, zip(self.ops.tolist(), self.patterns, *numbers, strict=True))
 
     def runs(self, longest: int) -> Iterator[tuple[int, "Requests"]]:
@@ -53,7 +56,7 @@ class Requests(NamedTuple):
 
 def valid_requests(config: IndexConfig, operations: Operations) -> Requests:
     patterns, sizes, valid = check_operations(config, operations)
-    fields = operations.argument, operations.label, operations.context
+    fields = operations.argument, operations.label, operations.context, operations.taught
     requests = Requests(np.arange(len(valid)), operations.op, as_rows(config, patterns), sizes, *fields)
     return requests if np.count_nonzero(valid) == len(valid) else requests.take(valid)
 

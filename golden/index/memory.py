@@ -1,4 +1,4 @@
-"""All that an index holds: the columns, and each name's size, label and context."""
+"""All that an index holds: the columns, and each name's size, label, context and taught bit."""
 
 from typing import Any
 
@@ -28,6 +28,7 @@ class Memory:
         self.sizes: Array = np.zeros(0, np.int32)
         self.labels: Array = np.zeros(0, np.uint16)
         self.contexts: Array = np.zeros(0, np.uint8)
+        self.taught: Array = np.zeros(0, bool)
         self.smallest = config.longest
         """No stored pattern has a smaller size."""
         self._widen(1)
@@ -36,11 +37,8 @@ class Memory:
         if name + 1 >= len(self.sizes):
             self._widen(min(name + 1 + name // 8, self._names) + 1)  # A proportion keeps the copying linear.
         self.columns.write(name, request.pattern, request.size)
-        self.sizes[name], self.labels[name], self.contexts[name] = (
-            request.size,
-            request.label,
-            request.context,
-        )
+        self.sizes[name], self.labels[name] = request.size, request.label
+        self.contexts[name], self.taught[name] = request.context, request.taught
         if request.size < self.smallest:
             self.smallest = request.size
 
@@ -55,11 +53,11 @@ class Memory:
         return scores
 
     def matches(self, names: Integers, scores: Integers, query_size: Any, radius: int) -> Matches:
-        reach = radius + 1
-        return Matches(names, scores, reach * self.sizes[names], self.labels[names], reach * query_size)
+        reach, labels, taught = radius + 1, self.labels[names], self.taught[names]
+        return Matches(names, scores, reach * self.sizes[names], labels, taught, reach * query_size)
 
     def _widen(self, names: int) -> None:
         names += -names % ROW
         self.columns.widen(names)
         self.sizes, self.labels = widened(self.sizes, names), widened(self.labels, names)
-        self.contexts = widened(self.contexts, names, NO_CONTEXT)
+        self.contexts, self.taught = widened(self.contexts, names, NO_CONTEXT), widened(self.taught, names)

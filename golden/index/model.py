@@ -73,22 +73,23 @@ class IndexModel(Control):
     def _run_each(self, op: Op, batch: Requests, results: Results, reads: dict[int, Array]) -> None:
         execute = self.set if op in SETTING_OPS else getattr(self, op.name.lower())
         for row, request in zip(batch.rows.tolist(), batch.each(), strict=True):
-            status, name, matches, label, context, pattern = execute(request)
+            status, name, matches, label, context, pattern, taught = execute(request)
             results.code[row], results.name[row] = int(status), name
             if matches:
                 top_k = self.settings.top_k
                 results.set_matches(row, matches.names[:top_k], matches.scores[:top_k])
-            if label:
-                results.set_labels(row, label)
+                results.set_labels(row, label, **acceptance.evidence(self.config, matches, label))
             if pattern is not None:
                 results.context[row], reads[row] = context, pattern
-            if self._copies and status == Status.STORED:
+                results.set_labels(row, label, **({"taught": taught} if taught else {}))
+            if self._copies and status == Status.STORED and not (matches and name == matches.names[0]):
                 self._copies.add(name, self._copies.key(request.pattern, request.context))
 
     def contents(self) -> Contents:
         names, memory = self.writer.names_in_use(), self.memory
         held = memory.columns.patterns(names), memory.labels[names], memory.contexts[names]
-        return make_contents(self.config, names, *held, list(self.current_settings()[0].values()))
+        settings = list(self.current_settings()[0].values())
+        return make_contents(self.config, names, *held, memory.taught[names], settings)
 
     def current_settings(self) -> list[dict[str, int]]:
         """The run-time settings of each of `config.parts`."""
@@ -129,9 +130,9 @@ class IndexModel(Control):
 
     def _query_batch(self, batch: Requests, results: Results) -> None:
         config, settings = self.config, self.settings
-        matches = batch_search.report(self.memory, settings, batch, results)
+        matches, labels = batch_search.report(self.memory, settings, batch, results)
         accepted = acceptance.accepted(config, matches, settings.threshold, settings.margin, settings)
-        status, name = acceptance.identify(config, matches, accepted, settings)
+        status, name = acceptance.identify(config, matches, accepted, labels, settings)
         results.code[batch.rows], results.name[batch.rows] = status, name
 
     # Learning by a dictionary, which must hear of every change to the memory.
@@ -160,6 +161,11 @@ class IndexModel(Control):
         if self._copies and self.writer.in_use(request.argument):
             self.memory = self._copies.remove(request.argument)
         return super().forget(request)
+
+    def relabel(self, name: int, label: int) -> Answer:
+        if self._copies:
+            self.memory = self._copies.memory_to_change()
+        return super().relabel(name, label)
 
     def clear(self, request: Request) -> Answer:
         self._copies = None

@@ -54,20 +54,37 @@ def _filled(shape: int | tuple[int, int], value: int, dtype: type = np.int64) ->
 
 @dataclass(frozen=True, eq=False)
 class Operations:
-    """One entry per operation in each array. `argument` is a name or a setting's value."""
+    """One entry per operation in each array. `argument` is a name or a setting's value.
+
+    `taught` is 1 to store a pattern as taught, which is how `restore` brings back what `read` found.
+    """
 
     op: NDArray[np.int32]
     patterns: Patterns
     argument: NDArray[np.int32]
     label: NDArray[np.int32]
     context: NDArray[np.int32]
+    taught: NDArray[np.int32]
 
     @classmethod
     def of(
-        cls, op: Any, patterns: Any = None, *, argument: Any = 0, label: Any = 0, context: Any = 0
+        cls,
+        op: Any,
+        patterns: Any = None,
+        *,
+        argument: Any = 0,
+        label: Any = 0,
+        context: Any = 0,
+        taught: Any = 0,
     ) -> Self:
-        """From users' values. A single `op`, `argument`, `label` or `context` applies to every operation."""
-        given = {"op": op, "name or value": argument, "label": label, "context": context}
+        """From users' values. A single value of anything but `patterns` applies to every operation."""
+        given = {
+            "op": op,
+            "name or value": argument,
+            "label": label,
+            "context": context,
+            "taught bit": taught,
+        }
         columns = [_numbers(values, what) for what, values in given.items()]
         if patterns is None:
             batch = Patterns.empty(next((len(each) for each in columns if not isinstance(each, int)), 1))
@@ -85,23 +102,22 @@ class Operations:
                 "names are whole numbers, not True and False; for a mask over results give "
                 "results.name[mask], and for a mask over names numpy.flatnonzero(mask)"
             )
-        return cls(ops, batch, fields[1], fields[2], fields[3])
+        return cls(ops, batch, fields[1], fields[2], fields[3], fields[4])
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        op, argument, label, context = (
+        op, *fields = (
             np.concatenate([getattr(part, key) for part in parts])
-            for key in ("op", "argument", "label", "context")
+            for key in ("op", "argument", "label", "context", "taught")
         )
-        return cls(op, Patterns.concatenate([part.patterns for part in parts]), argument, label, context)
+        return cls(op, Patterns.concatenate([part.patterns for part in parts]), *fields)
 
     def __len__(self) -> int:
         return len(self.op)
 
     def __getitem__(self, rows: Rows) -> Self:
-        return type(self)(
-            self.op[rows], self.patterns[rows], self.argument[rows], self.label[rows], self.context[rows]
-        )
+        fields = self.argument, self.label, self.context, self.taught
+        return type(self)(self.op[rows], self.patterns[rows], *(field[rows] for field in fields))
 
     def batches(self, size: int) -> Iterator[Self]:
         return (self[start : start + size] for start in range(0, len(self), size))
@@ -111,11 +127,13 @@ class Operations:
         for key, bits in (("label", config.label_bits), ("context", config.context_bits)):
             if not bits and np.count_nonzero(getattr(self, key)):
                 raise InputError(f"an operation has a {key}, but [index] {key}_bits is 0")
+        if not config.taught_bit and np.count_nonzero(self.taught):
+            raise InputError("an operation is marked as taught, but [index] taught_bit is false")
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Each operation as a line of an operations file."""
-        columns = (self.op, self.patterns, self.argument, self.label, self.context)
-        for op, features, argument, label, context in zip(
+        columns = (self.op, self.patterns, self.argument, self.label, self.context, self.taught)
+        for op, features, argument, label, context, taught in zip(
             *(column.tolist() for column in columns), strict=True
         ):
             record: dict[str, Any] = {"op": OP_NAMES[op]}
@@ -129,6 +147,8 @@ class Operations:
                 record["label"] = label
             if context:
                 record["context"] = context
+            if taught:
+                record["taught"] = True
             yield record
 
 
@@ -140,6 +160,8 @@ class Results:
     - `match_names`, `match_scores`: shaped (operations, top_k), best first; an empty place is -1 and 0.
     - `score`: the first match's.
     - `label`: the vote of a search, or the label read. `context` and `patterns` are what `read` found.
+    - `taught`: 1 if that label is a taught name's. It needs `taught_bit`.
+    - `agreement`, `rival`: how many `witnesses` have that label, and their best other label or else that one.
     - `cycles`: the clocks since the previous result, or None from the golden model.
     """
 
@@ -157,6 +179,7 @@ class Results:
         self._match_names = _filled((count, config.top_k), NO_NAME)
         self._match_scores = np.zeros((count, config.top_k), np.int64)
         self._label = np.zeros(count, np.int64)
+        self._evidence = np.zeros((count, len(config.evidence)), np.int64)
         self._deferred: list[Callable[[Results], None]] = []
 
     @classmethod
@@ -165,7 +188,7 @@ class Results:
         if len(parts) == 1:
             return parts[0]
         joined = cls(parts[0].config, np.concatenate([part.op for part in parts]))
-        for key in ("code", "name", "cycles", "_match_names", "_match_scores", "_label"):
+        for key in ("code", "name", "cycles", "_match_names", "_match_scores", "_label", "_evidence"):
             if getattr(parts[0], key) is not None:
                 setattr(joined, key, np.concatenate([getattr(part._completed(), key) for part in parts]))
         return joined
@@ -181,8 +204,11 @@ class Results:
         count = names.shape[-1]
         self._match_names[rows, :count], self._match_scores[rows, :count] = names, scores
 
-    def set_labels(self, rows: Rows | int, labels: Integers | int) -> None:
+    def set_labels(self, rows: Rows | int, labels: Integers | int, **evidence: Any) -> None:
+        """The keywords are among `config.evidence`."""
         self._label[rows] = labels
+        for field, values in evidence.items():
+            self._evidence[rows, self.config.evidence.index(field)] = values
 
     def defer(self, search: Callable[["Results"], None]) -> None:
         """Leave a search that fills in matches and labels until someone looks at them."""
@@ -224,6 +250,29 @@ class Results:
         return self._completed()._label
 
     @property
+    def evidence(self) -> dict[str, Integers]:
+        """Those of `taught`, `agreement` and `rival` that the configuration has."""
+        return dict(zip(self.config.evidence, self._completed()._evidence.T, strict=True))
+
+    @property
+    def taught(self) -> Integers:
+        return self.evidence.get("taught", np.zeros_like(self.name))
+
+    @property
+    def agreement(self) -> Integers:
+        return self.evidence.get("agreement", np.zeros_like(self.name))
+
+    @property
+    def rival(self) -> Integers:
+        return self.evidence.get("rival", self.label)
+
+    @property
+    def relabelled(self) -> Flags:
+        """The teaches that are `stored` under the name of an exact copy, and so took no free name."""
+        taught: Flags = (self.op == Op.TEACH) & (self.code == Status.STORED)
+        return taught & (self.name == self._match_names[:, 0])
+
+    @property
     def searched(self) -> Flags:
         """Which operations have matches to report, even if none."""
         valid: Flags = self.code != Status.INVALID
@@ -246,9 +295,10 @@ class Results:
             self.match_scores,
             self.label,
             self.context,
+            self._evidence,
         )
         rows = zip(*(array.tolist() for array in arrays), self.features, cycles, strict=True)
-        for op, status, name, names, scores, label, context, features, clocks in rows:
+        for op, status, name, names, scores, label, context, evidence, features, clocks in rows:
             matches = [{"name": n, "score": s} for n, s in zip(names, scores, strict=True) if n != NO_NAME]
             record = {
                 "op": OP_NAMES[op],
@@ -263,5 +313,10 @@ class Results:
                 record["label"] = label if matches or was_read else None
             if self.config.context_bits:
                 record["context"] = context if was_read else None
+            for field, value in zip(self.config.evidence, evidence, strict=True):
+                if field == "taught":
+                    record[field] = bool(value) if matches or was_read else None
+                else:
+                    record[field] = value if matches else None
             record["cycles"] = clocks
             yield record

@@ -81,6 +81,7 @@ def why_invalid(config: IndexConfig, operation: Operations) -> str:
         (op not in _OPS, "there is no such operation"),
         (op in ranges, f"this index takes values from {ranges.get(op)} for that setting"),
         (op == Op.SET_TOP_K, "top_k can be changed only if [index] top_k is above 1"),
+        (op == Op.SET_QUORUM, "a quorum needs [index] witnesses"),
         (op in (Op.FORGET, Op.READ), "no pattern has that name"),
         (
             config.ordered and len(patterns.features) > config.regions,

@@ -33,6 +33,8 @@ def encode_operations(config: IndexConfig, operations: Operations) -> Words:
     closing = {
         field: saturated(field, getattr(operations, field)) for field in ("argument", "label", "context")
     }
+    if config.taught_bit:
+        closing["taught"] = operations.taught != 0
     # A dump is not for users, so it is sent as an unknown operation.
     closing["op"] = np.where(operations.op == Op.DUMP, UNUSED_OPCODES[0], operations.op)
     words[starts[1:] - 1] |= layout.pack(
@@ -58,6 +60,7 @@ def encode_results(config: IndexConfig, results: Results) -> Words:
         "name": np.maximum(results.name, 0),
         "label": results.label,
         "context": results.context,
+        **results.evidence,
     }
     words[starts[1:] - 1] |= layout.pack(len(results), closing)
     return words
@@ -75,7 +78,8 @@ def decode_results(
     named = (results.code == Status.IDENTIFIED) | (results.code == Status.STORED)
     results.name[named] = fields["name"][last[named]]
     results.context[:] = fields["context"][last]
-    results.set_labels(slice(None), fields["label"][last])
+    evidence = {field: fields[field][last] for field in config.evidence}
+    results.set_labels(slice(None), fields["label"][last], **evidence)
 
     offsets = np.concatenate([[0], last + 1])
     items = Patterns(offsets, np.where(fields["present"], fields["item"], GAP).astype(np.int32))

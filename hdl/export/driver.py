@@ -15,7 +15,7 @@ import numpy as np
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.hierarchy.contents import split_levels
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import patterns_of
+from neural_cortex.golden.index.contents import patterns_of, taught_of
 from neural_cortex.golden.pm.codes import WRITES
 from neural_cortex.golden.pm.config import PMConfig
 
@@ -71,7 +71,11 @@ def driver_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def saved_buffer(config: Config, contents: Contents, fingerprint: int) -> bytes:
     """What the driver's `save` writes for a core that holds `contents`."""
-    held = _module_numbers(config, contents) if isinstance(config, PMConfig) else _level_numbers(contents)
+    held = (
+        _module_numbers(config, contents)
+        if isinstance(config, PMConfig)
+        else _level_numbers(_levels(config), contents)
+    )
     body = _packed(config.starting_settings(contents)) + _packed(held)
     start = _HEADER.pack(MAGIC, fingerprint, _HEADER.size + len(body) + _CHECKSUM.size) + body
     return start + _CHECKSUM.pack(zlib.crc32(start))
@@ -88,7 +92,9 @@ def save_bytes(config: Config) -> int:
         module = sum(count * size(2**field.width - 1) for _, field, count in _module_writes(config))
         total += config.total_modules * module
     for level in _levels(config):
-        record = size(level.names, _END, 2**level.label_bits - 1, 2**level.context_bits - 1)
+        record = (
+            size(level.names, _END, 2**level.label_bits - 1, 2**level.context_bits - 1) + level.taught_bit
+        )
         places = level.names * (level.regions if level.ordered else level.longest)
         places = min(places, level.lanes * level.lane_postings) if level.pooled else places
         total += level.names * record + places * size(level.columns - 1 + _FEATURE_OFFSET) + size(_END)
@@ -99,14 +105,16 @@ def _levels(config: Config) -> list[IndexConfig]:
     return [part for part in config.parts if isinstance(part, IndexConfig)]
 
 
-def _level_numbers(contents: Contents) -> Iterator[int]:
-    for level in split_levels(contents):
-        patterns = patterns_of(level)
+def _level_numbers(configs: list[IndexConfig], contents: Contents) -> Iterator[int]:
+    for config, level in zip(configs, split_levels(contents), strict=True):
+        patterns, taught = patterns_of(level), taught_of(level)
         for row in np.argsort(level["names"]):
             features = patterns.features[patterns.offsets[row] : patterns.offsets[row + 1]]
             yield int(level["names"][row]) + 1
             yield from (features + _FEATURE_OFFSET).tolist()
             yield from (_END, int(level["labels"][row]), int(level["contexts"][row]))
+            if config.taught_bit:
+                yield int(taught[row])
         yield _END
 
 

@@ -1,4 +1,4 @@
-"""From ranked matches to a verdict: the threshold, the margin and the vote."""
+"""From ranked matches to a verdict: the threshold, the margin, the vote and the witnesses."""
 
 from typing import Any
 
@@ -14,16 +14,22 @@ from ..lib.arithmetic import multiply
 from ..lib.pipeline import Pipelined, delay, delay_flag, hold
 from ..lib.ram import READ_LATENCY
 from .engine import full_factor, ranking_ports, ranking_spacing
+from .witnesses import Witnesses
 
 
 def verdict_ports(config: IndexConfig) -> dict[str, wiring.Member]:
-    """The ports of `Acceptance` that face the control: the settings in force, and the result beats."""
+    """The ports of `Acceptance` that face the control: the settings in force, and the result beats.
+
+    With a last beat, `exact` says whether the first match is a copy of the query.
+    """
     return {
         "threshold": In(range(101)),
         "one_sided": In(1),
         "radius": In(range(config.radius + 1)),
         "margin": In(range(101) if config.margin else 0),
         **({"top_k": In(range(config.top_k + 1))} if config.top_k > 1 else {}),
+        **({"quorum": In(range(config.witnesses + 1))} if config.witnesses else {}),
+        **({"exact": Out(1)} if config.taught_bit else {}),
         "valid": Out(1),
         "beat": Out(struct_of(config.result_layout)),
     }
@@ -33,13 +39,14 @@ class Acceptance(wiring.Component):
     """Applies the threshold, margin and vote to an engine's matches, and forms a query's result beats.
 
     The latency is fixed and there is no back-pressure. A query may arrive every `ranking_spacing` clocks.
-    `label` is that of the name that was on `match` two clocks before.
+    `label` and `taught` are those of the name that was on `match` two clocks before.
     """
 
     def __init__(self, config: IndexConfig) -> None:
         self._config = config
         ranking = {name: port.flip() for name, port in ranking_ports(config).items()}
-        super().__init__({**ranking, "label": In(config.label_bits), **verdict_ports(config)})
+        tag = {"label": In(config.label_bits), **({"taught": In(1)} if config.taught_bit else {})}
+        super().__init__({**ranking, **tag, **verdict_ports(config)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -66,7 +73,7 @@ class Acceptance(wiring.Component):
         item = Cat(present, Mux(present, name, Const(0, len(beat.item)))[: len(beat.item)], score)
         item_fields = Cat(beat.present, beat.item, beat.score)
 
-        if config.ranks == 1:
+        if config.ranks == 1 and not config.evidence:
             m.d.comb += [
                 self.valid.eq(first),
                 beat.last.eq(1),
@@ -89,13 +96,16 @@ class Acceptance(wiring.Component):
             vote = self._vote(
                 m, at_rank, delay(m, wanted, passes.latency, name="wanted"), present, score, label
             )
-        clocks = max(vote.latency, leads.latency - passes.latency)
+        if config.taught_bit:
+            exact, taught, vote = self._overruled(m, vote, factor, first, passes.latency, label)
+        heard = self._hear_witnesses(m, vote, first, passes.latency, label) if config.witnesses else None
+        clocks = max(vote.latency + (heard.latency if heard else 0), leads.latency - passes.latency)
 
         # What is held here lasts until the next query's first match.
         held = min(spacing, clocks)
         winner = Pipelined(hold(m, name, first, name="winner"), held)
         winner_accepted = Pipelined(hold(m, accepted, first, name="winner_accepted"), held)
-        has_rivals = config.label_bits and k > 1
+        has_rivals = config.label_bits and k > 1 and not heard
         disputed = Pipelined(self._disputed(m, at_rank, accepted, label) if has_rivals else Const(0), held)
 
         # The last beat waits for the verdict. The others wait until the last of the query before has left.
@@ -114,11 +124,23 @@ class Acceptance(wiring.Component):
         identified = winner_accepted.at(m, clocks)
         if config.margin:
             identified &= leads.at(m, passes.latency + clocks, "leads")
+        if heard:
+            disputed, vote = (
+                Pipelined(value, vote.latency + heard.latency) for value in (heard.too_few, heard.answer)
+            )
+            agreement, rival = (Pipelined(value, vote.latency) for value in (heard.agreement, heard.rival))
+            evidence = Cat(agreement.at(m, clocks), rival.at(m, clocks))
+            with m.If(beat.last):
+                m.d.comb += Cat(beat.agreement, beat.rival).eq(evidence)
         uncertain, winner_name, label = (
             disputed.at(m, clocks),
             winner.at(m, clocks),
             vote.at(m, clocks, "vote"),
         )
+        if config.taught_bit:
+            is_taught = taught.at(m, clocks)
+            uncertain &= ~is_taught
+            m.d.comb += [self.exact.eq(exact.at(m, clocks)), beat.taught.eq(beat.last & is_taught)]
         with m.If(beat.last):
             m.d.comb += beat.label.eq(label)
             with m.If(identified):
@@ -163,12 +185,46 @@ class Acceptance(wiring.Component):
         allowed = multiply(m, delay(m, (100 - self.margin)[:7], name="allowance"), best, "allowed")
         second_percent = multiply(m, 100, second, "second_percent").at(m, allowed.latency)
         ahead = Pipelined(delay(m, second_percent <= allowed.value, name="ahead"), 3 + allowed.latency)
+        exact = self._exact(m, factor)
+        clocks = max(ahead.latency, exact.latency)
+        return Pipelined(ahead.at(m, clocks) | exact.at(m, clocks), clocks)
+
+    def _exact(self, m: Module, factor: Any) -> Pipelined:
+        """Whether the first match, if any, is a copy of the query. The latency counts from `ranked`."""
+        match = self.match
         full = multiply(m, factor, delay(m, match.size, name="best_size"))
         same_size = delay(m, match.size == self.query_size, 1 + full.latency, name="same_size")
         is_full = delay(m, match.score, 1 + full.latency, name="best_score") == full.value
-        exact = Pipelined(delay(m, same_size & is_full, name="exact"), 2 + full.latency)
-        clocks = max(ahead.latency, exact.latency)
-        return Pipelined(ahead.at(m, clocks) | exact.at(m, clocks), clocks)
+        return Pipelined(delay(m, same_size & is_full, name="exact"), 2 + full.latency)
+
+    def _overruled(
+        self, m: Module, vote: Pipelined, factor: Any, first: Any, lag: int, label: Any
+    ) -> tuple[Pipelined, Pipelined, Pipelined]:
+        """Whether the first match is a copy, whether it is a taught copy, and its label if so, else the vote.
+
+        `first` and `label` follow `ranked` by `lag` clocks, and the latencies count from them.
+        """
+        copy = self._exact(m, factor)
+        present = delay(m, self.match.score != 0, copy.latency, name="has_match")
+        exact = Pipelined(delay(m, copy.value & present, name="is_copy"), copy.latency + 1 - lag)
+        bit = delay(m, self.taught, copy.latency + 1 - READ_LATENCY)
+        taught = Pipelined(delay(m, exact.value & bit, name="is_taught"), exact.latency + 1)
+        held = min(ranking_spacing(self._config), vote.latency)
+        own = Pipelined(hold(m, label, first, name="own_label"), held).at(m, vote.latency)
+        chosen = Mux(taught.at(m, vote.latency), own, vote.value)
+        return exact, taught, Pipelined(delay(m, chosen, name="chosen"), vote.latency + 1)
+
+    def _hear_witnesses(self, m: Module, vote: Pipelined, first: Any, lag: int, label: Any) -> Witnesses:
+        """The matches' labels wait for the vote, and then pass by it. `top_k` hides none of them."""
+        m.submodules.witnesses = witnesses = Witnesses(self._config)
+        m.d.comb += [
+            witnesses.first.eq(delay_flag(m, first, vote.latency, name="voted")),
+            witnesses.vote.eq(vote.value),
+            witnesses.present.eq(delay(m, self.match.score != 0, lag + vote.latency, name="is_witness")),
+            witnesses.label.eq(delay(m, label, vote.latency)),
+            witnesses.quorum.eq(self.quorum),
+        ]
+        return witnesses
 
     def _disputed(self, m: Module, at_rank: Any, accepted: Any, label: Any) -> Any:
         """Whether a match with another label than the first's was accepted, a clock after the last match."""

@@ -21,14 +21,19 @@ from .name_writer import Action, name_writer_ports
 from .results import ResultQueue
 
 
+def tag_of(config: IndexConfig, word: Any) -> Any:
+    """The fields of a request or a result that are kept beside each name."""
+    return Cat(word.label, word.context, *([word.taught] if config.taught_bit else []))
+
+
 class Control(Probed, wiring.Component):
     """Takes each request through the engine and the name writer, and queues its result.
 
     A query starts as soon as the result queue has space for its answer, so nothing behind the engine ever
     stalls. Any other operation goes through the state machine, once the searches before it have ended.
     `in_flight` and `setup_clocks` are the engine's. `preloaded_settings` marks a core that starts with
-    contents, and so does not wipe them. `storing` is high for one clock when a name is written, and `tag` is
-    the label and context of the name that the engine found.
+    contents, and so does not wipe them. `storing` is high for one clock when a name's tag is written, and
+    `tag` is that of the name that the engine found.
     """
 
     def __init__(
@@ -52,7 +57,7 @@ class Control(Probed, wiring.Component):
                 "name_writer": In(wiring.Signature(name_writer_ports(config.names))),
                 "acceptance": In(wiring.Signature(verdict_ports(config))),
                 "storing": Out(1),
-                "tag": In(config.label_bits + config.context_bits),
+                "tag": In(config.tag_bits),
                 "result": Out(stream.Signature(struct_of(config.result_layout))),
             }
         )
@@ -94,8 +99,9 @@ class Control(Probed, wiring.Component):
             engine.radius.eq(settings["radius"]),
             names.name.eq(engine.name),
         ]
-        if "top_k" in settings:
-            m.d.comb += acceptance.top_k.eq(settings["top_k"])
+        for name in ("top_k", "quorum"):
+            if name in settings:
+                m.d.comb += getattr(acceptance, name).eq(settings[name])
         self.probe(config=self._config, settings=settings, beat=self._beat)
         self.probe(searches=searches, search_started=search_started, search_ended=search_ended)
         self._sequence(m, results, pipeline_empty)
@@ -147,6 +153,7 @@ class Control(Probed, wiring.Component):
         dumps = is_op("dump", Op.DUMP)
         sets = {setting.name: is_op(f"set_{setting.name}", setting.op) for setting in config.settings}
         full = delay(m, names.full, name="full")
+        has_copy = delay(m, self.acceptance.exact, name="has_copy") if config.taught_bit else None
         finished = ~self._start_job & engine.idle & ~names.start & names.idle
 
         def start_job(job: Job, action: Action | None = None) -> None:
@@ -215,6 +222,12 @@ class Control(Probed, wiring.Component):
                         m.next = "STORE"
                     with m.Else():
                         reply(Status.IDENTIFIED)
+                    if config.taught_bit:
+                        # Another copy would rank behind this one, so this one gets the label.
+                        m.d.sync += engine.name.eq(Mux(has_copy, beat.name, engine.name))
+                        with m.If(mislabelled & has_copy):
+                            m.d.sync += self.storing.eq(1)
+                            reply(Status.STORED)
             with m.State("STORE"):
                 m.d.sync += beat.name.eq(0)
                 with m.If(countdown == 0):
@@ -261,7 +274,7 @@ class Control(Probed, wiring.Component):
                     beat.present.eq(item.present),
                     beat.item.eq(Mux(item.present, item.feature, 0)),
                     beat.name.eq(Mux(listed, item.name, 0)),
-                    Cat(beat.label, beat.context).eq(Mux(Mux(dumps, listed, item.last), self.tag, 0)),
+                    tag_of(config, beat).eq(Mux(Mux(dumps, listed, item.last), self.tag, 0)),
                 ]
                 with m.If((countdown == 0) & results.has_space):
                     m.d.sync += found.ready.eq(1)

@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.contents import taught_of
 
 from ..core import Core
 from ..lib.pipeline import delay
 from ..lib.ports import forward, subset
 from ..lib.ram import Ram
 from .acceptance import Acceptance
-from .control import Control
+from .control import Control, tag_of
 from .engine import Engine, ranking_ports
 from .engines import engine_record
 from .name_counter import count_names
@@ -38,7 +39,9 @@ class IndexCore(Core):
         self._engine = self.make_engine(config, contents)
         self._name_writer = NameWriter(config.names, None if contents is None else contents["names"].tolist())
         # A learn is a search and then a write, and may wait behind either.
-        patience = 3 * self._engine.patience + self._name_writer.patience + 4 * config.ranks + 256
+        patience = (
+            3 * self._engine.patience + self._name_writer.patience + 4 * config.ranks + config.witnesses + 256
+        )
         self._engine.scoring = self.score
         counted = {"names_used": wiring.Out(range(config.names + 1))} if counts_names else {}
         super().__init__(config, patience=patience, **self._engine.extra_ports, **counted)
@@ -72,7 +75,7 @@ class IndexCore(Core):
         ):
             wiring.connect(m, port, subset(part, port.signature.members))
         wiring.connect(m, subset(engine, ranking_ports(config)), subset(acceptance, ranking_ports(config)))
-        if config.label_bits or config.context_bits:
+        if config.tag_bits:
             self._add_tags(m, engine, acceptance, control)
         if "names_used" in self.extra_ports:
             preloaded = 0 if self._contents is None else len(self._contents["names"])
@@ -80,21 +83,22 @@ class IndexCore(Core):
         return m
 
     def _add_tags(self, m: Module, engine: Engine, acceptance: Acceptance, control: Control) -> None:
-        """A RAM of each name's label and context, which is read for matches and for `read`."""
+        """A RAM of each name's label, context and taught bit, which is read for matches and for `read`."""
         config, contents = self.config, self._contents
         init = None
         if contents is not None:
             init = [0] * config.names
             tags = contents["labels"].astype(int) | contents["contexts"].astype(int) << config.label_bits
+            tags |= taught_of(contents).astype(int) << config.label_bits + config.context_bits
             for name, tag in zip(contents["names"].tolist(), tags.tolist(), strict=True):
                 init[name] = tag
-        m.submodules.tags = ram = Ram(config.label_bits + config.context_bits, config.names, init=init)
+        m.submodules.tags = ram = Ram(config.tag_bits, config.names, init=init)
         request = engine.request.payload
         tag = Signal(ram.width)
         m.d.comb += [
             ram.write_enable.eq(control.storing),
             ram.write_address.eq(engine.name),
-            ram.write_data.eq(Cat(request.label, request.context)),
+            ram.write_data.eq(tag_of(config, request)),
             ram.read_address.eq(
                 Mux(
                     delay(m, engine.found.valid, name="found_valid"),
@@ -106,3 +110,5 @@ class IndexCore(Core):
             acceptance.label.eq(tag),
             control.tag.eq(tag),
         ]
+        if config.taught_bit:
+            m.d.comb += acceptance.taught.eq(tag[-1])

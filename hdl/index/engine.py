@@ -45,6 +45,7 @@ def request_layout(config: IndexConfig) -> data.StructLayout:
             "label": config.label_bits,
             "context": config.context_bits,
             "size": size_shape(config),
+            **({"taught": 1} if config.taught_bit else {}),
         }
     )
 
@@ -85,11 +86,12 @@ def job_ports(config: IndexConfig) -> dict[str, wiring.Member]:
 def ranking_spacing(config: IndexConfig) -> int:
     """The fewest clocks from one ranking to the next.
 
-    Each match takes a clock. The vote takes three for each, and need not overlap if the rows take as long.
+    Each match takes a clock. The vote takes three for each and the witnesses one, and they need not overlap
+    if the rows take as long.
     """
-    return max(
-        config.ranks, min(config.rows, 3 * config.top_k + 2 if config.label_bits and config.top_k > 1 else 0)
-    )
+    voting = 3 * config.top_k + 2 if config.label_bits and config.top_k > 1 else 0
+    hearing = config.witnesses + 3 if config.witnesses else 0
+    return max(config.ranks, min(config.rows, voting + hearing))
 
 
 def ranking_ports(config: IndexConfig) -> dict[str, wiring.Member]:

@@ -8,6 +8,5 @@ from .name_writer import GROUP
 
 
 def index_rams(config: IndexConfig) -> list[RamShape]:
-    tag_bits = config.label_bits + config.context_bits
-    tags = [RamShape(tag_bits, config.names)] if tag_bits else []
+    tags = [RamShape(config.tag_bits, config.names)] if config.tag_bits else []
     return [*engine_record(config).rams(config), RamShape(GROUP, -(-config.names // GROUP)), *tags]

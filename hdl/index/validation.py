@@ -38,6 +38,7 @@ class CommandValidator:
             if setting.minimum:
                 too_small = hold(m, ~at_least(beat.argument, setting.minimum), enable, name="too_small")
                 self._faults.append(sets & too_small)
+        self._teaches = op_is("teach", Op.TEACH) if config.taught_bit else None
         self._bad_context = too_large("context", beat.context, 1 << config.context_bits)
 
     def fill(self, request: Any, beat: Any, size: Any, featureless: Any, malformed: Any) -> list[Any]:
@@ -52,4 +53,5 @@ class CommandValidator:
             request.label.eq(beat.label),
             request.context.eq(beat.context),
             request.size.eq(size),
+            *([] if self._teaches is None else [request.taught.eq(beat.taught | self._teaches)]),
         ]

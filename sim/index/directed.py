@@ -19,6 +19,7 @@ class _Step(NamedTuple):
     op: int
     pattern: Sequence[int | None] = ()
     argument: int = 0
+    label: int = 0
 
 
 _Steps = Iterator[_Step]
@@ -40,12 +41,13 @@ def directed_cases(config: IndexConfig, rng: np.random.Generator) -> Iterator[Op
             *cases.only_free_name(number),
             *cases.drain(),
             *cases.margins(share),
+            *cases.teaching(number),
             *cases.scores_left_by_clear(number % 4),
             # Each operation, with each bit of its argument set alone.
             *(_Step(op, [0], 1 << bit) for op, bit in (arguments[at] for at in singles[number])),
         ]
-        ops, patterns, values = zip(*steps, strict=True)
-        yield Operations.of(ops, patterns, argument=values)
+        ops, patterns, values, labels = zip(*steps, strict=True)
+        yield Operations.of(ops, patterns, argument=values, label=labels)
 
 
 class _Cases:
@@ -162,6 +164,24 @@ class _Cases:
             enough = min(-(-100 * rival // max(100 - percent, 1)), self.size)
             yield _Step(Op.SET_MARGIN, argument=percent)
             yield from (_Step(Op.QUERY, self.target[:hits]) for hits in (enough, enough - 1))
+
+    def teaching(self, copies: int) -> _Steps:
+        """A pattern is taught against its own copies and back again, and a quorum is met and missed."""
+        config, target, part = self.config, self.target, self.target[:-1]
+        if not config.evidence:
+            return
+        other = (1 << config.label_bits) - 1
+        yield from (
+            _Step(Op.CLEAR),
+            _Step(Op.SET_THRESHOLD, argument=50),
+            *[_Step(Op.STORE, target)] * copies,
+        )
+        for pattern, label in ((target, other), (part, other), (target, 0)):
+            yield from (_Step(Op.TEACH, pattern, label=label), _Step(Op.READ), _Step(Op.QUERY, target))
+            for quorum in (max(copies - 1, 0), copies):
+                yield from (_Step(Op.SET_QUORUM, argument=quorum), _Step(Op.QUERY, part))
+        # The name is taken again, and must not be taught any more.
+        yield from (_Step(Op.FORGET), _Step(Op.STORE, target, label=other), _Step(Op.QUERY, target))
 
     def scores_left_by_clear(self, searches: int) -> _Steps:
         """The highest names score and are cleared. After `searches` more, only the last is brought back."""

@@ -41,13 +41,20 @@ class Index(Interface):
         return self._run_patterns(Op.LEARN, patterns, label=labels, context=context)
 
     def teach(self, patterns: Any, labels: Any, *, context: Any = 0) -> Results:
-        """Store each pattern unless the index already gets its label right."""
+        """Store each pattern unless the index already gets its label right.
+
+        With `taught_bit`, the pattern then gets that label, even if copies of it are stored under another.
+        """
         if not self.config.label_bits:
             raise InputError("teach needs labels, but [index] label_bits is 0")
         return self._run_patterns(Op.TEACH, patterns, label=labels, context=context)
 
-    def restore(self, names: Any, patterns: Any, labels: Any = 0, *, context: Any = 0) -> Results:
-        return self._run_patterns(Op.RESTORE, patterns, argument=names, label=labels, context=context)
+    def restore(
+        self, names: Any, patterns: Any, labels: Any = 0, *, context: Any = 0, taught: Any = 0
+    ) -> Results:
+        """Store each pattern under its name, with the `label`, `context` and `taught` that `read` gave."""
+        tags = {"label": labels, "context": context, "taught": taught}
+        return self._run_patterns(Op.RESTORE, patterns, argument=names, **tags)
 
     def forget(self, names: Any) -> Results:
         return self.run(Operations.of(Op.FORGET, argument=names))

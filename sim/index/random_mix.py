@@ -77,7 +77,8 @@ class RandomMix:
             self._tags(config.context_bits, count),
         )
         argument, label, context = (field.astype(np.int32) for field in fields)
-        return Operations(op.astype(np.int32), patterns, argument, label, context)
+        taught = self._chance(0.2, count) if config.taught_bit else np.zeros(count)
+        return Operations(op.astype(np.int32), patterns, argument, label, context, taught.astype(np.int32))
 
     def _chance(self, probability: Any, shape: Any) -> Flags:
         return np.asarray(self.rng.random(shape, np.float32) < probability)

@@ -26,9 +26,8 @@ def _read_names(config: IndexConfig, exchange: Exchange, settings: Sequence[int]
     reads = Operations.of(Op.READ, argument=np.arange(config.names))
     found = decode_results(config, reads, exchange(encode_operations(config, reads)))
     names = np.flatnonzero(found.code == Status.DONE)
-    return make_contents(
-        config, names, found.patterns[names], found.label[names], found.context[names], settings
-    )
+    tags = found.label[names], found.context[names], found.taught[names]
+    return make_contents(config, names, found.patterns[names], *tags, settings)
 
 
 def dump_commands(config: IndexConfig) -> Words:
@@ -49,4 +48,5 @@ def _dump_lanes(config: IndexConfig, exchange: Exchange, settings: Sequence[int]
         patterns = Patterns.from_matrix(vectors)
     else:
         patterns = Patterns(offsets_of(np.bincount(rows)), features[np.argsort(rows)].astype(np.int32))
-    return make_contents(config, names, patterns, labels[firsts], contexts[firsts], settings)
+    taught = beats["taught"][present][firsts] if config.taught_bit else None
+    return make_contents(config, names, patterns, labels[firsts], contexts[firsts], taught, settings)

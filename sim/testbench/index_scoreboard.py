@@ -51,5 +51,6 @@ class IndexScoreboard(Scoreboard):
         carried = fields["empty"] == 0
         features, present = (np.ravel(fields[name][carried]).tolist() for name in ("feature", "present"))
         pattern = [feature if here else None for feature, here in zip(features, present, strict=True)]
-        closing = {name: int(fields[name][-1]) for name in ("argument", "label", "context")}
+        names = fields.keys() & {"argument", "label", "context", "taught"}
+        closing = {name: int(fields[name][-1]) for name in names}
         return Operations.of(int(fields["op"][-1]), [pattern], **closing)

@@ -39,6 +39,8 @@ def configs(draw):
         "label_bits": draw(st.sampled_from([0, 2, 16])),
         "context_bits": draw(st.sampled_from([0, 1, 7])),
     }
+    if table["label_bits"]:
+        table |= {"taught_bit": draw(st.booleans()), "witnesses": draw(st.sampled_from([0, 1, 3, 7]))}
     if regions > 1:
         table["radius"] = draw(st.sampled_from([0, 0, 1, 4, 255]))
     else:
@@ -88,6 +90,7 @@ LONG_RUNS = {
     "wide counters": {"regions": 260, "columns": 2, "learn_threshold": 60},
     "radius": {"regions": 4, "columns": 12, "radius": 3, "top_k": 3, "label_bits": 2, "threshold": 50},
     "wide radius": {"regions": 3, "columns": 20, "radius": 200, "rank": "jaccard", "learn_threshold": 99},
+    "teaching": {"regions": 2, "columns": 4, "top_k": 3, "label_bits": 2, "taught_bit": True, "witnesses": 5},
     "sets": {"regions": 1, "columns": 30, "max_features": 8, "top_k": 2, "label_bits": 1, "margin": 10},
     "pooled sets": {"regions": 1, "columns": 40, "postings": 300, "rank": "jaccard", "learn_threshold": 70},
 }
@@ -229,7 +232,7 @@ def test_released_opcodes_keep_their_numbers():
     names = "query store learn teach restore forget read clear"
     names += " set_threshold set_learn_threshold set_accept set_radius set_margin"
     released = {name: code for code, name in enumerate(names.split())}
-    assert {op.name.lower(): op for op in Op} == released | {"set_top_k": 14}
+    assert {op.name.lower(): op for op in Op} == released | {"set_top_k": 14, "set_quorum": 15}
     assert Op.DUMP == 13
 
 
@@ -274,7 +277,7 @@ def test_results_survive_their_words(config):
 
 def test_random_operations_reach_every_status_and_operation():
     config = IndexConfig(
-        regions=4, columns=9, names=12, top_k=3, threshold=50, label_bits=2, radius=1, margin=5
+        regions=4, columns=9, names=12, top_k=3, threshold=50, label_bits=2, radius=1, margin=5, witnesses=3
     )
     operations = random_operations(config, 3000, seed=1)
     results = IndexModel(config).run(operations)

@@ -18,6 +18,10 @@ LISTS = {
     "radius": dict(regions=3, columns=7, names=20, lanes=3, top_k=3, radius=2),
     "short vectors": dict(regions=4, columns=4, names=10, max_features=3, radius=1, label_bits=2),
     "vote": dict(regions=4, columns=4, names=10, label_bits=2, context_bits=1, top_k=4, threshold=50),
+    "teaching": dict(regions=3, columns=4, names=10, label_bits=2, context_bits=1, top_k=3, taught_bit=True),
+    "witnesses": dict(
+        regions=1, columns=6, names=9, max_features=3, label_bits=2, taught_bit=True, witnesses=3
+    ),
     "sets": dict(regions=1, columns=20, names=12, max_features=6, lanes=1, epoch_bits=1),
     "pool": dict(regions=1, columns=30, names=15, max_features=11, postings=40, lanes=2),
     "jaccard": dict(regions=1, columns=12, names=9, max_features=5, rank="jaccard", margin=20, threshold=40),
@@ -25,6 +29,8 @@ LISTS = {
 BITMAPS = {
     "one row": dict(regions=5, columns=4, names=9, lanes=9),
     "two rows": dict(regions=3, columns=4, names=8, lanes=4, context_bits=2),
+    "teaching": dict(regions=2, columns=4, names=6, lanes=6, label_bits=1, taught_bit=True),
+    "witnesses": dict(regions=3, columns=3, names=8, lanes=8, label_bits=2, top_k=4, witnesses=2, margin=10),
     "one column": dict(regions=2, columns=1, names=5, lanes=2),
     "radius": dict(regions=4, columns=5, names=12, lanes=5, radius=2, max_features=3, label_bits=2),
     "jaccard": dict(regions=3, columns=7, names=20, lanes=3, top_k=3, radius=1, rank="jaccard", margin=10),
@@ -40,7 +46,9 @@ def test_random_operations_agree(name):
     compare(CONFIGS[name], random=250, seed=1, backend="icarus").assert_equal()
 
 
-@pytest.mark.parametrize("name", ["list, vote", "list, radius", "list, sets", "list, pool", "bitmap, radius"])
+@pytest.mark.parametrize(
+    "name", ["list, vote", "list, radius", "list, sets", "list, pool", "list, teaching", "bitmap, radius"]
+)
 def test_a_preloaded_core_carries_on_from_its_contents(name):
     config = CONFIGS[name]
     model = IndexModel(config)

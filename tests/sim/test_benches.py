@@ -21,6 +21,17 @@ CONFIGS = {
     "vectors": IndexConfig(regions=3, columns=5, names=7, lanes=2, epoch_bits=2),
     "pooled sets": IndexConfig(regions=1, columns=11, names=6, max_features=4, postings=14, top_k=2),
     "bitmap": IndexConfig(regions=3, columns=6, names=7, engine="bitmap", lanes=2, radius=1, label_bits=2),
+    "classifier": IndexConfig(
+        regions=3,
+        columns=6,
+        names=7,
+        engine="packed",
+        radius=2,
+        label_bits=2,
+        top_k=2,
+        taught_bit=True,
+        witnesses=4,
+    ),
 }
 NESTED = CONFIGS["vectors"]
 
