@@ -53,6 +53,8 @@ class TableEncoder:
     clearance: int = 0
     far_columns: int = 0
     projection: Projection | None = None
+    calibration: tuple[float, ...] = ()
+    """The numbers by which a host turns a classifier's results into confidence."""
 
     kind: ClassVar[str] = "table"
 
@@ -247,6 +249,8 @@ class TableEncoder:
         saved = {"kind": self.kind, **_plain(self), **columns, "reading": self.reading.to_json()}
         if projection := saved.pop("projection"):
             saved["projection"] = projection.to_json()
+        if not self.calibration:
+            del saved["calibration"]
         return saved
 
     @classmethod
@@ -259,6 +263,7 @@ class TableEncoder:
         )
         classes, header = tuple(saved["classes"]), tuple(saved["header"])
         encoder = cls(fields, saved["group"], saved["label"], classes, header, Reading.from_json(saved))
+        encoder = dataclasses.replace(encoder, calibration=tuple(map(float, saved.get("calibration", ()))))
         if "far_columns" not in saved:
             limit = encoder.sample_limit
             bounded = (f.bounded_by_edges(limit) if isinstance(f, NumericColumn) else f for f in fields)

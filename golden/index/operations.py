@@ -270,7 +270,7 @@ class Results:
     def relabelled(self) -> Flags:
         """The teaches that are `stored` under the name of an exact copy, and so took no free name."""
         taught: Flags = (self.op == Op.TEACH) & (self.code == Status.STORED)
-        return taught & (self.name == self._match_names[:, 0])
+        return np.logical_and(taught, self.name == self._match_names[:, 0])
 
     @property
     def searched(self) -> Flags:

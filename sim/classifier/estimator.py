@@ -1,6 +1,6 @@
 """The classifier as a scikit-learn estimator. It needs the `sklearn` extra."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -58,7 +58,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._examples(X, y, reset=True)
-        self.classes_ = unique_labels(y)
+        self.classes_, self._first_rows = unique_labels(y), len(y)
         self._start(X, y)
         return self
 
@@ -69,22 +69,32 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         known = [labels for labels in (classes, getattr(self, "classes_", None)) if labels is not None]
         self.classes_ = unique_labels(y, *known)
         if first:
+            self._first_rows = len(y)
             self._start(X, y)
             return self
         if self._kept:
             self._kept.append((X.copy(), y.copy()))
         if sum(len(labels) for _, labels in self._kept) >= 2 * self._planned_rows:
-            self._start(*map(np.concatenate, zip(*self._kept, strict=True)))
+            X, y = map(np.concatenate, zip(*self._kept, strict=True))
+            self._start(X, y)
+            # What the later batches taught must survive the new start.
+            later = slice(self._first_rows, None)
+            self.classifier_.review(self._table(X[later]), y[later], teach=self.teach)
         else:
             self.classifier_.learn(self._table(X), y, teach=self.teach)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        X = validate_data(self, _unmixed(X), reset=False, dtype=None, ensure_all_finite=False)
-        places = {spelling(text): place for place, text in enumerate(as_texts(self.classes_))}
-        predicted = self.classifier_.predict(self._table(X)).label
-        return np.asarray(self.classes_[[places[text] for text in predicted]])
+        table = self._queries(X)
+        return np.asarray(self.classes_[self._places(self.classifier_.predict(table).label)])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Calibrated on held-out training rows. A class of `classes_` that has had no row yet gets 0."""
+        table = self._queries(X)
+        learned = self.classifier_.predict_proba(table)
+        probabilities = np.zeros((len(learned), len(self.classes_)))
+        probabilities[:, self._places(self.classifier_.encoder.classes)] = learned
+        return probabilities
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -98,6 +108,15 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         if len({*map(spelling, as_texts(classes))}) < len(classes):
             raise InputError("two classes differ only in how they are written, as 3 and 3.0 do")
         return X, y
+
+    def _queries(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._table(validate_data(self, _unmixed(X), reset=False, dtype=None, ensure_all_finite=False))
+
+    def _places(self, classes: Iterable[str]) -> list[int]:
+        """Where each of the classifier's classes stands in `classes_`."""
+        places = {spelling(text): place for place, text in enumerate(as_texts(self.classes_))}
+        return [places[text] for text in classes]
 
     def _table(self, X: NDArray[Any]) -> Any:
         return (

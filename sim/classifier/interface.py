@@ -4,12 +4,14 @@ import dataclasses
 import threading
 import time
 import warnings
+from collections import Counter
 from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.designs import configured
 from neural_cortex.golden.encoders import TableEncoder, encoder_from_json
 from neural_cortex.golden.encoders.data import (
@@ -23,19 +25,22 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.operations import Operations, Results
-from neural_cortex.golden.index.patterns import Integers, Patterns
+from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import BoardLike
 from neural_cortex.hdl.index.engines import engine_record
 
 from ..backends.contract import Progress
 from ..backends.resource import Closing, exclusive
-from ..backends.serial import is_board
+from ..backends.serial import board_config, is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
 from .planning import Plan, checked_labels, plan, training_columns
+from .teaching import review
 from .tuning import Choices
+from .tuning.trust import Calibration, calibrated, calibration_of, held_out_matches
 
 
 class Predictions(NamedTuple):
@@ -46,6 +51,8 @@ class Predictions(NamedTuple):
     """The best match, or -1, and its `score`."""
     score: Integers
     cycles: Integers | None
+    confidence: NDArray[np.float64]
+    """The chance that the label is right, from 0 to 1."""
 
 
 class Classifier(Closing):
@@ -60,9 +67,12 @@ class Classifier(Closing):
         self._backend = backend
         self._grows = grows and not is_board(backend)
         contents = state.contents if isinstance(state, State) else None
-        self.index = Index(state.config, backend=backend, contents=contents)
+        self.index = Index(_as_built(state, backend), backend=backend, contents=contents)
         self.names = len(contents["names"]) if contents else 0
         """How many are in use."""
+        self._class_sizes = Counter(contents["labels"].tolist() if contents else ())
+        if contents and self.names and not self.encoder.calibration:
+            self._calibrate_on_names(contents)
         self.rows: Integers = np.zeros(0, np.int64)
         """After `fit`, the training row that each name holds."""
         self.seconds = 0.0
@@ -88,6 +98,8 @@ class Classifier(Closing):
             warnings.warn(remark, stacklevel=2)
         classifier = cls(chosen, backend=backend, grows=board is None and names is None)
         classifier.train(table, labels, chosen.lessons(len(labels), teach=teach), teach=teach)
+        if caution := classifier.caution():
+            warnings.warn(caution, stacklevel=2)
         return classifier
 
     @classmethod
@@ -114,21 +126,31 @@ class Classifier(Closing):
         """Learn these rows in an empty index, and leave them in the order that its engine searches fastest.
 
         What `teach` keeps depends on the order, so it gets the rows as they come, and those that it keeps are
-        then stored again.
+        then stored again. They are few and unlike the others, so the classifier is calibrated anew.
         """
-        data, config = self._read(table), self.index.config
-        patterns = self.encode(data)
+        lessons, config = self._lessons(table, labels, rows, teach=teach), self.index.config
 
         def in_order(chosen: Integers) -> Integers:
-            return chosen[engine_record(config).storing_order(config, patterns[chosen])]
+            return chosen[engine_record(config).storing_order(config, lessons.patterns[chosen])]
 
         rows = rows if teach else in_order(rows)
-        results = self.learn(data, labels, teach=teach, rows=rows, progress=progress)
-        self.rows = rows[results.status == "stored"]
-        if teach and not np.array_equal(ordered := in_order(self.rows), self.rows):
-            self.index.forget(results.name[results.status == "stored"])
-            self.names, self.rows = 0, ordered
-            self.learn(data, labels, rows=ordered)
+        results = self._run(lessons[rows], progress)
+        stored = results.status == "stored"
+        # A name that was relabelled holds the last row that was stored under it.
+        names, latest = np.unique(results.name[stored][::-1], return_index=True)
+        self.rows = rows[stored][::-1][latest]
+        if teach:
+            if not np.array_equal(ordered := in_order(self.rows), self.rows):
+                self.index.forget(names)
+                self.names, self.rows, self._class_sizes = 0, ordered, Counter()
+                kept = {"label": lessons.label[ordered], "taught": int(config.taught_bit)}
+                self._run(Operations.of(Op.STORE, lessons.patterns[ordered], **kept))
+            features = lessons.patterns.matrix(config.regions)
+            answers = held_out_matches(config, features, lessons.label, self.rows, np.unique(rows))
+            self.encoder, config = calibrated(self.encoder, config, answers)
+            self.index.set(
+                threshold=config.threshold, **({"quorum": config.quorum} if config.witnesses else {})
+            )
         return results
 
     @exclusive
@@ -141,49 +163,114 @@ class Classifier(Closing):
         rows: Integers | None = None,
         progress: Progress | None = None,
     ) -> Results:
-        """Store the rows, or with `teach` only those that it gets wrong. New classes get new labels."""
-        data, texts = self._read(table), without_gap_marks(as_texts(labels), self.encoder.classes)
-        encoder = self.encoder.with_classes(texts).admitting(data)
-        patterns = Patterns.from_matrix(encoder.encode(data))
-        lessons = Operations.of(
-            Op.TEACH if teach else Op.STORE,
-            patterns,
-            label=checked_labels(encoder.labels(texts), len(patterns)),
-        )
+        """Store the rows, or with `teach` only those that it gets wrong. New classes get new labels.
+
+        Afterwards each row that was taught gets its label. So does each row of a class that still has no more
+        than `top_k` names, which its neighbours would otherwise outvote.
+        """
+        lessons = self._lessons(table, labels, rows, teach=teach)
         lessons = lessons if rows is None else lessons[rows]
-        self._make_room(self.names + len(lessons), encoder)
-        self.encoder = encoder
-        start = time.perf_counter()
-        results = self.index.run(lessons, progress)
-        self.seconds += time.perf_counter() - start
-        self.names += int((results.status == "stored").sum())
+        results = self._run(lessons, progress)
+        for places, again in self._review(lessons, teach=teach):
+            wrote = np.isin(again.status, ("stored", "full"))
+            results.code[places[wrote]], results.name[places[wrote]] = again.code[wrote], again.name[wrote]
+            if results.cycles is not None and again.cycles is not None:
+                results.cycles[places] += again.cycles
         return results
+
+    @exclusive
+    def review(self, table: Any, labels: Any, *, teach: bool = False) -> None:
+        """Make rows that were given to `fit` get their labels, as they would after `learn`."""
+        self._review(self._lessons(table, labels, None, teach=teach), teach=teach)
 
     @exclusive
     def predict(self, table: Any, progress: Progress | None = None) -> Predictions:
         """A long simulation is shared among copies of the core, one per processor."""
-        data = self._read(table)
+        found, confidence, classes = self._answers(table, progress)
+        labels = np.array(classes, object)[found.label]
+        return Predictions(
+            labels, found.status, found.match_names[:, 0], found.score, found.cycles, confidence
+        )
+
+    @exclusive
+    def predict_proba(self, table: Any, progress: Progress | None = None) -> NDArray[np.float64]:
+        """A column for each of `encoder.classes`. A row's largest is its label's, and is its `confidence`."""
+        found, confidence, classes = self._answers(table, progress)
+        return self.calibration.probabilities(found.label, found.rival, confidence, len(classes))
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(*self.encoder.calibration)
+
+    def caution(self) -> str | None:
+        """A sentence, unless the held-out training rows show that `identified` is at least 93% right."""
+        return self.calibration.caution()
+
+    def _answers(
+        self, table: Any, progress: Progress | None
+    ) -> tuple[Results, NDArray[np.float64], list[str]]:
+        """The index's results, their confidence, and the class of each label."""
+        data, radius = self._read(table), int(self.index.settings["radius"])
         features = self.encoder.encode(data)
         found = self._query(features, progress)
-        lost = self.encoder.lost_far_rows(data, features, found.score, self.index.config.radius)
+        lost = self.encoder.lost_far_rows(data, features, found.score, radius)
         lost &= found.status == "unknown"
         if lost.any():
             guessed = self._query(self.encoder.nearest(data.rows(lost)), None)
-            found.label[lost] = guessed.label
+            found.label[lost], found.rival[lost] = guessed.label, guessed.rival
             if found.cycles is not None and guessed.cycles is not None:
                 found.cycles[lost] += guessed.cycles
-        return found
+        highest = max(found.label.max(initial=0), found.rival.max(initial=0))
+        unnamed = range(len(self.encoder.classes), highest + 1)  # stored by number
+        classes = [*self.encoder.classes, *map(str, unnamed)]
+        fulls = (radius + 1) * (features != GAP).sum(axis=1)
+        # What a lost row matched by chance says nothing for the label that was guessed.
+        return found, self.calibration.confidence(found, np.where(lost, 0, fulls), len(classes)), classes
 
-    def _query(self, features: Integers, progress: Progress | None) -> Predictions:
+    def _query(self, features: Integers, progress: Progress | None) -> Results:
         queries = Operations.of(Op.QUERY, Patterns.from_matrix(features))
         start = time.perf_counter()
         found = query_in_parallel(self.index, queries, self.names, progress)
         self.seconds += time.perf_counter() - start
-        unnamed = range(len(self.encoder.classes), found.label.max(initial=0) + 1)  # stored by number
-        classes = np.array([*self.encoder.classes, *map(str, unnamed)], object)
-        return Predictions(
-            classes[found.label], found.status, found.match_names[:, 0], found.score, found.cycles
-        )
+        return found
+
+    def _lessons(self, table: Any, labels: Any, rows: Integers | None, *, teach: bool) -> Operations:
+        """An operation for every row of the table, once the index has room for those in `rows`."""
+        data, texts = self._read(table), without_gap_marks(as_texts(labels), self.encoder.classes)
+        encoder = self.encoder.with_classes(texts).admitting(data)
+        patterns = Patterns.from_matrix(encoder.encode(data))
+        numbers = checked_labels(encoder.labels(texts), len(patterns))
+        self._make_room(self.names + len(numbers if rows is None else numbers[rows]), encoder)
+        self.encoder = encoder
+        return Operations.of(Op.TEACH if teach else Op.STORE, patterns, label=numbers)
+
+    def _run(self, lessons: Operations, progress: Progress | None = None) -> Results:
+        start = time.perf_counter()
+        results = self.index.run(lessons, progress)
+        self.seconds += time.perf_counter() - start
+        self._count(lessons.label, results)
+        return results
+
+    def _review(self, lessons: Operations, *, teach: bool) -> list[tuple[Integers, Results]]:
+        rare = [label for label, size in self._class_sizes.items() if size <= self.index.config.top_k]
+        start = time.perf_counter()
+        batches = review(self.index, lessons, np.flatnonzero(teach | np.isin(lessons.label, rare)))
+        self.seconds += time.perf_counter() - start
+        for places, results in batches:
+            self._count(lessons.label[places], results)
+        return batches
+
+    def _count(self, labels: NDArray[Any], results: Results) -> None:
+        took_a_name = (results.status == "stored") & ~results.relabelled
+        self.names += int(took_a_name.sum())
+        self._class_sizes.update(labels[took_a_name].tolist())
+
+    def _calibrate_on_names(self, contents: Contents) -> None:
+        """A classifier that was saved with no calibration gets one from the rows that it holds."""
+        config = self.index.config.changed(self.index.settings)
+        features, names = patterns_of(contents).matrix(config.regions), np.arange(self.names)
+        answers = held_out_matches(config, features, contents["labels"], names, names)
+        self.encoder = dataclasses.replace(self.encoder, calibration=tuple(calibration_of(config, answers)))
 
     def encode(self, table: Any) -> Patterns:
         return Patterns.from_matrix(self.encoder.encode(self._read(table)))
@@ -213,6 +300,14 @@ class Classifier(Closing):
             contents = self.index.contents()
             self.index.close()
             self.index = Index(larger, backend=self._backend, contents=contents)
+
+
+def _as_built(state: State | Plan, backend: str) -> Config:
+    """A state from before `taught_bit` gains it on loading, but must still run on the board built for it."""
+    config, built = state.config, board_config(backend)
+    if isinstance(state, State) and isinstance(built, IndexConfig) and not built.taught_bit:
+        return config.changed({"taught_bit": False})
+    return config
 
 
 def classifier_encoder(state: State) -> TableEncoder:

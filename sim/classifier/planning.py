@@ -27,6 +27,7 @@ from neural_cortex.hdl.devices.catalog import BoardLike, board_named
 from ..backends.contract import Progress
 from ..sizing.speed import best_without_board, classifier_shapes, held_out
 from .tuning import Choices, Examples, choose_design
+from .tuning.trust import calibrated, held_out_matches, with_trust
 
 
 class Plan(NamedTuple):
@@ -78,12 +79,14 @@ def plan(
         from ..sizing.classifier import Needs, fitted_to_board, names_on_board
 
     def capacity(config: IndexConfig) -> int:
-        return min(most, names_on_board(config, device)) if device else most
+        return min(most, names_on_board(with_trust(config), device)) if device else most
 
     encoder, tuned, rows, enough_rows = choose_design(examples, choices, capacity, progress)
+    tuned = with_trust(tuned)
     # By default there are an eighth more names than rows, so that trained hardware can go on learning.
     config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
-    patterns = Patterns.from_matrix(encoder.encode(data)[rows])
+    features = encoder.encode(data)
+    patterns = Patterns.from_matrix(features[rows])
     with_far = encoder.with_far_columns(config.radius)
     if device:
         needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
@@ -93,6 +96,8 @@ def plan(
         config = best_without_board(shapes, *held_out(patterns))
     encoder = with_far if config.columns == with_far.columns else encoder
     rows = rows[: config.names]
+    answers = held_out_matches(config, features, examples.labels, rows, np.arange(len(examples)))
+    encoder, config = calibrated(encoder, config, answers)
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading

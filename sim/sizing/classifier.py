@@ -42,13 +42,13 @@ class Needs(NamedTuple):
 
 
 def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Needs) -> IndexConfig:
-    """Prefer names for every row, then votes, then speed on the `rows`, then spare names."""
+    """Prefer names for every row, then votes and witnesses, then speed on the `rows`, then spare names."""
 
     @cache
-    def sizes(top_k: int) -> list[IndexConfig]:
-        return list(
-            _sizes(with_names(config, config.names, top_k=top_k), board, min(needs.names, config.names))
-        )
+    def sizes(ranks: int) -> list[IndexConfig]:
+        witnesses = min(config.witnesses, ranks) if ranks > 1 else 0
+        fewer = {"top_k": min(config.top_k, ranks), "witnesses": witnesses, "quorum": None}
+        return list(_sizes(with_names(config, config.names, **fewer), board, min(needs.names, config.names)))
 
     @cache
     def price(sized: IndexConfig) -> float:
@@ -57,15 +57,15 @@ def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Ne
         shortage = math.pow(max(needs.names / sized.names, 1), _PRICE_OF_NAMES)
         return clocks / first_clock_mhz(sized, board) * price_of_crowding(sized, board) * shortage
 
-    def ranked(top_k: int, fewest_names: int) -> Iterator[IndexConfig]:
-        return best_first((size for size in sizes(top_k) if size.names >= fewest_names), price)
+    def ranked(ranks: int, fewest_names: int) -> Iterator[IndexConfig]:
+        return best_first((size for size in sizes(ranks) if size.names >= fewest_names), price)
 
     def widened(plain: IndexConfig) -> IndexConfig | None:
         wider = with_names(plain, plain.names, columns=needs.more_columns or plain.columns)
         spare = routes_easily(wider, board) or blocks_needed(wider, board) <= blocks_needed(plain, board)
         return first_that_fits([wider] * spare, board, EASILY_PLACED)
 
-    most = max((size.names for size in sizes(config.top_k)), default=0)
+    most = max((size.names for size in sizes(config.ranks)), default=0)
     if needs.fixed_names and most < needs.names:
         raise RunError(
             f"{board.name} has memory for {most:,} names of this classifier, not for {needs.names:,}"
@@ -73,13 +73,14 @@ def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Ne
     floors = [needs.names if most >= needs.names else min(needs.enough_names, most)]
     floors += [] if needs.fixed_names else [most // 2, most // 8]
     # On a large board the best design fits, so that its logic is the only one to count.
-    if most and (chosen := widened(next(ranked(config.top_k, floors[0])))):
+    if most and (chosen := widened(next(ranked(config.ranks, floors[0])))):
         return chosen
-    top_ks = [config.top_k, *(k for k in (16, 9, 5, 3, 1) if k < config.top_k and not needs.fixed_top_k)]
+    fewest_ranks = config.top_k if needs.fixed_top_k else 1
+    ladder = [config.ranks, *(ranks for ranks in (16, 9, 5, 3, 1) if fewest_ranks <= ranks < config.ranks)]
     fit = FitTest(board)
     for fewest_names in floors:
-        for top_k, limit in (*((k, EASILY_PLACED) for k in top_ks), (top_ks[-1], MOST_LOGIC)):
-            if chosen := fit.first(ranked(top_k, fewest_names), limit):
+        for ranks, limit in (*((each, EASILY_PLACED) for each in ladder), (ladder[-1], MOST_LOGIC)):
+            if chosen := fit.first(ranked(ranks, fewest_names), limit):
                 return widened(chosen) or chosen
     raise RunError(f"this classifier does not fit {board.name}; lower --top-k, or leave some columns out")
 

@@ -59,7 +59,7 @@ class FitTest:
         shares = (
             share * min(config.lanes / other.lanes, width(config) / width(other), 1)
             for other, share in self._too_large
-            if (other.engine, other.pooled) == (config.engine, config.pooled) and other.top_k <= config.top_k
+            if (other.engine, other.pooled) == (config.engine, config.pooled) and other.ranks <= config.ranks
         )
         by_width = _LEAST_LUTS_PER_BIT * width(config) / max(self._board.capacity.luts, 1)
         return max(by_width, (1 - _SAVED_BY_FEWER_NAMES) * max(shares, default=0))

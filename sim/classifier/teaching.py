@@ -1,0 +1,34 @@
+"""Making lessons take: afterwards each pattern gets the label that it was last given."""
+
+import numpy as np
+
+from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.operations import Operations, Results
+from neural_cortex.golden.index.patterns import Integers
+
+from ..index.interface import Index
+
+
+def review(index: Index, lessons: Operations, places: Integers) -> list[tuple[Integers, Results]]:
+    """Teach again those of the lessons at `places` that the index gets wrong, until it gets none wrong.
+
+    A lesson that was right in its turn is not stored, and a later one may outvote it. One that is stored
+    stays right, so the rounds end. Each batch of queries or teaches is returned, with its places.
+    """
+    if not index.config.taught_bit:
+        return []
+    patterns = lessons.patterns[places].matrix(index.config.regions)
+    # Of the lessons that have one pattern, the last counts.
+    places = np.sort(places[::-1][np.unique(patterns[::-1], axis=0, return_index=True)[1]])
+    batches = []
+    while len(places):
+        found = index.run(Operations.of(Op.QUERY, lessons.patterns[places]))
+        batches.append((places, found))
+        is_wrong = (found.label != lessons.label[places]) & (found.code != Status.INVALID)
+        if not is_wrong.any():
+            break
+        wrong = places[is_wrong]
+        results = index.run(Operations.of(Op.TEACH, lessons.patterns[wrong], label=lessons.label[wrong]))
+        batches.append((wrong, results))
+        places = np.setdiff1d(places, wrong[results.code != Status.IDENTIFIED])
+    return batches
