@@ -38,9 +38,12 @@ from ..backends.serial import board_config, is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
 from .planning import Plan, checked_labels, plan, training_columns
-from .teaching import review
+from .teaching import by_majority, review
 from .tuning import Choices
-from .tuning.trust import Calibration, calibrated, calibration_of, held_out_matches
+from .tuning.trust import Calibration, HeldOut, calibrated, calibration_of, held_out_matches
+
+# `teach` stores a row that is unknown, so the usual threshold would keep many that it gets right.
+_UNKNOWN_WHILE_TEACHING = 0.01
 
 
 class Predictions(NamedTuple):
@@ -133,24 +136,25 @@ class Classifier(Closing):
         def in_order(chosen: Integers) -> Integers:
             return chosen[engine_record(config).storing_order(config, lessons.patterns[chosen])]
 
-        rows = rows if teach else in_order(rows)
-        results = self._run(lessons[rows], progress)
-        stored = results.status == "stored"
-        # A name that was relabelled holds the last row that was stored under it.
-        names, latest = np.unique(results.name[stored][::-1], return_index=True)
-        self.rows = rows[stored][::-1][latest]
-        if teach:
-            if not np.array_equal(ordered := in_order(self.rows), self.rows):
-                self.index.forget(names)
-                self.names, self.rows, self._class_sizes = 0, ordered, Counter()
-                kept = {"label": lessons.label[ordered], "taught": int(config.taught_bit)}
-                self._run(Operations.of(Op.STORE, lessons.patterns[ordered], **kept))
+        def held_out(stored: Integers) -> HeldOut:
             features = lessons.patterns.matrix(config.regions)
-            answers = held_out_matches(config, features, lessons.label, self.rows, np.unique(rows))
-            self.encoder, config = calibrated(self.encoder, config, answers)
-            self.index.set(
-                threshold=config.threshold, **({"quorum": config.quorum} if config.witnesses else {})
-            )
+            return held_out_matches(config, features, lessons.label, stored, np.unique(rows))
+
+        if teach:
+            self.index.set(threshold=held_out(rows).threshold(_UNKNOWN_WHILE_TEACHING))
+        offered = by_majority(lessons, rows, config.regions) if teach else in_order(rows)
+        results = self._run(lessons[offered], progress)
+        self.rows = offered[results.status == "stored"]
+        if not teach:
+            return results
+
+        if not np.array_equal(ordered := in_order(self.rows), self.rows):
+            self.index.forget(results.name[results.status == "stored"])
+            self.names, self.rows, self._class_sizes = 0, ordered, Counter()
+            kept = {"label": lessons.label[ordered], "taught": int(config.taught_bit)}
+            self._run(Operations.of(Op.STORE, lessons.patterns[ordered], **kept))
+        self.encoder, anew = calibrated(self.encoder, config, held_out(self.rows))
+        self.index.set(threshold=anew.threshold, **({"quorum": anew.quorum} if anew.witnesses else {}))
         return results
 
     @exclusive

@@ -9,6 +9,19 @@ from neural_cortex.golden.index.patterns import Integers
 from ..index.interface import Index
 
 
+def by_majority(lessons: Operations, rows: Integers, regions: int) -> Integers:
+    """`rows`, with each replaced by the first that has its pattern and that pattern's commonest label.
+
+    Taught as they are, copies that disagree would leave the pattern with whichever label came last.
+    """
+    pattern = np.unique(lessons.patterns[rows].matrix(regions), axis=0, return_inverse=True)[1].reshape(-1)
+    pairs = np.c_[pattern, lessons.label[rows]]
+    kinds, firsts, counts = np.unique(pairs, axis=0, return_index=True, return_counts=True)
+    order = np.lexsort((firsts, -counts, kinds[:, 0]))
+    commonest = firsts[order][np.unique(kinds[order, 0], return_index=True)[1]]
+    return np.asarray(rows[commonest[pattern]])
+
+
 def review(index: Index, lessons: Operations, places: Integers) -> list[tuple[Integers, Results]]:
     """Teach again those of the lessons at `places` that the index gets wrong, until it gets none wrong.
 

@@ -70,7 +70,7 @@ def test_ties_favour_no_class_in_a_sorted_table(teach):
     found = classifier.predict([["x"], ["y"]])
     assert table[classifier.rows[found.name], 0].tolist() == ["x", "y"]
     assert len(set(labels[classifier.rows[:20]])) == 2
-    assert teach or found.label.tolist() == ["first", "second"]
+    assert found.label.tolist() == ["first", "second"]
 
 
 def test_dates_are_numbers_unless_they_only_date_the_rows():

@@ -55,6 +55,7 @@ def test_one_row_of_each_class_is_identified_with_a_caution():
     assert set(classifier.predict(table).status) == {"identified"}
 
 
+@pytest.mark.filterwarnings("ignore:column")
 def test_a_digit_that_was_never_learned_is_mostly_unknown():
     table, labels = load_digits(return_X_y=True)
     known = np.random.default_rng(0).permutation(np.flatnonzero(labels != 4))

@@ -72,7 +72,7 @@ def test_the_first_rows_of_a_class_take_without_teach_and_a_common_class_is_not_
         assert classifier.predict(row).label[0] == "new"
     assert classifier.names == len(classifier.index) == 302
     classifier.learn([[0, 0, 0.5]], ["high"])
-    assert classifier.index.contents()["taught"].sum() == 2
+    assert classifier.predict([[0, 0, 0.5]]).label[0] == "low"
 
 
 @pytest.mark.parametrize("teach", [False, True])

@@ -53,6 +53,12 @@ class HeldOut(NamedTuple):
     def take(self, rows: Flags) -> Self:
         return self._make(field[rows] for field in self)
 
+    def threshold(self, unknown: float) -> int:
+        """The highest that leaves at most this share of the rows unknown."""
+        if not len(self.percent):
+            return IndexConfig.threshold
+        return max(int(np.sort(self.percent)[int(unknown * len(self.percent))]), 0)
+
 
 class Calibration(NamedTuple):
     """The log-odds that a label is right are `bias` + `per_support` × support + `per_nearness` × nearness."""
@@ -155,10 +161,7 @@ def calibrated(
     encoder: TableEncoder, config: IndexConfig, held_out: HeldOut
 ) -> tuple[TableEncoder, IndexConfig]:
     """The two, with the threshold, the quorum and the calibration that these rows call for."""
-    threshold = config.threshold
-    if len(held_out.percent):
-        # The highest that leaves no more than `_MOST_UNKNOWN` of the rows unknown.
-        threshold = max(int(np.sort(held_out.percent)[int(_MOST_UNKNOWN * len(held_out.percent))]), 0)
+    threshold = held_out.threshold(_MOST_UNKNOWN)
     config = dataclasses.replace(config, threshold=threshold)
     quorum = _quorum(held_out.take(held_out.percent >= threshold), _fitted(held_out), config.witnesses)
     config = dataclasses.replace(config, quorum=quorum)
