@@ -269,8 +269,8 @@ class Results:
     @property
     def relabelled(self) -> Flags:
         """The teaches that are `stored` under the name of an exact copy, and so took no free name."""
-        taught: Flags = (self.op == Op.TEACH) & (self.code == Status.STORED)
-        return np.logical_and(taught, self.name == self._match_names[:, 0])
+        same_name: Flags = (self.code == Status.STORED) & (self.name == self._match_names[:, 0])
+        return same_name
 
     @property
     def searched(self) -> Flags:

@@ -186,7 +186,7 @@ def test_every_truncation_and_every_damaged_byte_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("member", "data", "message"),
     [
-        ("header.json", b'{"version": 3}', "newer neural-cortex"),
+        ("header.json", b'{"version": 4}', "newer neural-cortex"),
         ("names.npy", npy([0, 0]), "inconsistent"),
         ("names.npy", npy([0, 6]), r"beyond \[index\] names"),
         ("names.npy", npy([0, {}], allow_pickle=True), "not a well-formed"),

@@ -50,8 +50,8 @@ class HeldOut(NamedTuple):
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, rows: Flags) -> Self:
-        return self._make(field[rows] for field in self)
+    def take(self, rows: Flags) -> "HeldOut":
+        return HeldOut._make(field[rows] for field in self)
 
     def threshold(self, unknown: float) -> int:
         """The highest that leaves at most this share of the rows unknown."""
