@@ -24,6 +24,7 @@ from neural_cortex.hdl.pm.module import PMModule
 from neural_cortex.hdl.pm.network import Networks
 
 from .formal.queues import backlog, fits
+from .pace import PACE_WATCHERS
 from .parts import Part
 from .ranking_events import RANKING_WATCHERS
 from .rig import Events
@@ -36,16 +37,17 @@ RESET = "reset"
 _Named = Iterator[tuple[str, Any]]
 
 
-def watch(m: Module, core: Part) -> Events:
-    """An event occurs if it does in any copy of its part."""
-    found = defaultdict(list)
+def watch(m: Module, core: Part, *, pace: bool = True) -> Events:
+    """An event occurs if it does in any copy of its part. The rules of `pace` slow a simulation."""
+    found, tables = defaultdict(list), (_WATCHERS, PACE_WATCHERS if pace else {})
     for part in core:
         kind = type(part.ports)
         machine = kind.__module__.removeprefix("neural_cortex.hdl.")
         for state, ongoing in part.states.items():
             found[f"{RESET}: {machine} in {state}"].append(ongoing)
-        for name, event in _WATCHERS[kind](m, part) if kind in _WATCHERS else ():
-            found[name].append(event.bool())
+        for watcher in (table[kind] for table in tables if kind in table):
+            for name, event in watcher(m, part):
+                found[name].append(event.bool())
     return {name: reduce(or_, events) for name, events in found.items()}
 
 

@@ -70,15 +70,15 @@ def examine(rig: Rig, mutator: Mutator) -> Findings:
     rounds = suite(rig)
     found = Findings(catch(mutator.simulator(mutator.mutants), rounds[:1], mutator.mutants, watches=True))
     left = [mutant for mutant in mutator.mutants if mutant not in found.caught]
-    found.equivalent = list(proved_equivalent(mutator.gates(left), left))
-    left = [mutant for mutant in left if mutant not in found.equivalent]
     simulator = mutator.simulator(left)
     found.caught |= catch(simulator, rounds, left, watches=True)
+    left = [mutant for mutant in left if mutant not in found.caught]
+    found.equivalent = list(proved_equivalent(mutator.gates(left), left))
 
     further = suite(rig, FURTHER_SEED, FURTHER_OPERATIONS)
     usual = _whole_clocks(simulator, further, FURTHER_SEED)
     for mutant in left:
-        if mutant not in found.caught:
+        if mutant not in found.equivalent:
             failure, clocks = _play(simulator, further, mutant.number, FURTHER_SEED)
             (found.missed if failure else found.retimed if clocks != usual else found.silent).append(mutant)
     return found

@@ -1,6 +1,7 @@
 """How many mutants a short `compare --random` catches, of those that can change a result."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from neural_cortex.golden.config import Config
@@ -36,7 +37,7 @@ class Catches(NamedTuple):
 
 def shipped_rig(config: Config) -> Rig:
     """With the RAMs that `compare` simulates, which forgive more than the suite's own."""
-    return Rig(config, watch, strict=False)
+    return Rig(config, partial(watch, pace=False), strict=False)
 
 
 def measure_short_runs(rig: Rig, mutator: Mutator | TextMutator, seeds: Sequence[int] = SEEDS) -> Catches:

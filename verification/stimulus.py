@@ -11,7 +11,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations, is_one_of
-from neural_cortex.golden.index.patterns import GAP, Patterns
+from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.sim.base.vectors import Vectors
@@ -20,6 +20,7 @@ from neural_cortex.sim.index.random_mix import mixed_operations
 
 _DUMPS = 4
 _SPARSE_QUERIES = 12
+_BALLOTS = 8
 
 
 def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vectors:
@@ -83,6 +84,27 @@ def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Oper
         yield Operations.of(Op.CLEAR)
         yield Operations.of(Op.RESTORE, stored, argument=rng.integers(config.names, size=len(stored)))
         yield Operations.of(Op.QUERY, gapped if config.ordered else queries.where(kept))
+
+
+def elections(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
+    """Queries on a few parts of one pattern, under few labels. Votes are close, or very heavy."""
+    rng = np.random.default_rng(seed)
+
+    def parts(op: Op, whole: Integers, number: int, **fields: Any) -> Operations:
+        shape = (number, len(whole))
+        kept = rng.random(shape) < rng.uniform(0.1, 1.3, (number, 1))
+        moved = rng.integers(config.radius + 1, size=shape) * (rng.random(shape) < 0.2)
+        features = Patterns.from_matrix(np.where(kept, np.maximum(whole - moved, 0), GAP).astype(np.int32))
+        return Operations.of(op, features if config.ordered else features.where(kept.reshape(-1)), **fields)
+
+    for _ in range(count // _BALLOTS):
+        length = config.longest if config.ordered else min(config.longest, config.columns)
+        whole = rng.choice(config.columns, length, replace=config.ordered)
+        names = rng.choice(config.names, min(rng.integers(2, config.ranks + 2), config.names), replace=False)
+        labels = rng.choice(rng.integers(1 << config.label_bits, size=3), len(names))
+        yield parts(Op.RESTORE, whole, len(names), argument=names, label=labels)
+        yield parts(Op.QUERY, whole, _BALLOTS)
+        yield Operations.of(Op.FORGET, argument=names)
 
 
 def with_noise(config: Config, commands: Words, seed: int) -> Words:

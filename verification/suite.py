@@ -24,7 +24,7 @@ from .designs import DESIGNS
 from .events import RESET, watch
 from .parts import Part
 from .rig import UPSET, Rig
-from .stimulus import answered, make_vectors, sparse_searches, with_noise
+from .stimulus import answered, elections, make_vectors, sparse_searches, with_noise
 
 OPERATIONS = 600
 """In each random round."""
@@ -106,6 +106,8 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("directed", unended, results[:1])
         yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
+        if config.label_bits:
+            yield Round("directed", *answered(config, elections(config, 5 * operations, seed)))
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
         yield Round("long", *make_vectors(config, 3 * operations, seed + 11, burst=16), stall=0.96)
     if isinstance(config, PMConfig):
