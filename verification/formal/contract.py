@@ -2,7 +2,7 @@
 
 A whole core is too deep for an unbounded proof. So the control is proved with an engine that does anything
 the contract allows, and each engine with a control that does. The engine may rely only on what the control
-did on earlier clocks, so the argument is not circular. An engine's selector is set apart in the same way.
+did on earlier clocks, so the argument is not circular. A selector or a recounter is set apart likewise.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.index.core import IndexCore
 from neural_cortex.hdl.index.engine import Engine, Job
 from neural_cortex.hdl.index.engines import engine_record
+from neural_cortex.hdl.index.engines.bitmap.recounter import Recounter
 from neural_cortex.hdl.index.engines.lists.column_memory import ColumnMemory
 from neural_cortex.hdl.index.engines.lists.counters import FrequencyCounters
 from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
@@ -28,6 +29,7 @@ from neural_cortex.hdl.lib.ram import Ram
 from ..parts import Part
 from .harness import Harness, choose_freely, implies
 from .queues import backlog, probes_keep_pace, stand_in_for_queue
+from .recounter import RecounterContract
 from .selector import MOST_UNRANKED, SelectorContract, rankings_are_spaced
 from .streams import ends, holds, moves
 
@@ -87,7 +89,8 @@ class Contract:
             "no_listing_unasked": implies(found.valid, self.listing),
             "idle_until_started": implies(fresh | h.past(engine.idle & ~engine.start), engine.idle),
             "idle_after_the_last_ranking": implies(searched & (self.searches == 0), engine.idle),
-            "only_edits_alter_contents": implies(alters, self.editing | fresh),
+            # An edit's last write may land as the next job starts, still ahead of all that job's reads.
+            "only_edits_alter_contents": implies(alters, self.editing | h.past(self.editing) | fresh),
         }
 
 
@@ -104,7 +107,7 @@ def engine_keeps_contract(
     """
     engine = make(config)
     h = Harness(engine)
-    if deep or h.design.all(Selector):
+    if deep or h.design.all(Selector) or h.design.all(Recounter):
         engine.in_flight = 1 if deep else MOST_UNRANKED
     contract, trusted = Contract(h, engine, alters_contents(h.design)), Signal(init=1)
     h.m.d.sync += trusted.eq(trusted & Cat(contract.control_keeps.values()).all())
@@ -116,6 +119,16 @@ def engine_keeps_contract(
         h.assume(Cat(selector.selector_keeps.values()).all())
         h.claim("rows_wait_for_space", selector.rows_wait_for_space, when=trusted)
         rests, unranked = rests & part.ports.has_space, selector.unranked
+    for part in h.design.all(Recounter):
+        recounter = RecounterContract(h, h.stand_in_for(part.path))
+        h.assume(Cat(recounter.recounter_keeps.values()).all())
+        for name, fact in recounter.engine_keeps.items():
+            h.claim(name, fact, when=trusted)
+        ports = part.ports
+        is_as_asked = Cat(ports.row, ports.query) == Cat(ports.recounted_row, ports.recounted_query)
+        h.claim("the_right_row_is_recounted", is_as_asked, when=trusted & ports.recounting)
+        h.cover("a_recount_interrupts_a_search", trusted & ports.recounting & ~engine.idle)
+        unranked = recounter.unranked
     nothing_left = implies(not deep, contract.searches == unranked) & (contract.gathered == 0)
     h.claim("nothing_left_when_idle", nothing_left, when=trusted & h.steady_for(rests, SETTLING))
     for columns in h.design.all(ColumnMemory):

@@ -10,6 +10,7 @@ from .contract import control_keeps_contract, engine_keeps_contract
 from .pm import core_is_sound, learning_stays_in_range
 from .prover import Method, Proof
 from .queues import chains_fit_their_queue, queue_keeps_order, rows_fit_their_queue
+from .recounter import recounter_keeps_contract
 from .scores import counters_add_up, scores_are_overlaps
 from .selector import selector_keeps_contract
 from .skipping import (
@@ -23,6 +24,7 @@ from .streams import result_holds
 LIST = IndexConfig(regions=2, columns=2, names=2, lanes=1, epoch_bits=2)
 POOL = IndexConfig(regions=1, columns=4, names=2, max_features=2, postings=3, top_k=2, epoch_bits=2)
 BITMAP = replace(LIST, engine="bitmap")
+RECOUNTED = replace(BITMAP, names=8, lanes=4, top_k=3)
 DENSE = IndexConfig(regions=1, columns=2, names=2, lanes=1, dense=(1,))
 SCAN = IndexConfig(regions=2, columns=1, names=4, lanes=2, top_k=2, engine="packed")
 BOXED = IndexConfig(regions=2, columns=3, names=16, lanes=4, top_k=2, radius=1, engine="packed")
@@ -63,6 +65,7 @@ PROOFS = {
     "control-ranked": Proof(partial(control_keeps_contract, replace(POOL, label_bits=1)), Method.PDR),
     "list-engine": Proof(partial(engine_keeps_contract, LIST), Method.PDR),
     "bitmap-engine": Proof(partial(engine_keeps_contract, BITMAP), Method.PDR),
+    "recounting-engine": Proof(partial(engine_keeps_contract, RECOUNTED), Method.PDR),
     "dense-engine": Proof(partial(engine_keeps_contract, DENSE, deep=True), Method.PDR, cover_depth=120),
     "scan-engine": Proof(partial(engine_keeps_contract, SCAN), Method.PDR),
     "packed-engine": Proof(
@@ -71,6 +74,8 @@ PROOFS = {
         cover_depth=120,
     ),
     "selector": Proof(partial(selector_keeps_contract, RANKED, 16), Method.PDR),
+    "recounter": Proof(partial(recounter_keeps_contract, replace(RECOUNTED, top_k=2), 2), Method.PDR),
+    "repeated-recounts": Proof(partial(recounter_keeps_contract, RECOUNTED, 1), Method.PDR),
     "pm-parallel": Proof(partial(core_is_sound, PM), Method.PDR),
     "pm-folded": Proof(partial(core_is_sound, replace(PM, fold=2)), Method.PDR),
     "list-scores": _scores(replace(LIST, names=3, top_k=3), 185),

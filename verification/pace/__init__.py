@@ -10,12 +10,15 @@ from typing import Any
 from neural_cortex.hdl.index.engines.lists.sweep import CounterSweep
 from neural_cortex.hdl.index.engines.packed.engine import PackedEngine
 from neural_cortex.hdl.index.selection import Selector
+from neural_cortex.hdl.lib.queue import Queue
 
 from .packed import packed_rules
+from .queue import queue_rules
 from .selector import selector_rules
 from .sweep import sweep_rules
 
 PACE_WATCHERS: dict[type, Any] = {
+    Queue: queue_rules,
     Selector: selector_rules,
     PackedEngine: packed_rules,
     CounterSweep: sweep_rules,
