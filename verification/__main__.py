@@ -24,9 +24,10 @@ MUTANTS: dict[str, tuple[int, tuple[str, ...]]] = {
     "list": (200, ()),
     "bitmap": (150, ()),
     "pm": (250, ()),
-    "packed": (120, ("engine",)),
+    "packed": (240, ("engine",)),
+    "packed-jaccard": (120, ("engine.selector",)),
     "dense": (120, ("engine.counting",)),
-    "pool": (120, ("engine.counting", "acceptance")),
+    "pool": (160, ("engine.counting", "acceptance")),
     "bitmap-ranked": (120, ("engine.recounter", "acceptance")),
 }
 """How many each design gets, and in which of its parts. With none named, they are anywhere in the core."""

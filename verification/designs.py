@@ -33,6 +33,9 @@ DESIGNS: dict[str, Config] = {
     "packed-scan": IndexConfig(
         regions=3, columns=6, names=20, lanes=3, engine="packed", radius=2, top_k=2, rank="jaccard"
     ),
+    "packed-jaccard": IndexConfig(
+        regions=3, columns=9, names=259, lanes=4, engine="packed", radius=2, top_k=2, rank="jaccard"
+    ),
     "pm": PMConfig(modules=4, inputs=4, fold=4),
     "pm-hierarchy": PMConfig(modules=(3, 2), inputs=4, fold=1, feedback=2, attention=40, start_modules=1),
 }

@@ -1,8 +1,10 @@
 """Every proof. The quick ones need only tools from PyPI; the slow ones fetch ABC if it is not at hand."""
 
 import pytest
+from amaranth import Const
 
 from neural_cortex.hdl.index import contenders
+from neural_cortex.hdl.index.engines.bitmap import recounter
 from neural_cortex.hdl.index.engines.packed import maintenance, picker
 from verification.formal.harness import Harness
 from verification.formal.proofs import PROOFS
@@ -66,3 +68,11 @@ def test_a_planted_fault_in_skipping_is_refuted(plant, name, claim, monkeypatch)
     verdict = PROOFS[name].check_claims()
     assert not verdict.passed
     assert f"{claim} fails" in verdict.detail
+
+
+@pytest.mark.slow
+def test_a_recounter_that_does_not_space_its_rankings_is_refuted(monkeypatch):
+    monkeypatch.setattr(recounter, "high_after", lambda *_: Const(0))
+    verdict = PROOFS["recounter"].check_claims()
+    assert not verdict.passed
+    assert "rankings_are_spaced" in verdict.detail

@@ -107,7 +107,7 @@ def engine_keeps_contract(
     """
     engine = make(config)
     h = Harness(engine)
-    if deep or h.design.all(Selector) or h.design.all(Recounter):
+    if deep or h.design.all(Selector):
         engine.in_flight = 1 if deep else MOST_UNRANKED
     contract, trusted = Contract(h, engine, alters_contents(h.design)), Signal(init=1)
     h.m.d.sync += trusted.eq(trusted & Cat(contract.control_keeps.values()).all())

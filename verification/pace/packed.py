@@ -16,6 +16,7 @@ from neural_cortex.hdl.lib.pipeline import hold
 from ..formal.queues import backlog
 from ..parts import Part
 from .logic import Rules, countdown, extreme, highest_since, later, wire
+from .selector import least_score
 
 _JOB_CLOCKS = 7
 """What any job but a search takes, besides its work."""
@@ -159,10 +160,14 @@ class _Passes:
             m.d.sync += word.eq(seeds[0][geometry.place_bits :])
         with m.Elif(reads):
             m.d.sync += word.eq(Mux(word == self._top_word, 0, word + 1))
-        tested, places = later(m, word, FILTER_CLOCKS - 1), []
+        tested, floor, places = (
+            later(m, word, FILTER_CLOCKS - 1),
+            least_score(m, self._engine["selector"]),
+            [],
+        )
         for place, bound in enumerate(self._noted(tested, ~self._parity(self._schedule.takes))):
             is_seed = tested * geometry.boxes_per_word + place == seeds[place % geometry.seeds]
-            places.append(~is_seed & bound.any() & (bound >= self._selector.least_score))
+            places.append(~is_seed & bound.any() & (bound >= floor))
         reads, last = (later(m, flag, FILTER_CLOCKS - 1) for flag in (reads, left == 1))
         return later(m, Mux(reads, Cat(*places, last), 0))
 

@@ -11,6 +11,7 @@ from neural_cortex.hdl.index.contenders import FEW_LANES
 from neural_cortex.hdl.index.engine import ranking_spacing
 from neural_cortex.hdl.index.jaccard import ESTIMATE_CLOCKS
 from neural_cortex.hdl.index.selection import sort_key_layout
+from neural_cortex.hdl.lib.pipeline import hold
 
 from ..formal.queues import backlog
 from ..parts import Part
@@ -19,6 +20,7 @@ from .logic import Rules, countdown, extreme, highest_since, later, wire
 _RANKING_CLOCKS = {"frequency": 2, "jaccard": 3}
 """From offering a name until the floor includes it."""
 _FRACTION_BITS = 5
+_LEADING_BITS = 8
 
 
 class _Floor(NamedTuple):
@@ -153,6 +155,20 @@ def _estimates(m: Module, selector: Any, contenders: Any) -> Rules:
     leaving = _is_estimate(m, contenders, offered.entry, offered.query_size)
     wrong = (contenders.valid & ~arriving) | (contenders.offered & ~leaving)
     yield "never: an estimate is not the logarithm of score ÷ sizes", wrong
+
+
+def least_score(m: Module, selector: Part) -> Any:
+    """What a name of the arriving query must score. By Jaccard: the k-th similarity × the query's score."""
+    ports, contenders, ranking = selector.ports, selector["contenders"].ports, selector["ranking"].ports
+    config = ports._config
+    if config.rank == "frequency":
+        return sort_key_layout(config)(contenders.input_floor).score
+    leading = ranking.worst.similarity[-_LEADING_BITS:]
+    full = (ports.radius + 1) * later(m, hold(m, ranking.size, ranking.valid))
+    clocks = ceil_log2((config.radius + 1).bit_length()) + ceil_log2(len(leading)) + 1
+    ranked_query = later(m, _query_number(m, contenders, ranking.last), clocks + 2)
+    applies = _query_number(m, contenders, ports.valid & ports.last) == ranked_query
+    return wire(m, Mux(applies, later(m, (leading * full)[len(leading) - 1 :], clocks), 0))
 
 
 def selector_rules(m: Module, selector: Part) -> Rules:
