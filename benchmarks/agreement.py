@@ -57,6 +57,7 @@ CONFIGS = {
         "label_bits": 3,
         "context_bits": 2,
     },
+    "taught": {"regions": 4, "columns": 5, "names": 25, "top_k": 3, "label_bits": 2, "taught_bit": True},
     "everything, sets": {
         "regions": 1,
         "columns": 33,
@@ -101,6 +102,18 @@ CONFIGS = {
         "threshold": 40,
     },
     "packed, no bounds": {"regions": 5, "columns": 9, "names": 31, "radius": 10, "engine": "packed"},
+    "packed, witnesses": {
+        "regions": 4,
+        "columns": 12,
+        "names": 70,
+        "lanes": 8,
+        "engine": "packed",
+        "top_k": 3,
+        "radius": 1,
+        "label_bits": 2,
+        "taught_bit": True,
+        "witnesses": 5,
+    },
     "packed, 32 lanes": {
         "regions": 4,
         "columns": 30,

@@ -29,6 +29,8 @@ MUTANTS: dict[str, tuple[int, tuple[str, ...]]] = {
     "dense": (120, ("engine.counting",)),
     "pool": (160, ("engine.counting", "acceptance")),
     "bitmap-ranked": (120, ("engine.recounter", "acceptance")),
+    "witnesses": (120, ("acceptance",)),
+    "taught": (120, ("control", "acceptance")),
 }
 """How many each design gets, and in which of its parts. With none named, they are anywhere in the core."""
 LEAST_SHARE = 0.95

@@ -5,6 +5,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.pm.config import PMConfig
 
 _RANKED = {"top_k": 3, "margin": 10, "label_bits": 2, "context_bits": 1, "threshold": 50}
+_TAUGHT = {"label_bits": 2, "taught_bit": True, "threshold": 50}
 
 DESIGNS: dict[str, Config] = {
     "list": IndexConfig(regions=10, columns=3, names=23, lanes=2, epoch_bits=2),
@@ -23,6 +24,7 @@ DESIGNS: dict[str, Config] = {
     "bitmap": IndexConfig(regions=5, columns=3, names=18, lanes=4, engine="bitmap"),
     "bitmap-radius": IndexConfig.from_table(
         {"regions": 3, "columns": 6, "names": 40, "lanes": 5, "engine": "bitmap", "radius": 1, **_RANKED}
+        | {"taught_bit": True}
     ),
     "bitmap-ranked": IndexConfig.from_table(
         {"regions": 5, "columns": 3, "names": 22, "lanes": 4, "engine": "bitmap", **_RANKED}
@@ -35,6 +37,13 @@ DESIGNS: dict[str, Config] = {
     ),
     "packed-jaccard": IndexConfig(
         regions=3, columns=9, names=259, lanes=4, engine="packed", radius=2, top_k=2, rank="jaccard"
+    ),
+    "witnesses": IndexConfig.from_table(
+        {"regions": 3, "columns": 5, "names": 20, "lanes": 4, "engine": "packed", "radius": 1}
+        | {"top_k": 3, "witnesses": 5, **_TAUGHT}
+    ),
+    "taught": IndexConfig.from_table(
+        {"regions": 3, "columns": 4, "names": 12, "lanes": 2, "context_bits": 1, "witnesses": 3, **_TAUGHT}
     ),
     "pm": PMConfig(modules=4, inputs=4, fold=4),
     "pm-hierarchy": PMConfig(modules=(3, 2), inputs=4, fold=1, feedback=2, attention=40, start_modules=1),

@@ -74,10 +74,27 @@ def _control(m: Module, control: Part) -> _Named:
     if "top_k" in control.probes.settings:
         lowered = control.probes.settings["top_k"] < config.top_k
         yield "ranking: top_k is lowered at run time", lowered & (control.probes.searches != 0)
+    yield from _evidence(control)
     yield (
         "hazards: a write waits for a search",
         engine.request.valid & ~engine.request.payload.query & (control.probes.searches != 0),
     )
+
+
+def _evidence(control: Part) -> _Named:
+    config, acceptance, states = control.probes.config, control.ports.acceptance, control.states
+    beat, decided = acceptance.beat, acceptance.valid & acceptance.beat.last
+    if config.witnesses:
+        quorum, uncertain = acceptance.quorum, decided & (beat.status == Status.UNCERTAIN)
+        identified = decided & (beat.status == Status.IDENTIFIED)
+        yield "evidence: the quorum is met exactly", identified & (beat.agreement == quorum)
+        yield "evidence: the quorum is missed by one", uncertain & (beat.agreement + 1 == quorum)
+        yield "evidence: every witness agrees", decided & (beat.agreement == config.witnesses)
+        if config.taught_bit:
+            yield "evidence: a taught copy needs no quorum", identified & (beat.agreement < quorum)
+    if config.taught_bit:
+        yield "evidence: a copy that was not taught", decided & acceptance.exact & ~beat.taught
+        yield "evidence: teach relabels a copy", states["REPLY"] & control.ports.storing
 
 
 def _name_writer(m: Module, writer: Part) -> _Named:

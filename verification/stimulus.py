@@ -8,7 +8,7 @@ import numpy as np
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.index.codes import OP_BITS, PATTERN_OPS, Op, Status
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import patterns_of
+from neural_cortex.golden.index.contents import patterns_of, taught_of
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
@@ -32,7 +32,8 @@ def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vecto
     mixed = mixed_operations(config, count, np.random.default_rng(seed), burst)
     for number, operations in enumerate(mixed.batches(-(-count // _DUMPS))):
         answers = model.run(operations)
-        stored += answers.name[answers.code == Status.STORED].tolist()
+        relabelled = answers.match_names[:, 0] == answers.name  # Its postings stay as they are.
+        stored += answers.name[(answers.code == Status.STORED) & ~relabelled].tolist()
         name = (seed + number) % config.names if number else config.names
         dump = config.command_layout.pack(1, {"last": 1, "op": Op.DUMP, "empty": 1, "argument": name})
         commands += [encode_operations(config, operations), dump]
@@ -45,23 +46,22 @@ def _dumped(config: IndexConfig, contents: Contents, stored: Sequence[int], lane
     if config.engine != "list" or lane_of >= config.names:
         return config.result_layout.pack(1, {"last": 1, "status": Status.INVALID})
     age = {name: -time for time, name in enumerate(stored)}
-    names, labels, contexts = (contents[key].tolist() for key in ("names", "labels", "contexts"))
-    beats = [(region, config.columns, 0, 0, 0, 0) for region in range(config.regions)]
-    for name, label, context, pattern in zip(
-        names, labels, contexts, patterns_of(contents).tolist(), strict=True
+    tags = {"label": contents["labels"], "context": contents["contexts"]}
+    tags |= {"taught": taught_of(contents)} if config.taught_bit else {}
+    beats = [(region, config.columns, 0, 0, *[0] * len(tags)) for region in range(config.regions)]
+    for name, pattern, *tag in zip(
+        contents["names"].tolist(), patterns_of(contents).tolist(), *tags.values(), strict=True
     ):
         if (name - lane_of) % config.lanes == 0:
             beats += [
-                (place * config.ordered, feature, age[name], name, label, context)
+                (place * config.ordered, feature, age[name], name, *tag)
                 for place, feature in enumerate(pattern)
                 if feature is not None
             ]
-    _, features, _, *tags = np.array(sorted(beats)).T
+    _, features, _, *columns = np.array(sorted(beats)).T
     present, last = features < config.columns, np.arange(len(beats)) == len(beats) - 1
     fields = {"last": last, "status": last * Status.DONE, "present": present, "item": features * present}
-    return config.result_layout.pack(
-        len(beats), fields | dict(zip(("name", "label", "context"), tags, strict=True))
-    )
+    return config.result_layout.pack(len(beats), fields | dict(zip(("name", *tags), columns, strict=True)))
 
 
 def answered(config: IndexConfig, parts: Iterable[Operations]) -> Vectors:
@@ -100,9 +100,14 @@ def elections(config: IndexConfig, count: int, seed: int) -> Iterator[Operations
     for _ in range(count // _BALLOTS):
         length = config.longest if config.ordered else min(config.longest, config.columns)
         whole = rng.choice(config.columns, length, replace=config.ordered)
-        names = rng.choice(config.names, min(rng.integers(2, config.ranks + 2), config.names), replace=False)
+        names = rng.choice(
+            config.names, min(int(rng.integers(2, config.ranks + 2)), config.names), replace=False
+        )
         labels = rng.choice(rng.integers(1 << config.label_bits, size=3), len(names))
-        yield parts(Op.RESTORE, whole, len(names), argument=names, label=labels)
+        taught = rng.integers(2, size=len(names)) if config.taught_bit else 0
+        yield parts(Op.RESTORE, whole, len(names), argument=names, label=labels, taught=taught)
+        if config.witnesses:
+            yield Operations.of(Op.SET_QUORUM, argument=rng.integers(config.witnesses + 1))
         yield parts(Op.QUERY, whole, _BALLOTS)
         yield Operations.of(Op.FORGET, argument=names)
 
@@ -133,6 +138,6 @@ def with_noise(config: Config, commands: Words, seed: int) -> Words:
     redraw("feature", empty | (fields["present"] == 0))
     redraw("present", empty)
     redraw("empty", ~early & ~is_one_of(fields["op"], PATTERN_OPS))
-    for name in ("op", "argument", "label", "context"):
+    for name in ("op", "argument", "label", "context", *["taught"] * config.taught_bit):
         redraw(name, early)
     return layout.pack(len(commands), fields)

@@ -24,6 +24,7 @@ from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
 from neural_cortex.hdl.index.engines.packed.bounds import RowBounds
 from neural_cortex.hdl.index.engines.packed.picker import RowPicker
 from neural_cortex.hdl.index.selection import Selector
+from neural_cortex.hdl.index.witnesses import Witnesses
 from neural_cortex.hdl.lib.ram import Ram
 
 from ..parts import Part
@@ -191,7 +192,8 @@ def _one_result_each(h: Harness, contract: Contract) -> None:
     answered = results.push & results.item.last
     owed = h.count(ends(core.command), answered, MOST_GATHERED + engine.in_flight + 1)
     h.claim("one_result_each", owed == contract.gathered + Mux(deciding, 0, searching) + answered)
-    h.claim("acceptance_keeps_nothing", accepting == 0, when=h.steady_for(~engine.ranked, SETTLING))
+    settling = SETTLING + sum(each.ports.latency for each in h.design.all(Witnesses))
+    h.claim("acceptance_keeps_nothing", accepting == 0, when=h.steady_for(~engine.ranked, settling))
     h.cover("a_result_leaves_while_another_is_owed", ends(core.result) & (owed != 0))
 
     credits = control["results"].probes

@@ -63,6 +63,9 @@ PROOFS = {
     ),
     "control": Proof(partial(control_keeps_contract, LIST), Method.PDR),
     "control-ranked": Proof(partial(control_keeps_contract, replace(POOL, label_bits=1)), Method.PDR),
+    "control-taught": Proof(
+        partial(control_keeps_contract, replace(LIST, label_bits=1, taught_bit=True, witnesses=2)), Method.PDR
+    ),
     "list-engine": Proof(partial(engine_keeps_contract, LIST), Method.PDR),
     "bitmap-engine": Proof(partial(engine_keeps_contract, BITMAP), Method.PDR),
     "recounting-engine": Proof(partial(engine_keeps_contract, RECOUNTED), Method.PDR),
