@@ -92,21 +92,27 @@ class Acceptance(wiring.Component):
         k, spacing = config.top_k, ranking_spacing(config)
         leads = self._leads(m, factor) if config.margin else Pipelined(Const(1), 0)
         vote = Pipelined(Const(0), k)
-        if config.label_bits:
+        if config.evidence and k == 1:
+            vote = Pipelined(delay(m, Mux(present, label, 0), name="only_label"), 1)
+        elif config.label_bits:
             vote = self._vote(
                 m, at_rank, delay(m, wanted, passes.latency, name="wanted"), present, score, label
             )
+        taught = Pipelined(Const(0), 0)
         if config.taught_bit:
-            exact, taught, vote = self._overruled(m, vote, factor, first, passes.latency, label)
+            exact, taught = self._is_taught_copy(m, factor, passes.latency)
+            vote = self._overruled(m, vote, taught, first, label) if k > 1 else vote
         heard = self._hear_witnesses(m, vote, first, passes.latency, label) if config.witnesses else None
-        clocks = max(vote.latency + (heard.latency if heard else 0), leads.latency - passes.latency)
+        judged = vote.latency + (heard.latency if heard else 0)
+        clocks = max(judged, taught.latency, leads.latency - passes.latency)
 
         # What is held here lasts until the next query's first match.
         held = min(spacing, clocks)
         winner = Pipelined(hold(m, name, first, name="winner"), held)
         winner_accepted = Pipelined(hold(m, accepted, first, name="winner_accepted"), held)
-        has_rivals = config.label_bits and k > 1 and not heard
-        disputed = Pipelined(self._disputed(m, at_rank, accepted, label) if has_rivals else Const(0), held)
+        disputed = Pipelined(Const(0), clocks)
+        if config.label_bits and k > 1 and not heard:
+            disputed = Pipelined(self._disputed(m, at_rank, accepted, label), held)
 
         # The last beat waits for the verdict. The others wait until the last of the query before has left.
         wait = max(clocks - (spacing - 1), 0)
@@ -125,11 +131,8 @@ class Acceptance(wiring.Component):
         if config.margin:
             identified &= leads.at(m, passes.latency + clocks, "leads")
         if heard:
-            disputed, vote = (
-                Pipelined(value, vote.latency + heard.latency) for value in (heard.too_few, heard.answer)
-            )
-            agreement, rival = (Pipelined(value, vote.latency) for value in (heard.agreement, heard.rival))
-            evidence = Cat(agreement.at(m, clocks), rival.at(m, clocks))
+            disputed, vote = Pipelined(heard.too_few, judged), Pipelined(heard.answer, judged)
+            evidence = delay(m, Cat(heard.agreement, heard.rival), clocks - judged, name="evidence")
             with m.If(beat.last):
                 m.d.comb += Cat(beat.agreement, beat.rival).eq(evidence)
         uncertain, winner_name, label = (
@@ -197,22 +200,20 @@ class Acceptance(wiring.Component):
         is_full = delay(m, match.score, 1 + full.latency, name="best_score") == full.value
         return Pipelined(delay(m, same_size & is_full, name="exact"), 2 + full.latency)
 
-    def _overruled(
-        self, m: Module, vote: Pipelined, factor: Any, first: Any, lag: int, label: Any
-    ) -> tuple[Pipelined, Pipelined, Pipelined]:
-        """Whether the first match is a copy, whether it is a taught copy, and its label if so, else the vote.
-
-        `first` and `label` follow `ranked` by `lag` clocks, and the latencies count from them.
-        """
+    def _is_taught_copy(self, m: Module, factor: Any, lag: int) -> tuple[Pipelined, Pipelined]:
+        """Whether the first match is a copy, and a taught one. Latencies count from `lag` after `ranked`."""
         copy = self._exact(m, factor)
         present = delay(m, self.match.score != 0, copy.latency, name="has_match")
         exact = Pipelined(delay(m, copy.value & present, name="is_copy"), copy.latency + 1 - lag)
         bit = delay(m, self.taught, copy.latency + 1 - READ_LATENCY)
-        taught = Pipelined(delay(m, exact.value & bit, name="is_taught"), exact.latency + 1)
+        return exact, Pipelined(delay(m, exact.value & bit, name="is_taught"), exact.latency + 1)
+
+    def _overruled(self, m: Module, vote: Pipelined, taught: Pipelined, first: Any, label: Any) -> Pipelined:
+        """The first match's label if it is a taught copy, and otherwise the vote."""
         held = min(ranking_spacing(self._config), vote.latency)
         own = Pipelined(hold(m, label, first, name="own_label"), held).at(m, vote.latency)
         chosen = Mux(taught.at(m, vote.latency), own, vote.value)
-        return exact, taught, Pipelined(delay(m, chosen, name="chosen"), vote.latency + 1)
+        return Pipelined(delay(m, chosen, name="chosen"), vote.latency + 1)
 
     def _hear_witnesses(self, m: Module, vote: Pipelined, first: Any, lag: int, label: Any) -> Witnesses:
         """The matches' labels wait for the vote, and then pass by it. `top_k` hides none of them."""
