@@ -58,9 +58,7 @@ def simulate(state: State, pictures: np.ndarray, labels: np.ndarray) -> float:
         sys.exit(f"{differing:,} answers of the RTL differ from the golden model's")
     voted = np.array(encoder.classes)[config.result_layout.unpack(words)["label"]]
     print(f"{encoder.features} features of {encoder.levels} levels; {state.config}")
-    print(
-        f"{np.mean(voted == labels.astype(str)):.2%} of {len(labels):,} are right in RTL, as in the golden model"
-    )
+    print(f"{np.mean(voted == labels.astype(str)):.2%} of {len(labels):,} are right, in RTL and model alike")
     print(f"{cycles.mean():.1f} clocks a picture", flush=True)
     return float(cycles.mean())
 

@@ -80,8 +80,15 @@ class ClassifierConfig(Config):
         own = self.index.result_layout
         status = Field("status", own["status"].width, "the outcome")
         label = Field("label", own["label"].width, "the label voted for")
-        score_bits = min(own["score"].width, LIMB_BITS - Layout(status, label).width)
-        return Layout(status, label, Field("score", score_bits, "the best match's score"))
+        meaning = f"how many of the best {self.index.witnesses} matches have that label"
+        agreement = [Field("agreement", own["agreement"].width, meaning)] if self.index.witnesses else []
+        score_bits = min(own["score"].width, LIMB_BITS - Layout(status, label, *agreement).width)
+        return Layout(status, label, Field("score", score_bits, "the best match's score"), *agreement)
+
+    @property
+    def vote(self) -> tuple[str, ...]:
+        """The fields of an answer that a far row may take from its second search."""
+        return ("label", "agreement") if self.index.witnesses else ("label",)
 
     @cached_property
     def command_layout(self) -> Layout:

@@ -66,12 +66,14 @@ def answer_rows(
     encoder = config.encoder
     features = encoder.encode(data) if op == Op.QUERY or encoder.far_columns else encoder.nearest(data)
     found = model.run(Operations.of(op, Patterns.from_matrix(features), label=label))
-    labels = found.label.copy()
+    vote = {name: getattr(found, name).clip(0) for name in config.vote}
     if op == Op.QUERY:
         lost = encoder.lost_far_rows(data, features, found.score, config.index.radius)
         lost &= found.code == Status.UNKNOWN
-        labels[lost] = model.run(Operations.of(op, Patterns.from_matrix(encoder.nearest(data)[lost]))).label
+        guessed = model.run(Operations.of(op, Patterns.from_matrix(encoder.nearest(data)[lost])))
+        for name, values in vote.items():
+            values[lost] = getattr(guessed, name).clip(0)
     names = np.where(found.name == NO_NAME, found.match_names[:, 0].clip(0), found.name)
     scores = found.score.clip(0, (1 << config.answer_layout["score"].width) - 1)
-    fields = {"status": found.code, "label": labels.clip(0), "score": scores, "name": names}
+    fields = {"status": found.code, "score": scores, "name": names, **vote}
     return config.result_layout.pack(len(found), {"last": 1, **fields})

@@ -23,6 +23,14 @@ _YOSYS_LOG = "synthesis.log"
 _TIMED_NETLIST = "timed.json"
 _ROUTED = "routed.json"
 _SYNTH_ICE40 = f"synth_ice40 -top {TOP} -nobram -device u"
+_SYNTH_ECP5 = f"synth_ecp5 -top {TOP} -nobram"
+# An ECP5 tile has one reset for all its flip-flops. Among long pipelines that have none, nextpnr finds a
+# tile for one with a reset only far away. So a classifier block gets its resets through LUTs.
+_ECP5_WITH_RESETS_IN_LOGIC = (
+    f"{_SYNTH_ECP5} -run :map_ffs",
+    "dffunmap -srst-only",
+    f"{_SYNTH_ECP5} -run map_ffs:check",
+)
 _ICE40_FLIP_FLOPS = ("$_DFF_?_", "$_DFFE_?P_", "$_SDFF_?P?_", "$_SDFFCE_?P?P_")
 
 
@@ -63,7 +71,7 @@ TOOLCHAINS: dict[Family, Toolchain] = {
         bitstream="neural_cortex.bin",
     ),
     "ecp5": Toolchain(
-        synthesis=(f"synth_ecp5 -top {TOP} -nobram -run :check",),
+        synthesis=(f"{_SYNTH_ECP5} -run :check",),
         pin_file="pins.lpf",
         pin_line='LOCATE COMP "{port}" SITE "{site}";\n'
         'IOBUF PORT "{port}" IO_TYPE={standard} PULLMODE={pull};',
@@ -107,9 +115,11 @@ def synthesise(
         to_rtlil(design, TOP, DevicePlatform(board, design, reserved_blocks))
     )
     options = " -nolutram" * (not board.chip.has_lut_ram) + " -family gw5a" * board.chip.is_gw5a
+    in_logic = board.family == "ecp5" and getattr(design, "resets_in_logic", False)
+    synthesis = _ECP5_WITH_RESETS_IN_LOGIC if in_logic else TOOLCHAINS[board.family].synthesis
     script = [
         "read_rtlil design.il",
-        *(line.format(options=options) for line in TOOLCHAINS[board.family].synthesis),
+        *(line.format(options=options) for line in synthesis),
         "stat",
         "blackbox =A:whitebox",
         f"write_json {NETLIST}",

@@ -8,6 +8,7 @@ from amaranth import Cat, ClockDomain, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..classifier.core import ClassifierCore
 from ..core import Core
 from ..devices.catalog import BoardLike, board_named
 from ..devices.top import LINK_BLOCKS
@@ -23,6 +24,7 @@ class Harness(wiring.Component):
 
     def __init__(self, core: Core) -> None:
         self.core = core
+        self.resets_in_logic = isinstance(core, ClassifierCore)
         super().__init__({"oscillator": In(1), "rx": In(1), "tx": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:

@@ -50,6 +50,7 @@ class AnswerMaker(wiring.Component):
             notes.r_en.eq(taken & beat.last),
         ]
 
+        copied = ("last", "status", *self._config.vote)
         gathered = Signal.like(beat, name="gathered")
         is_first = Signal(init=1)
         guessing = Signal()
@@ -62,10 +63,10 @@ class AnswerMaker(wiring.Component):
                 m.d.sync += [gathered.eq(beat), self.result.valid.eq(1)]
             with m.Elif(guessing):
                 with m.If((gathered.status == Status.UNKNOWN) & (gathered.score <= note.half_score)):
-                    m.d.sync += gathered.label.eq(beat.label)
+                    m.d.sync += [gathered[name].eq(beat[name]) for name in self._config.vote]
                 m.d.sync += [guessing.eq(~beat.last), self.result.valid.eq(beat.last)]
             with m.Else():
-                m.d.sync += [gathered[name].eq(beat[name]) for name in ("last", "status", "label")]
+                m.d.sync += [gathered[name].eq(beat[name]) for name in copied]
                 m.d.sync += [
                     guessing.eq(beat.last & note.far_query),
                     self.result.valid.eq(beat.last & ~note.far_query),
@@ -79,7 +80,7 @@ class AnswerMaker(wiring.Component):
                     m.d.sync += gathered.name.eq(beat.name)
 
         answer = Signal(struct_of(self._config.answer_layout))
-        m.d.comb += [answer[name].eq(gathered[name]) for name in ("last", "status", "label")]
+        m.d.comb += [answer[name].eq(gathered[name]) for name in copied]
         m.d.comb += answer.score.eq(Mux(gathered.score[len(answer.score) :].any(), -1, gathered.score))
         if self._config.takes_encoded:
             m.d.comb += [

@@ -60,7 +60,8 @@ class ProjectedRows(wiring.Component):
         )
         m.submodules.requests = requests = Queue(self.field.payload.known.passed_on.shape(), _ROWS_INSIDE)
 
-        beat, moves = self._admit(m)
+        left = Signal()
+        beat, moves = self._admit(m, left)
         m.d.comb += [requests.item[name].eq(beat[name]) for name in PASSED_ON]
         m.d.comb += requests.push.eq(moves & beat.last)
 
@@ -78,17 +79,14 @@ class ProjectedRows(wiring.Component):
             features.item.eq(projector.feature),
             features.push.eq(projector.valid),
         ]
-        self._send(m, features.out, requests.out, self._judge(m, turn, flags))
+        self._send(m, features.out, requests.out, self._judge(m, turn, flags), left)
         return m
 
-    def _admit(self, m: Module) -> tuple[Any, Any]:
+    def _admit(self, m: Module, left: Any) -> tuple[Any, Any]:
         """The registered beat, and whether it enters the pipeline on this clock."""
         entry = stream_register(m, self.sample, 1)
         moves = entry.valid & entry.ready
         ends = moves & entry.payload.last
-        left = delay_flag(
-            m, self.field.valid & self.field.ready & self.field.payload.known.passed_on.last, name="left"
-        )
         inside = Signal(range(_ROWS_INSIDE + 1), name="rows_inside")
         m.d.sync += inside.eq(inside + ends - left)
         draining = high_after(m, ends, self._encoder.features - 1, "draining")
@@ -167,17 +165,21 @@ class ProjectedRows(wiring.Component):
         ]
         return verdicts.out
 
-    def _send(self, m: Module, features: Any, requests: Any, verdicts: Any) -> None:
-        """A row's request and verdict are there before its first feature, and go with each."""
+    def _send(self, m: Module, features: Any, requests: Any, verdicts: Any, left: Any) -> None:
+        """A row's request and verdict are there before its first feature, and go with each.
+
+        They are dropped on the clock after its last, which `left` marks.
+        """
         known, verdict, row = self.field.payload.known, self.field.payload.verdict, verdicts.payload
         to_come = Signal(range(self._encoder.features), init=self._encoder.features - 1)
         last, is_query = to_come == 0, requests.payload.op == Op.QUERY
+        m.d.sync += left.eq(features.valid & features.ready & last)
         with m.If(features.valid & features.ready):
             m.d.sync += to_come.eq(Mux(last, to_come.init, to_come - 1))
         m.d.comb += [
-            self.field.valid.eq(features.valid),
-            features.ready.eq(self.field.ready),
-            *(each.ready.eq(features.valid & features.ready & last) for each in (requests, verdicts)),
+            self.field.valid.eq(features.valid & ~left),
+            features.ready.eq(self.field.ready & ~left),
+            *(each.ready.eq(left) for each in (requests, verdicts)),
             known.passed_on.eq(requests.payload),
             known.passed_on.last.eq(last),
             known.passed_on.empty.eq(~row.has_samples),

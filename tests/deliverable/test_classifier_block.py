@@ -29,7 +29,8 @@ SHAPES = [{"engine": engine} for engine in ENGINES] + [
     {"group": 2, "huge": 10**15, "top_k": 1},
     {"far_columns": False, "engine": "bitmap"},
     {"outputs": 6},
-    {"outputs": 6, "engine": "packed", "huge": 10**15},
+    {"witnesses": 5, "taught_bit": True, "engine": "bitmap"},
+    {"outputs": 6, "engine": "packed", "witnesses": 4, "huge": 10**15},
 ]
 
 
@@ -85,7 +86,7 @@ def test_the_stated_latency_is_a_close_bound(keys):
 
 def test_an_answer_is_one_word_however_wide_its_score():
     state = small_classifier.trained()
-    wide = state.config.changed({"regions": 4096, "max_features": 4096, "label_bits": 16})
+    wide = state.config.changed({"regions": 4096, "max_features": 4096, "label_bits": 16, "witnesses": 9})
     assert ClassifierConfig.of(wide, state.encoder).answer_layout.width == 32
 
 

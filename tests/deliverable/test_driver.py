@@ -165,8 +165,10 @@ class Driver:
 
     def answer(self, function, *arguments):
         """The error, and then the status, label, score and name."""
-        answer = words(3)
-        return getattr(self, function)(*arguments, answer), *answer.tolist(), self.last_name()
+        answer = words(4)
+        error = getattr(self, function)(*arguments, answer)
+        *fields, self.agreement = answer.tolist()
+        return error, *fields, self.last_name()
 
     def run_pattern(self, op, features, more=(), ends=None):
         """The error, and the words of the result."""
@@ -228,9 +230,13 @@ def test_a_classifier_answers_learns_and_forgets_as_in_python(name, scale, drive
 
     def check(golden):
         found, classes = golden.predict(columns), golden.encoder.classes
+        agreements = []
         for row, label, status, best, score in zip(rows, *found[:4], strict=False):
             expected = 0, Status[status.upper()], classes.index(label), score, max(best, 0)
             assert core.answer("classify", row) == expected
+            agreements.append(core.agreement)
+        # The first rows are far, so theirs may come from a second search.
+        assert agreements[4:] == golden.index.query(golden.encode(columns)).agreement[4:].tolist()
 
     with Classifier(core.design, backend="golden") as golden:
         check(golden)
