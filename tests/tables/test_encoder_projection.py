@@ -19,6 +19,7 @@ from neural_cortex.golden.encoders import (
     encoder_from_json,
 )
 from neural_cortex.golden.encoders.numeric import EvenSteps
+from neural_cortex.golden.encoders.projection import first_rows
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
@@ -87,8 +88,33 @@ def test_even_levels_are_a_subtraction_and_a_shift(low, high, levels):
     assert EvenSteps.of((0, 3, 6)) is EvenSteps.of((0, 2, 6)) is EvenSteps.of((1, 1)) is None
 
 
+def extreme(name):
+    """Shapes at the limits, with the largest weights, and rows at the ends of every range."""
+    widest = NumericColumn("a", 0, (), bounds=(1 - 2**31 + 1, 2**31 - 2))
+    fields = {
+        "one column": (NumericColumn("a", 0, (0,), bounds=(-5, 5)),),
+        "text alone": (CategoryColumn("b", ("x", "y", "z")), CategoryColumn("c", ())),
+        "most levels": (NumericColumn("a", 0, ()).cut_evenly(-5000, 3191, 4096), CategoryColumn("b", ("y",))),
+        "widest steps": (dataclasses.replace(widest, edges=(-(2**31) + 2, 2)),),
+    }[name]
+    weights = ((-128, 127, 1),) * (first_rows(fields)[-1] - 1) + ((-127, 126, 0),)
+    shift = 8 if name in ("text alone", "most levels") else 0
+    projection = Projection(
+        weights, (2**20 >> 8 - shift, 0, -1), (shift, shift, 30), 4096, (0,) * len(fields), 4095
+    )
+    numbers = np.array([-4e18, -(2**31) + 2, -5001, -1, 0, 2, 6, 3190, 2**31 - 2, 4e18, np.nan, np.nan])
+    texts = np.array(["x", "y", "z", "new", "", ""] * 2)
+    encoder = TableEncoder(fields, projection=projection, far_columns=4096)
+    return encoder, {field.name: numbers if field.name == "a" else texts for field in fields}
+
+
+EXTREMES = ["one column", "text alone", "most levels", "widest steps"]
+
+
 def case(name):
     """An encoder, and rows with gaps, unseen categories, far samples, extremes, and nothing at all."""
+    if name in EXTREMES:
+        return extreme(name)
     if name == "bytes":
         state, table = small_classifier.trained_on_pictures(), small_classifier.pictures(10, 1)
     else:
@@ -108,7 +134,7 @@ def case(name):
     return encoder, table
 
 
-CASES = ["even", "64 bits", "bytes", "more outputs than inputs", "no far columns"]
+CASES = ["even", "64 bits", "bytes", "more outputs than inputs", "no far columns", *EXTREMES]
 
 
 def beats_of(config, table, **keys):
@@ -160,7 +186,11 @@ class WithoutMultipliers:
 
 @pytest.mark.parametrize(
     ("name", "engine", "platform"),
-    [*((name, "bitmap", None) for name in CASES), ("even", "list", WithoutMultipliers())],
+    [
+        *((name, "bitmap", None) for name in CASES),
+        ("even", "list", WithoutMultipliers()),
+        ("one column", "bitmap", WithoutMultipliers()),
+    ],
 )
 def test_rtl_gives_the_hosts_commands(name, engine, platform):
     encoder, table = case(name)
