@@ -19,6 +19,7 @@ from neural_cortex.golden.encoders.data import (
     settle_columns,
     without_gap_marks,
 )
+from neural_cortex.golden.encoders.projection import MAX_OUTPUTS
 from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 from neural_cortex.golden.index.patterns import Integers, Patterns
@@ -26,8 +27,8 @@ from neural_cortex.hdl.devices.catalog import BoardLike, board_named
 
 from ..backends.contract import Progress
 from ..sizing.speed import best_without_board, classifier_shapes, held_out
-from .tuning import Choices, Examples, choose_design
-from .tuning.trust import calibrated, held_out_matches, with_trust
+from .tuning import Choices, Examples, Rehearsal, choose_design
+from .tuning.trust import HeldOut, calibrated, held_out_matches, with_trust
 
 
 class Plan(NamedTuple):
@@ -76,33 +77,49 @@ def plan(
     most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
     device = None if board is None else board_named(board)
     if device:
-        from ..sizing.classifier import Needs, fitted_to_board, names_on_board
+        from neural_cortex.hdl.estimate.encoder import board_beside, encoder_for
 
-    def capacity(config: IndexConfig) -> int:
-        return min(most, names_on_board(with_trust(config), device)) if device else most
+        from ..sizing.classifier import Needs, fitted_to_board, names_beside, regions_on_board
 
-    encoder, tuned, rows, enough_rows = choose_design(examples, choices, capacity, progress)
+    def capacity(config: IndexConfig, encoder: TableEncoder) -> int:
+        return min(most, names_beside(encoder, with_trust(config), device)) if device else most
+
+    regions = regions_on_board(device) if device else MAX_OUTPUTS
+    design = choose_design(examples, choices, capacity, progress, regions)
+    encoder, tuned, rows, enough_rows, _ = design
+    if not names and 2 * enough_rows <= len(rows):  # Twice the speed is worth the little that this costs.
+        tuned, rows = tuned.changed({"names": enough_rows}), rows[:enough_rows]
     tuned = with_trust(tuned)
     # By default there are an eighth more names than rows, so that trained hardware can go on learning.
     config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
-    features = encoder.encode(data)
-    patterns = Patterns.from_matrix(features[rows])
+    patterns = Patterns.from_matrix(encoder.encode(data)[rows])
     with_far = encoder.with_far_columns(config.radius)
     if device:
         needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
-        config = fitted_to_board(config, device, patterns, needs)
+        encoder, with_far = encoder_for(encoder, device), encoder_for(with_far, device)
+        if encoder.projection:
+            needs = needs._replace(fewest_clocks=len(encoder.fields) / encoder.samples_per_beat)
+        config = fitted_to_board(config, board_beside(encoder, device), patterns, needs)
     else:
         shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
         config = best_without_board(shapes, *held_out(patterns))
     encoder = with_far if config.columns == with_far.columns else encoder
     rows = rows[: config.names]
-    answers = held_out_matches(config, features, examples.labels, rows, np.arange(len(examples)))
-    encoder, config = calibrated(encoder, config, answers)
+    answers = [_rehearsed(each, config, data, examples.labels, rows) for each in design.rehearsals]
+    encoder, config = calibrated(encoder, config, HeldOut.joined(answers))
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
     )
     return Plan(encoder, config, rows, examples.flaws, tuned)
+
+
+def _rehearsed(
+    rehearsal: Rehearsal, config: IndexConfig, data: ReadColumns, labels: Integers, stored: Integers
+) -> HeldOut:
+    encoder, radius, queries = rehearsal
+    shape = {"regions": encoder.regions, "columns": encoder.columns, "radius": radius}
+    return held_out_matches(config.changed(shape), encoder.encode(data), labels, stored, queries)
 
 
 def training_columns(table: Any, text: Collection[str]) -> ReadColumns:

@@ -6,12 +6,14 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.devices.catalog import Board
 from neural_cortex.hdl.estimate import blocks_needed, names_that_fit, with_names
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
+from neural_cortex.hdl.estimate.encoder import board_beside
 from neural_cortex.hdl.estimate.resources import MOST_LOGIC
 
 from .search import EASILY_PLACED, FitTest, first_that_fits, memories_fit, price_of_crowding, routes_easily
@@ -21,6 +23,22 @@ _PRICE_OF_NAMES = 4
 """If no design holds every row, one with fewer names must be faster by this power of their ratio."""
 _FEWEST_CLOCKS = 16
 """A classifier gets no more lanes once a query takes this few clocks."""
+_EASY_SCORERS = 384
+"""Lanes x regions of a packed engine, about 28,000 LUTs. A wider one's long wires lower its clock rate."""
+_LUTS_PER_REGION = 600
+
+
+def regions_on_board(board: Board) -> int:
+    """As many as leave its logic room for several lanes."""
+    return board.capacity.luts // _LUTS_PER_REGION
+
+
+def names_beside(encoder: TableEncoder, config: IndexConfig, board: Board) -> int:
+    """Like `names_on_board`, in the room that the encoder leaves."""
+    try:
+        return names_on_board(config, board_beside(encoder, board))
+    except RunError:
+        return 0
 
 
 def names_on_board(config: IndexConfig, board: Board) -> int:
@@ -39,10 +57,13 @@ class Needs(NamedTuple):
     """It gets this many only if the board has room left for them."""
     enough_names: int = 0
     """If not every row fits, speed is bought with names only down to this many."""
+    fewest_clocks: float = 0
+    """What the encoder takes for a row, so that a quicker index would only wait."""
 
 
 def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Needs) -> IndexConfig:
     """Prefer names for every row, then votes and witnesses, then speed on the `rows`, then spare names."""
+    fewest_clocks = max(needs.fewest_clocks, _FEWEST_CLOCKS)
 
     @cache
     def sizes(ranks: int) -> list[IndexConfig]:
@@ -53,7 +74,9 @@ def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Ne
     @cache
     def price(sized: IndexConfig) -> float:
         stored, queries = held_out(rows[: sized.names])
-        clocks = max(sampled_clocks(sized, in_storing_order(sized, stored), queries), _FEWEST_CLOCKS)
+        clocks = max(sampled_clocks(sized, in_storing_order(sized, stored), queries), fewest_clocks)
+        if sized.engine == "packed":
+            clocks *= max(sized.lanes * sized.regions / _EASY_SCORERS, 1) ** 2
         shortage = math.pow(max(needs.names / sized.names, 1), _PRICE_OF_NAMES)
         return clocks / first_clock_mhz(sized, board) * price_of_crowding(sized, board) * shortage
 

@@ -140,7 +140,7 @@ def test_speed_is_not_bought_with_names_that_accuracy_needs(monkeypatch):
     enough = {}
     for kind, label in labels.items():
         examples = Examples(dict(zip("xy", table.T.astype(float), strict=True)), label)
-        enough[kind] = choose_design(examples, Choices(**SETTINGS), lambda _: 400).enough_rows
+        enough[kind] = choose_design(examples, Choices(**SETTINGS), lambda *_: 400).enough_rows
     assert enough["few suffice"] < enough["all count"] == 400
 
     monkeypatch.setattr("neural_cortex.sim.sizing.search.logic_share", lambda *_: 0.5)  # It takes seconds.

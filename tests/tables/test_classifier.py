@@ -148,7 +148,7 @@ def test_teach_stores_fewer():
 
 def test_a_small_capacity_keeps_the_rows_that_matter():
     table, labels = blobs(600)
-    design = choose_design(Examples(dict(zip("xyz", table.T, strict=True)), labels), Choices(), lambda _: 30)
+    design = choose_design(Examples(dict(zip("xyz", table.T, strict=True)), labels), Choices(), lambda *_: 30)
     assert len(set(design.rows)) == design.config.names == 30
     assert set(labels[design.rows]) == {0, 1, 2}
 

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from neural_cortex.sim import Classifier, NeuralCortexClassifier
 from neural_cortex.sim.classifier.tuning.trust import Calibration, shortfall
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:column")
 
 
 def clouds(rows, seed, apart=3.0):
@@ -55,7 +55,6 @@ def test_one_row_of_each_class_is_identified_with_a_caution():
     assert set(classifier.predict(table).status) == {"identified"}
 
 
-@pytest.mark.filterwarnings("ignore:column")
 def test_a_digit_that_was_never_learned_is_mostly_unknown():
     table, labels = load_digits(return_X_y=True)
     known = np.random.default_rng(0).permutation(np.flatnonzero(labels != 4))

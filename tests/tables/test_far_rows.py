@@ -67,11 +67,14 @@ def test_far_rows_are_learned_even_with_no_far_columns(command, tmp_path):
     assert classifier.predict({"load": [500, -500]}).status.tolist() == ["identified", "unknown"]
 
 
-def test_a_board_gives_far_columns_only_from_its_spare_room():
+def test_a_board_gives_far_columns_only_from_its_spare_room(monkeypatch):
+    monkeypatch.setattr("neural_cortex.sim.classifier.tuning.search._FEWEST_PROJECTED_ROWS", np.inf)
     assert plan(TABLE, LABELS, board="ulx3s-85f").encoder.far_columns
     table = np.random.default_rng(0).normal(size=(1500, 8))
     board = with_budget("ulx3s-25f", block_rams=5)
-    chosen = plan(table, table.sum(axis=1) > 0, Choices(levels=12, radius=2, top_k=1), board=board)
+    chosen = plan(
+        table, table.sum(axis=1) > 0, Choices(levels=12, radius=2, top_k=1), board=board, names=1024
+    )
     assert not chosen.encoder.far_columns and chosen.config.columns == chosen.encoder.columns
 
 

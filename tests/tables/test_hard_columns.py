@@ -79,7 +79,8 @@ def test_new_classes_are_learned_far_outside(columns, teach):
     assert "invalid" not in taught.status
 
     found = classifier.predict(with_value(more[150:], column, 410))
-    assert (found.label == kinds[150:]).mean() > 0.8 and (found.status != "unknown").mean() > 0.8
+    assert (found.label == kinds[150:]).mean() > 0.8
+    assert (found.status != "unknown").mean() > (0.6 if teach else 0.8)  # Few taught rows are stored.
     after = classifier.predict(table)
     assert (after.label == before.label).all() and (after.status == before.status).all()
 

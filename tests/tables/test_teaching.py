@@ -54,7 +54,10 @@ def test_every_row_of_a_batch_takes_and_the_last_word_counts():
     classifier, rows = fitted(), noisy(80, 1)[0]
     labels = np.random.default_rng(2).choice(["low", "high", "new"], 80)
     classifier.learn(np.r_[rows[:20], rows], np.r_[labels[20:40], labels], teach=True)
-    assert classifier.predict(rows).label.tolist() == labels.tolist()
+    patterns = list(map(tuple, classifier.encode(rows).matrix(classifier.index.config.regions).tolist()))
+    last_word = dict(zip(patterns, labels.tolist(), strict=True))
+    assert len(last_word) > 70
+    assert classifier.predict(rows).label.tolist() == [last_word[pattern] for pattern in patterns]
     assert classifier.names == len(classifier.index)
 
 

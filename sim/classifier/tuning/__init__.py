@@ -1,7 +1,7 @@
 """Choosing a classifier's encoder and configuration from its training data alone."""
 
+from .design import Design, Rehearsal, choose_design
 from .examples import Examples
 from .recipe import Choices
-from .search import Design, choose_design
 
-__all__ = ["Choices", "Design", "Examples", "choose_design"]
+__all__ = ["Choices", "Design", "Examples", "Rehearsal", "choose_design"]

@@ -38,7 +38,6 @@ class Examples:
         kept = kept if len(kept) else np.arange(len(sound))
         best = np.sort(kept[np.argsort(-information[kept], kind="stable")[:MAX_FIELDS]])
         self.columns: Sequence[Numbers | Texts] = [columns[place] for place in best]
-        self.information = information[best]
         constant = (name for name in flaws if flaws[name] == CONSTANT and data[name].dtype.kind == "f")
         self.constants = [Numbers(name, data[name]) for name in constant if name not in sound]
 
@@ -57,22 +56,26 @@ def _bins(labels: Integers) -> int:
 def _shares(information: NDArray[np.float64], labels: Integers) -> list[float]:
     """Information as a share of the label's entropy, or 0 if it is within three standard errors of none."""
     error = np.sqrt(_bins(labels) * labels.max()) / len(labels)
-    entropy = _entropy(labels)
-    return [value / entropy if value > 3 * error else 0.0 for value in information]
+    whole = entropy(labels)
+    return [value / whole if value > 3 * error else 0.0 for value in information]
+
+
+def bins_of(column: Numbers | Texts, rows: Integers) -> Integers:
+    """For each of these rows its category, or which of a few equal shares its number is in. A gap is -1."""
+    if isinstance(column, Texts):
+        return column.codes[rows]
+    ranks = column.scale("rank")(column.values[rows])
+    return np.nan_to_num(ranks * (_bins(rows) - 1e-9), nan=-1).astype(np.int64)
 
 
 def _information(column: Numbers | Texts, labels: Integers) -> float:
     """Mutual information with the label, in nats, less what a shuffled label shows by chance."""
-    if isinstance(column, Numbers):
-        bins = _bins(labels)
-        codes = np.nan_to_num(column.scale("rank")(column.values) * (bins - 1e-9), nan=-1).astype(np.int64)
-    else:
-        codes = column.codes
+    codes = bins_of(column, np.arange(len(labels)))
     shuffled = np.random.default_rng(0).permutation(labels)
-    by_chance, joint = (_entropy((codes + 1) * MAX_CLASSES + given) for given in (shuffled, labels))
+    by_chance, joint = (entropy((codes + 1) * MAX_CLASSES + given) for given in (shuffled, labels))
     return max(by_chance - joint, 0.0)
 
 
-def _entropy(codes: Integers) -> float:
+def entropy(codes: Integers) -> float:
     shares = np.unique(codes, return_counts=True)[1] / len(codes)
     return float(-shares @ np.log(shares))

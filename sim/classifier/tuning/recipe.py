@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.encoders.scales import Numbers, Texts
@@ -15,6 +16,8 @@ from neural_cortex.golden.index.patterns import Integers
 
 from .examples import Examples
 from .flaws import runs_in_order
+
+Weights = NDArray[np.float64]
 
 MAX_LEVELS = 1 << 12
 _MOST_CHOSEN_LEVELS = 256
@@ -45,14 +48,31 @@ class Choices:
 
 
 @dataclass(frozen=True)
+class Blend:
+    """A projection's `outputs`, at most: neighbourhood components, and perhaps two other kinds.
+
+    `columns` are copies of the best columns, and `discriminants` set the classes' means apart.
+    `gentle` components stay near the principal components.
+    """
+
+    outputs: int
+    columns: bool = True
+    discriminants: bool = True
+    gentle: bool = False
+
+
+@dataclass(frozen=True)
 class Recipe:
     """`width` is the distance, in a typical column's standard deviations, at which two values stop scoring.
 
-    `weights` stretch each column's scale, and 0 leaves the column out. The widest gets up to `levels` levels.
+    The widest region gets up to `levels` levels. With no `blend`, each column has a region, stretched by its
+    weight, and only the heaviest share of them is `kept`.
     """
 
-    weights: tuple[float, ...]
     scaling: str = "range"
+    weighting: Literal["equal", "information", "neighbours"] = "equal"
+    kept: float = 1
+    blend: Blend | None = None
     width: float = 2.0
     levels: int = 64
 
@@ -64,8 +84,13 @@ class Encoding(NamedTuple):
     """Of the rows that were asked for."""
 
 
-def encode(examples: Examples, recipe: Recipe, choices: Choices, rows: Integers) -> Encoding:
-    kept = {column: weight for column, weight in zip(examples.columns, recipe.weights, strict=True) if weight}
+def encode(
+    examples: Examples, recipe: Recipe, weights: Weights, choices: Choices, rows: Integers
+) -> Encoding:
+    """With a region for each column, or group of columns. A weight of 0 leaves a column out."""
+    kept = {
+        column: weight for column, weight in zip(examples.columns, weights.tolist(), strict=True) if weight
+    }
     spans = {
         column: weight * column.span(recipe.scaling)
         for column, weight in kept.items()
@@ -75,7 +100,7 @@ def encode(examples: Examples, recipe: Recipe, choices: Choices, rows: Integers)
     deviations = [span / widest * column.deviation(recipe.scaling) for column, span in spans.items()]
     categories = max((len(column.categories) for column in kept if isinstance(column, Texts)), default=0)
     reach = recipe.width * sum(deviations) / max(len(deviations), 1)
-    steps, radius = _steps_and_radius(reach, recipe.levels, categories, len(kept), choices)
+    steps, radius = steps_and_radius(reach, recipe.levels, categories, len(kept), choices)
     outlier_spacing = 0 if choices.levels else radius + 1
 
     fields: list[Column] = []
@@ -109,7 +134,7 @@ def watching(encoder: TableEncoder, examples: Examples) -> TableEncoder:
     return replace(encoder, watched=tuple(column.uncut for column in steady))
 
 
-def _steps_and_radius(
+def steps_and_radius(
     reach: float, levels: int, categories: int, fields: int, choices: Choices
 ) -> tuple[float, int]:
     """Steps across the widest column, and the radius at which a value reaches that share of them."""

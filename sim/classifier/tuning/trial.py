@@ -1,84 +1,70 @@
-"""Trying a recipe on the golden model, with each query kept from finding itself."""
+"""Trying a recipe on held-out rows."""
 
-import dataclasses
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.index.acceptance import vote
-from neural_cortex.golden.index.codes import Op
-from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.model import IndexModel
-from neural_cortex.golden.index.operations import NO_NAME, Operations
-from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
+from neural_cortex.golden.index.patterns import Integers
 
+from .matching import best_matches
 from .recipe import Encoding, Recipe
 
-# Among some thirty trials a few look better by chance. Following those costs accuracy on new rows.
-_STANDARD_ERRORS = 1.5
-# Halving a query's work is worth this much accuracy, once the work is enough to be felt.
-_PRICE_OF_WORK = 0.002
-_UNFELT_POSTINGS = 20_000
-_PRICE_OF_RANK = 0.00005
+_USUAL_TOP_K = 6  # More votes take logic and clocks, and fewer are seldom better except by chance.
+# In accuracy: the price of twice or half those votes, of twice the affordable regions, and of multipliers.
+_PRICE_OF_RANKS = 0.002
+_PRICE_OF_REGIONS = 0.01
+_PRICE_OF_PROJECTION = 0.001
 
 
-def config_for(encoding: Encoding, names: int, labels: Integers, top_k: int) -> IndexConfig:
-    return IndexConfig(
-        regions=encoding.encoder.regions,
-        columns=encoding.encoder.columns,
-        names=names,
-        top_k=top_k,
-        radius=encoding.radius,
-        accept="query",
-        # A spare label lets trained hardware learn a new class.
-        label_bits=min((int(labels.max()) + 1).bit_length(), 16),
-    )
+class Part(NamedTuple):
+    """An encoding that was fitted without the labels of these queries."""
+
+    encoding: Encoding
+    queries: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`stored` and `queries` are rows of the encoding's features, whose `labels` these are."""
+    """`stored` and the parts' queries are rows of each part's features, whose `labels` these are."""
 
     recipe: Recipe
     top_ks: tuple[int, ...]
-    encoding: Encoding
+    parts: Sequence[Part]
     labels: Integers
     stored: Integers
-    queries: Integers
+
+    @cached_property
+    def queries(self) -> Integers:
+        return np.concatenate([part.queries for part in self.parts])
 
     def search(self, ranks: int) -> tuple[Integers, Integers]:
         """Each query's best matches among the other rows, and their scores. An empty place scores 0."""
-        features = self.encoding.features
-        stored = self.stored[(features[self.stored] != GAP).any(axis=1)]
-        config = config_for(self.encoding, len(self.stored), self.labels, min(ranks + 1, 64))
-        model = IndexModel(dataclasses.replace(config, label_bits=0))
-        model.run(Operations.of(Op.STORE, Patterns.from_matrix(features[stored])))
-        found = model.run(Operations.of(Op.QUERY, Patterns.from_matrix(features[self.queries])))
-        rows = np.append(stored, NO_NAME)[found.match_names]
-        others = np.argsort(rows == self.queries[:, None], axis=1, kind="stable")[:, :-1]
-        return np.take_along_axis(rows, others, 1), np.take_along_axis(found.match_scores, others, 1)
-
-    @cached_property
-    def _matches(self) -> tuple[Integers, Integers]:
-        return self.search(self.top_ks[-1])
+        found = (best_matches(encoding, self.stored, queries, ranks) for encoding, queries in self.parts)
+        rows, scores = map(np.concatenate, zip(*found, strict=True))
+        return rows, scores
 
     @cached_property
     def _right(self) -> NDArray[np.float64]:
         """Per k and query, whether the vote is right, steadied by the neighbouring k's."""
-        rows, scores = self._matches
+        rows, scores = self.search(self.top_ks[-1])
         labels = np.where(scores > 0, self.labels[rows], 0)
         right = np.array(
             [vote(scores[:, :k], labels[:, :k]) == self.labels[self.queries] for k in self.top_ks]
         )
         padded = np.pad(right.astype(np.float64), ((1, 1), (0, 0)), mode="edge")
-        blended: NDArray[np.float64] = (padded[:-2] + 4 * padded[1:-1] + padded[2:]) / 6
+        blended: NDArray[np.float64] = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
         return blended
 
     @cached_property
     def _best_k(self) -> int:
-        return int((self._right.mean(axis=1) - _PRICE_OF_RANK * np.array(self.top_ks)).argmax())
+        unusual = abs(np.log2(np.array(self.top_ks) / _USUAL_TOP_K))
+        return int((self._right.mean(axis=1) - _PRICE_OF_RANKS * unusual).argmax())
 
     @property
     def top_k(self) -> int:
@@ -88,26 +74,14 @@ class Trial:
     def right(self) -> NDArray[np.float64]:
         return np.asarray(self._right[self._best_k])
 
-    @property
-    def threshold(self) -> int:
-        """The percent of its full score that the first match reaches for 99 in 100 queries."""
-        full = (self.encoding.radius + 1) * (self.encoding.features[self.queries] != GAP).sum(axis=1)
-        return int(np.quantile(100 * self._matches[1][:, 0] // np.maximum(full, 1), 0.01, method="lower"))
+    def price(self, affordable: int) -> float:
+        """The accuracy that its logic is worth, if `affordable` regions are quick enough to search."""
+        regions = np.mean([part.encoding.encoder.regions for part in self.parts])
+        multipliers = _PRICE_OF_PROJECTION * bool(self.recipe.blend)
+        return multipliers + _PRICE_OF_REGIONS * math.log2(max(regions / affordable, 1))
 
-    @cached_property
-    def postings(self) -> float:
-        """How many a query follows on average: the list engine's work."""
-        radius, followed = self.encoding.radius, 0
-        for region in self.encoding.features.T:
-            stored, asked = np.sort(region[self.stored]), region[self.queries]
-            asked = asked[asked != GAP]
-            first, end = np.searchsorted(stored, [np.maximum(asked - radius, 0), asked + radius + 1])
-            followed += int((end - first).sum())
-        return followed / len(self.queries)
-
-    def gain_over(self, other: "Trial") -> float:
-        """Above 0 if this trial is the better, by more than chance or a saving in work would explain."""
+    def gain_over(self, other: "Trial", affordable: int, errors: float) -> float:
+        """Above 0 if this trial is better by more than its price, and than this many standard errors."""
         difference = self.right - other.right
-        by_chance = _STANDARD_ERRORS * difference.std() / np.sqrt(len(difference))
-        dearer = np.log2((self.postings + _UNFELT_POSTINGS) / (other.postings + _UNFELT_POSTINGS))
-        return float(difference.mean() - by_chance - _PRICE_OF_WORK * dearer)
+        by_chance = errors * difference.std() / np.sqrt(len(difference))
+        return float(difference.mean() - by_chance - self.price(affordable) + other.price(affordable))
