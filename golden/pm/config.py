@@ -88,6 +88,7 @@ class PMConfig(Config):
     relief: PerLevel = _DERIVED
     attention: int = 0
     start_modules: PerLevel = _DERIVED
+    respond: bool = False
 
     table = "pm"
     ops = Op
@@ -165,6 +166,7 @@ class PMConfig(Config):
         self._whole("hold_limit", 1, MAX_WAIT, default=max(self.idle_limit, hold_limit))
 
     def _check_extras(self) -> None:
+        self._flag("respond")
         self._whole("feedback", 0, 15)
         if self.feedback and len(self.levels) == 1:
             raise InputError("[pm] feedback needs two levels or more: give modules as a list")
@@ -191,6 +193,10 @@ class PMConfig(Config):
             )
         checked = [whole(f"[pm] {key}", value, low, high) for value, high in zip(values, highs, strict=True)]
         object.__setattr__(self, key, tuple(checked) if len(checked) > 1 else checked[0])
+
+    def to_table(self) -> dict[str, Any]:
+        """`respond` only when it is set, so that a design without it keeps its fingerprint."""
+        return {key: value for key, value in super().to_table().items() if key != "respond" or value}
 
     def each(self, key: str) -> tuple[int, ...]:
         """A per-level key, as a value for each level."""
@@ -329,6 +335,12 @@ class PMConfig(Config):
             Field("trial", self.attention.bit_length(), "read: inputs since it was locked or added"),
         )
 
+    @property
+    def sum_fields(self) -> tuple[Field, ...]:
+        """What `respond` adds to a module's beat in a result."""
+        bits = (self.most_inputs * self.weight_limit).bit_length() + 1
+        return (Field("sum", bits, "respond: its weighted sum, two's complement"),) * self.respond
+
     @cached_property
     def command_layout(self) -> Layout:
         # Every numeric field has a code beyond its range, so that a host can pass on a bad value as bad.
@@ -346,5 +358,6 @@ class PMConfig(Config):
         return Layout(
             Field("status", STATUS_BITS, "the outcome; 0 before the last beat"),
             *self.module_fields(self.most_inputs, self.most_modules),
+            *self.sum_fields,
             Field("fires", 1, "query and learn: 1 for each module that fires", self.total_modules),
         )

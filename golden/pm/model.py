@@ -78,12 +78,19 @@ class PMModel:
 
     def query(self, patterns: Flags) -> Flags:
         """What fires for each pattern, with learning frozen."""
+        return self._evaluate(patterns)[0]
+
+    def respond(self, patterns: Flags) -> Numbers:
+        """Each module's sum Y in the last pass of a query, whether or not the module is enabled."""
+        return self._evaluate(patterns)[1]
+
+    def _evaluate(self, patterns: Flags) -> tuple[Flags, Numbers]:
         config = self.config
         # Per level, the modules whose line has a positive weight in a parent that the last pass primed.
         expected: list[Any] = [False] * len(self.levels)
         inputs = self._lines(patterns)
         for _ in range(1 + self.settings["feedback"]):
-            lines, fires = inputs, []
+            lines, fires, sums = inputs, [], []
             for number, networks in enumerate(self.levels):
                 x = self._signs(lines, networks)[:, :, :, 0]
                 output = np.einsum("jkis,pjks->pkis", networks.weights, x)
@@ -92,11 +99,12 @@ class PMModel:
                 excess = (output.reshape(shape) - networks.threshold + relief).reshape(output.shape)
                 lines = ((excess > 0) & networks.enabled).reshape(shape)
                 fires.append(lines)
+                sums.append(output.reshape(shape))
                 if number and self.settings["feedback"]:
                     primed = (excess > -config.each("priming")[number]) & networks.enabled
                     wanted = np.einsum("jkis,pkis->pkjs", networks.weights > 0, primed)
                     expected[number - 1] = wanted.reshape(fires[-2].shape)
-        return np.concatenate(fires, axis=1).swapaxes(1, 2)
+        return np.concatenate(fires, axis=1).swapaxes(1, 2), np.concatenate(sums, axis=1).swapaxes(1, 2)
 
     def _lines(self, patterns: Flags) -> Flags:
         wired = patterns.swapaxes(1, 2)[:, self.config.wiring]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..config import Contents
-from ..layout import Layout, Words, is_last
+from ..layout import LIMB_BITS, Layout, Words, is_last
 from .codes import WRITES, Op, Status
 from .config import PMConfig
 from .contents import PARTS, blank_contents, ranges
@@ -61,6 +61,18 @@ def decode_fires(config: PMConfig, words: Words) -> Flags:
     return bits[:, end - config.total_modules :].astype(bool)
 
 
+def decode_sums(config: PMConfig, words: Words) -> NDArray[np.int64]:
+    """The beats of `respond`, as (patterns, modules)."""
+    field, offset = next((field, offset) for field, offset in config.result_layout if field.name == "sum")
+    # Unpacking the whole layout would take as long as there are weights.
+    limb, shift = divmod(offset, LIMB_BITS)
+    bits = words[:, limb].astype(np.int64) >> shift
+    if shift + field.width > LIMB_BITS:
+        bits |= words[:, limb + 1].astype(np.int64) << (LIMB_BITS - shift)
+    sign = 1 << (field.width - 1)
+    return (((bits & (2 * sign - 1)) ^ sign) - sign).reshape(-1, config.total_modules)
+
+
 def setting_commands(config: PMConfig, words: Words) -> list[tuple[int, int]]:
     """The `op` and `argument` of each command that asks to change a setting."""
     fields = Layout(*config.command_layout.fields[1:3]).unpack(words[is_last(words)])
@@ -85,12 +97,16 @@ def answer(model: PMModel, words: Words) -> Words:
     status = np.full(len(ops), Status.DONE)
     fires = np.zeros((len(ops), config.total_modules), bool)
     reads: list[dict[str, Numbers]] = []
+    responds = (ops == Op.RESPOND) & config.respond
+    sums = np.zeros(fires.shape, np.int32)
     edges = np.flatnonzero(np.diff(ops, prepend=-1, append=-1))
     for start, stop in pairwise(edges.tolist()):
         op = int(ops[start])
         if op in (Op.LEARN, Op.QUERY):
             run = model.learn if op == Op.LEARN else model.query
             fires[start:stop] = run(fields["inputs"][start:stop, None] == 1)[:, 0]
+        elif responds[start]:
+            sums[start:stop] = model.respond(fields["inputs"][start:stop, None] == 1)[:, 0]
         elif op == Op.READ:
             reads += [{part: model.rows(part)[0] for part in PARTS}] * (stop - start)
         else:
@@ -99,7 +115,13 @@ def answer(model: PMModel, words: Words) -> Words:
                     model, op, *(int(fields[name][at]) for name in ("module", "place", "argument"))
                 ):
                     status[at] = Status.INVALID
-    return _encode(config, ops == Op.READ, status, fires, reads)
+    by_module = []
+    if reads:
+        rows = {part: np.concatenate([read[part] for read in reads]) for part in PARTS}
+        by_module.append((ops == Op.READ, rows))
+    if responds.any():
+        by_module.append((responds, {"sum": sums[responds].ravel()}))
+    return _encode(config, status, fires, by_module)
 
 
 def _change(model: PMModel, op: int, module: int, place: int, argument: int) -> bool:
@@ -124,16 +146,18 @@ def _change(model: PMModel, op: int, module: int, place: int, argument: int) -> 
 
 
 def _encode(
-    config: PMConfig, is_read: Flags, status: Numbers, fires: Flags, reads: list[dict[str, Numbers]]
+    config: PMConfig, status: Numbers, fires: Flags, by_module: list[tuple[Flags, dict[str, Numbers]]]
 ) -> Words:
+    """`by_module` pairs the operations that are answered with a beat a module with those beats' fields."""
     layout, total = config.result_layout, config.total_modules
-    ends = np.cumsum(np.where(is_read, total, 1)) - 1
-    words = np.zeros((len(ends) + len(reads) * (total - 1), layout.limbs), np.uint32)
+    beats = np.ones(len(status), np.int64)
+    for chosen, _ in by_module:
+        beats[chosen] = total
+    ends = np.cumsum(beats) - 1
+    words = np.zeros((beats.sum(), layout.limbs), np.uint32)
     words[ends] = layout.pack(len(ends), {"last": 1, "status": status, "fires": fires})
-    if reads:
-        rows = {part: np.concatenate([read[part] for read in reads]) for part in PARTS}
-        rows["weights"] = rows["weights"] & ((1 << config.weight_bits) - 1)
-        words[(ends[is_read, None] + np.arange(1 - total, 1)).ravel()] |= layout.pack(
-            len(reads) * total, rows
-        )
+    for chosen, fields in by_module:
+        places = (ends[chosen, None] + np.arange(1 - total, 1)).ravel()
+        codes = {name: values & np.int32((1 << layout[name].width) - 1) for name, values in fields.items()}
+        words[places] |= layout.pack(len(places), codes)
     return words

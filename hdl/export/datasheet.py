@@ -6,6 +6,7 @@ from typing import NamedTuple
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.pm.config import PMConfig
 
 
 class Latency(NamedTuple):
@@ -24,6 +25,8 @@ def accepted_opcodes(config: Config) -> dict[str, int]:
         op.name.lower(): int(op) for op in config.ops if op in settings or not op.name.startswith("SET_")
     }
     top = config.parts[-1]
+    if isinstance(top, PMConfig) and not top.respond:
+        del opcodes["respond"]
     if isinstance(top, IndexConfig):
         if not top.label_bits:
             del opcodes["teach"]

@@ -23,7 +23,7 @@ def row_of(fields: Iterable[Field]) -> data.StructLayout:
 
 
 def widest_row(config: PMConfig) -> data.StructLayout:
-    return row_of(config.module_fields(config.most_inputs, config.most_modules))
+    return row_of([*config.module_fields(config.most_inputs, config.most_modules), *config.sum_fields])
 
 
 def copy_row(target: Any, source: Any) -> list[Any]:

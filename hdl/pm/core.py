@@ -25,7 +25,8 @@ class PMCore(Core):
 
     Patterns follow each other through the levels. Any other operation waits for them to finish. One register
     holds a module's state on its way out as a result, or, for a write, on its way back in with one value
-    changed. After reset the core clears one module on each clock, unless it has `contents`.
+    changed. `respond` is a query that leaves each module's sum beside its state, followed by a read of the
+    sums. After reset the core clears one module on each clock, unless it has `contents`.
     """
 
     config: PMConfig
@@ -90,6 +91,12 @@ class PMCore(Core):
             result.payload.last.eq(last),
             result.payload.status.eq(status),
         ]
+        if config.respond:
+            responding = Signal()
+            with m.If(may_load & responding):
+                m.d.sync += [row.eq(0), row.sum.eq(rows.found.sum)]
+            with m.Elif(may_load):
+                m.d.sync += row.sum.eq(0)
 
         # Operations other than patterns
 
@@ -132,6 +139,23 @@ class PMCore(Core):
                 for setting, chosen in zip(config.settings, sets, strict=True):
                     with m.If(chosen):
                         m.d.sync += settings[setting.name].eq(command.argument)
+                if config.respond:
+                    m.d.sync += responding.eq(command.op == Op.RESPOND)
+                    with m.If(command.op == Op.RESPOND):
+                        m.next = "ASK"
+
+            if config.respond:
+                with m.State("ASK"):
+                    # Unlike a query, the command stays pending once the levels have taken its pattern.
+                    m.d.comb += levels.pattern.valid.eq(1)
+                    m.d.sync += pending.eq(1)
+                    with m.If(levels.pattern.ready):
+                        m.next = "EVALUATE"
+
+                with m.State("EVALUATE"):
+                    m.d.sync += result.valid.eq(0)  # What fires is no part of this result.
+                    with m.If(levels.fires.valid):
+                        m.next = "READ"
 
             with m.State("READ"):
                 # Rows are read at full rate. If the result stream stalls, reading restarts from that row.

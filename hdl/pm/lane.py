@@ -32,6 +32,9 @@ class Lane:
         )
         self._predictor = Rows(self.module.predictor_fields, slots, contents, self._numbers)
         m.submodules[f"predictor_{index}"] = self._predictor
+        self._sums = None
+        if config.respond:
+            self._sums = m.submodules[f"sums_{index}"] = Rows(config.sum_fields, slots, None, self._numbers)
 
     # What belongs to the module in a slot
 
@@ -112,5 +115,13 @@ class Lane:
                 rows.write_slot.eq(Mux(write, slot, adapting.slot[written])),
                 rows.write_data.eq(Mux(write, loaded, new)),
                 rows.write.eq(write | adapting.active[written]),
+            ]
+        if sums := self._sums:
+            m.d.comb += [
+                sums.write_slot.eq(evaluating.slot[schedule.activate]),
+                sums.write_data.sum.eq(module.sum),
+                sums.write.eq(evaluating.active[schedule.activate]),
+                sums.read_slot.eq(slot),
+                found.sum.eq(sums.read_data.sum),
             ]
         return Mux(delay_flag(m, read, READ_LATENCY), found, 0)

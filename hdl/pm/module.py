@@ -58,6 +58,7 @@ class PMModule(Probed, wiring.Component):
                 "priming_threshold": In(threshold_shape(config, level)),  # activate
                 "verdict": Out(verdict),  # activate
                 "expects": Out(level.inputs),  # activate: its positive weights, if it is primed
+                **{field.name: Out(signed(field.width)) for field in config.sum_fields},  # activate
                 # Adapting
                 "adapt": In(1),  # read
                 "predictor": In(predictor),  # read
@@ -117,6 +118,8 @@ class PMModule(Probed, wiring.Component):
             self.verdict.locked.eq(strength == config.full(level)),
             self.verdict.halvings.eq(halvings),
         ]
+        if config.respond:
+            m.d.comb += self.sum.eq(activation)
         if config.feedback and level.number:
             positive = schedule.carry(
                 m, Cat(~weight[-1] & weight.any() for weight in weights), waited, "positive"

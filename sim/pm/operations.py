@@ -42,6 +42,8 @@ def parse_operation(config: PMConfig, record: Any) -> dict[str, Any]:
     if op is None:
         names = ", ".join(name for name in _OPS if not re.search(r"_[1-9]$", name))
         raise InputError(f'a line must be an object whose "op" is one of {names} and so on')
+    if op == Op.RESPOND and not config.respond:
+        raise InputError("respond needs a design with [pm] respond = true")
     keys = _keys(op)
     if record.keys() != {"op", *keys}:
         raise InputError(
@@ -64,7 +66,7 @@ def parse_operation(config: PMConfig, record: Any) -> dict[str, Any]:
 
 
 def _keys(op: Op) -> list[str]:
-    if op in (Op.LEARN, Op.QUERY):
+    if op in (Op.LEARN, Op.QUERY, Op.RESPOND):
         return ["features"]
     if op in (Op.READ, Op.CLEAR):
         return []
@@ -87,7 +89,7 @@ def statuses(results: Words) -> Numbers:
 def result_records(
     config: PMConfig, commands: Words, results: Words, cycles: Numbers | None
 ) -> Iterator[dict[str, Any]]:
-    """`fires` counts within the top level; a hierarchy's `levels` has the same for each level."""
+    """`fires` and `sums` count within the top level; a hierarchy's `levels` has the same for each level."""
     ends, codes = np.flatnonzero(is_last(results)), statuses(results).tolist()
     for start in range(0, len(ends), _RECORDS_AT_ONCE):
         part = slice(start, start + _RECORDS_AT_ONCE)
@@ -95,16 +97,20 @@ def result_records(
         for at, (op, fires) in enumerate(
             zip(ops, codec.decode_fires(config, results[ends[part]]), strict=True), start
         ):
-            levels = [fires[level.span].nonzero()[0].tolist() for level in config.levels]
+            beats = results[ends[at] + 1 - config.total_modules : ends[at] + 1]
+            key, levels = "fires", [fires[level.span].nonzero()[0].tolist() for level in config.levels]
+            if op == Op.RESPOND:
+                (sums,) = codec.decode_sums(config, beats)
+                key, levels = "sums", [sums[level.span].tolist() for level in config.levels]
             record = {
                 "op": Op(op).name.lower(),
                 "status": Status(codes[at]).name.lower(),
-                "fires": levels[-1],
+                key: levels[-1],
             }
             if len(levels) > 1:
                 record["levels"] = levels
             if op == Op.READ:
-                record |= _modules(config, results[ends[at] + 1 - config.total_modules : ends[at] + 1])
+                record |= _modules(config, beats)
             yield record | {"cycles": None if cycles is None else int(cycles[at])}
 
 

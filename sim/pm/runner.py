@@ -91,6 +91,10 @@ class PMRunner(CoreRunner):
     def query(self, patterns: Flags) -> Flags:
         return self._present(Op.QUERY, patterns)
 
+    def respond(self, patterns: Flags) -> Numbers:
+        words, _ = self.exchange(codec.commands(self.config, Op.RESPOND, inputs=patterns[:, 0]))
+        return codec.decode_sums(self.config, words)[:, None]
+
     def _present(self, op: Op, patterns: Flags) -> Flags:
         words, _ = self.exchange(codec.commands(self.config, op, inputs=patterns[:, 0]))
         return codec.decode_fires(self.config, words)[:, None]

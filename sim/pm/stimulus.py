@@ -65,6 +65,9 @@ class _Stimulus:
     def query(self) -> Words:
         return self._patterns(Op.QUERY, 6)
 
+    def respond(self) -> Words:
+        return self._patterns(Op.RESPOND, 4)
+
     def read(self) -> Words:
         return commands(self.config, Op.READ)
 
@@ -134,8 +137,9 @@ _EPISODES = {
 
 def _random_commands(stimulus: _Stimulus) -> Iterator[Words]:
     """One-beat operations without end. The first reads what the core starts with."""
-    episodes, read = list(_EPISODES), stimulus.read()
-    chances = np.array(list(_EPISODES.values())) / sum(_EPISODES.values())
+    shares = _EPISODES | ({_Stimulus.respond: 12} if stimulus.config.respond else {})
+    episodes, read = list(shares), stimulus.read()
+    chances = np.array(list(shares.values())) / sum(shares.values())
     waiting = read
     while True:
         while len(waiting) < _READ_INTERVAL - 1:

@@ -30,6 +30,7 @@ LEVEL = {"regions": 2, "columns": 3, "names": 4}
         {"index": LEVEL | {"engine": "bitmap", "label_bits": 1, "top_k": 2}},
         {"hierarchy": {"levels": [LEVEL]}},
         {"pm": {"modules": 2, "inputs": 2}},
+        {"pm": {"modules": 2, "inputs": 2, "respond": True}},
         {"pm": {"modules": [2, 2], "inputs": 2, "predictor": False}},
     ],
     ids=str,

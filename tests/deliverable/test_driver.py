@@ -75,7 +75,7 @@ def designs():
         "tiny": (config_from_tables({"index": {"regions": 1, "columns": 1, "names": 1}}), "wishbone", False),
         "nested": (trained({"hierarchy": {"levels": levels}}, random=40), "wishbone", False),
         "logos": (config_from_tables({"images": {"side": 24, "names": 3}}), "wishbone", False),
-        "pm": (trained({"pm": {"modules": 3, "inputs": 40}}, random=40), "wishbone", False),
+        "pm": (trained({"pm": {"modules": 3, "inputs": 40, "respond": True}}, random=40), "wishbone", False),
     }
 
 
@@ -433,6 +433,9 @@ def test_pm_learns_as_in_python(driver):
         assert (
             core.run(PMOp.LEARN, pattern * np.uint8(9), fires) == 0 and fires.tolist() == expected[0].tolist()
         )
+    sums = np.zeros(3, np.int32)
+    for pattern, expected in zip(patterns, model.respond(patterns), strict=True):
+        assert core.respond(pattern * np.uint8(9), sums) == 0 and sums.tolist() == expected[0].tolist()
     assert core.run(PMOp.CLEAR, patterns[0], fires) == INVALID
     assert core.saved() == core.buffer_of(model)
 

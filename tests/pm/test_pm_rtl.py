@@ -1,6 +1,7 @@
 """The RTL against the golden model, word for word."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,6 +33,15 @@ CORNERS = {
     "unsigned": PMConfig(3, 18, fold=3, signed=False, threshold=90, tolerance=192, damping=3, idle_limit=6),
     "no predictor": PMConfig(2, 3, fold=2, predictor=False, attention=7, **QUICK),
     "wide numbers": PMConfig(2, 9, weight_limit=2047, predictor_bits=12, code_shift=0, hold_limit=70000),
+}
+CORNERS |= {
+    f"respond, {name}": replace(CORNERS[name], respond=True)
+    for name in (
+        "one of each",
+        "lanes that end within a network",
+        "parallel with feedback and attention",
+        "unsigned",
+    )
 }
 
 
@@ -70,9 +80,9 @@ def test_there_is_no_multiplier():
     assert not cells & {"mul", "divfloor", "modfloor", "div", "mod"}
 
 
-@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
-def test_cocotb_bench_with_idles_stalls_and_resets(simulator):
-    check_core(EVERYTHING, simulator, operations=200)
+@pytest.mark.parametrize(("simulator", "respond"), [("icarus", False), ("icarus", True), ("verilator", True)])
+def test_cocotb_bench_with_idles_stalls_and_resets(simulator, respond):
+    check_core(replace(EVERYTHING, respond=respond), simulator, operations=200)
 
 
 @pytest.mark.parametrize("fold", [1, 2])
