@@ -64,8 +64,9 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
         raise InputError(f"{arguments.config}{f' with {given}' if given else ''}: {error}") from None
     if state is None or start.config is None or not start.whole:
         return start
-    contents = with_given_settings(state.moved_to(start.config).contents, start.config, options)
-    return start._replace(state=State(start.config, contents, state.encoder))
+    config = start.config.following(state.config)
+    contents = with_given_settings(state.moved_to(config).contents, config, options)
+    return start._replace(config=config, state=State(config, contents, state.encoder))
 
 
 def _lacks_keys(table: str, keys: Mapping[str, Any]) -> bool:

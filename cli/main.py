@@ -23,7 +23,7 @@ COMMANDS = {
     "build": "build a bitstream for a board",
     "classify": "learn labels from one table and predict them in another",
     "images": "learn a folder of pictures and identify others",
-    "pm": "run an experiment on predictability-minimization modules",
+    "pm": "learn a data set's features without labels, or run an experiment on PM modules",
     "sweep": "run a grid of configurations, seeds and boards",
     "doctor": "show which tools are at hand, and install missing simulators",
 }

@@ -144,6 +144,10 @@ class Config(ABC):
                         table = others
         return self.from_table({**table, **keys})
 
+    def following(self, saved: "Config") -> Self:
+        """With a saved state's values for the keys that are left open, to be chosen from data."""
+        return self
+
     def _whole(self, key: str, low: int, high: int, default: int | None = None) -> None:
         """Check that `key` is a whole number in range, after filling in a default that depends on others."""
         value = default if getattr(self, key) is None else getattr(self, key)

@@ -1,4 +1,4 @@
-"""`neural-cortex pm`: the experiments on predictability-minimization modules."""
+"""`neural-cortex pm`: predictability-minimization modules, in an experiment or on a data set."""
 
 import argparse
 from collections.abc import Iterator
@@ -22,10 +22,12 @@ from neural_cortex.sim.pm.experiments import (
 from neural_cortex.sim.pm.history import History
 from neural_cortex.sim.pm.trainer import ORDERS, RULES
 
-from .. import options
+from .. import options, pm_data
 from ..output import notice, progress, write_report, write_rows
-from ..pm_plots import plot_outcome
+from ..pm_plots import plot_history
 from ..readers.table import read_array
+
+_ON_DATA = {"learn": pm_data.learn, "respond": pm_data.respond}
 
 
 class _Unchosen(str):
@@ -34,7 +36,16 @@ class _Unchosen(str):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     number = options.whole_number
-    parser.add_argument("experiment", choices=EXPERIMENTS)
+    parser.add_argument(
+        "experiment", choices=[*EXPERIMENTS, *_ON_DATA], help="an experiment, or what to do with FILE"
+    )
+    parser.add_argument(
+        "train",
+        nargs="?",
+        type=Path,
+        metavar="FILE",
+        help="a table, an .npy, a picture or a folder of pictures",
+    )
     parser.add_argument("--config", type=Path, metavar="CONFIG", help="a [pm] table to use, not the paper's")
     parser.add_argument(
         "--patterns", type=Path, metavar="FILE", help="an .npy of +1 and -1, shaped (patterns, height, width)"
@@ -63,10 +74,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_plot(parser, "draw strength by epoch, and the weights")
     options.add(parser, "--save", "--backend", "--format", "--report", "--waves")
+    pm_data.add_options(parser)
     parser.set_defaults(backend=_Unchosen("rtl"))
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.train and arguments.patterns:
+        raise InputError("give FILE or --patterns, not both")
+    arguments.patterns = arguments.train or arguments.patterns
+    if arguments.experiment in _ON_DATA:
+        if arguments.seeds != 1 or arguments.rule != "integer":
+            raise InputError(f"--seeds and --rule are for the experiments, not for pm {arguments.experiment}")
+        return _ON_DATA[arguments.experiment](arguments)
+    for option in pm_data.OPTIONS:
+        if getattr(arguments, option) is not None:
+            raise InputError(f"--{option} is for pm learn and pm respond, not for an experiment")
+    return _run_experiment(arguments)
+
+
+def _run_experiment(arguments: argparse.Namespace) -> int:
     name, backend = arguments.experiment, str(arguments.backend)
     if isinstance(arguments.backend, _Unchosen) and (arguments.rule == "printed" or arguments.seeds > 1):
         backend = "golden"
@@ -102,11 +128,12 @@ def run(arguments: argparse.Namespace) -> int:
         rows, summary = list(_module_rows(first.history)), list(_summary(arguments, first))
     write_report(arguments.report, report)
     if arguments.plot:
-        plot_outcome(
-            arguments.plot, f"{name}, seed {arguments.seed}, {arguments.rule} rule", first, images.shape[1:]
-        )
+        title = f"{name}, seed {arguments.seed}, {arguments.rule} rule"
+        plot_history(arguments.plot, first.history, title, shape=images.shape[1:], figures=first.figures)
     write_rows(rows, arguments.format)
     (print if arguments.format == "table" else notice)("\n".join(["", *summary]))
+    if len(outcomes) == 1 and not first.history.fires.any():
+        pm_data.notice_silence(first.history.config, first.history.fires)
     return 0
 
 

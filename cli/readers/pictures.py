@@ -72,7 +72,7 @@ def read_picture(path: str | Path, side: int = 128, extent: int | None = None) -
 
     With `extent`, its margins are cut off instead, and its ink is scaled to span that many pixels.
     """
-    contrast = _contrast(_decoded(Path(path)))
+    contrast = _contrast(decoded(Path(path)))
     if extent is not None:
         contrast = contrast.crop(_box(_ink(contrast)))
     scale = (extent or side) / max(contrast.size)
@@ -94,7 +94,7 @@ def extents(pictures: NDArray[np.bool_]) -> NDArray[np.int64]:
     return np.asarray(spans.max(axis=0))
 
 
-def _decoded(path: Path) -> Image.Image:
+def decoded(path: Path) -> Image.Image:
     """Upright, in RGBA, and no larger than it need be."""
     too_large = InputError(f"{path} is too large: a picture may have at most {MAX_PIXELS:,} pixels")
     if not path.is_file():

@@ -1,9 +1,9 @@
 """The `[pm]` table, and every size and word layout that follows from it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,11 @@ MAX_WAIT = (1 << 24) - 1
 MOST_PARALLEL_WEIGHTS = 256
 """Above this many weights the default is to fold."""
 TOLERANCE_BITS = 8
+USUAL_TOLERANCE = 16
 COIN_BITS = 16
 PAPER_CLAMP = 20.0
+FITTED_KEYS = ("tolerance", "threshold", "damping", "idle_limit", "hold_limit", "respond")
+"""If `tolerance` is not given, the first data that is learned chooses those of these that are not."""
 
 PerLevel = int | Sequence[int]
 _DERIVED = cast(Any, None)  # a default that depends on other keys
@@ -74,7 +77,7 @@ class PMConfig(Config):
     weight_limit: int = 80
     signed: bool = True
     start_weight: int = _DERIVED
-    tolerance: int = 16
+    tolerance: PerLevel = _DERIVED
     threshold: PerLevel = _DERIVED
     code_shift: int = 2
     damping: int | None = None
@@ -88,7 +91,7 @@ class PMConfig(Config):
     relief: PerLevel = _DERIVED
     attention: int = 0
     start_modules: PerLevel = _DERIVED
-    respond: bool = False
+    respond: bool = _DERIVED
 
     table = "pm"
     ops = Op
@@ -96,9 +99,15 @@ class PMConfig(Config):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._leave_open({key for key in FITTED_KEYS if getattr(self, key) is None})
         self._check_shape()
         self._check_rule()
         self._check_extras()
+
+    def _leave_open(self, keys: set[str]) -> None:
+        self.open_keys: set[str]
+        """The `FITTED_KEYS` that were not given. Until data chooses them, they have the paper's values."""
+        object.__setattr__(self, "open_keys", keys)
 
     def _check_shape(self) -> None:
         depth = len(self.modules) if isinstance(self.modules, list | tuple) else 1
@@ -151,9 +160,14 @@ class PMConfig(Config):
         self._flag("predictor")
         self._whole("weight_limit", 1, 2047)
         self._whole("start_weight", 0, self.weight_limit, default=self.weight_limit // 20)
-        self._whole("tolerance", 0, 1 << TOLERANCE_BITS)
         full = [self.full(level) for level in self.levels]
-        usual = [total - max(1, total * self.tolerance >> TOLERANCE_BITS) for total in full]
+        self._per_level("tolerance", 0, [1 << TOLERANCE_BITS] * len(full), [USUAL_TOLERANCE] * len(full))
+        if len(set(self.tolerances)) == 1:
+            object.__setattr__(self, "tolerance", self.tolerances[0])
+        usual = [
+            total - max(1, total * tolerance >> TOLERANCE_BITS)
+            for total, tolerance in zip(full, self.tolerances, strict=True)
+        ]
         self._per_level("threshold", 0, full, usual)
         self._whole("predictor_bits", 2, 12)
         self._whole("predictor_shift", 0, self.predictor_bits)
@@ -166,6 +180,8 @@ class PMConfig(Config):
         self._whole("hold_limit", 1, MAX_WAIT, default=max(self.idle_limit, hold_limit))
 
     def _check_extras(self) -> None:
+        if self.respond is None:
+            object.__setattr__(self, "respond", False)
         self._flag("respond")
         self._whole("feedback", 0, 15)
         if self.feedback and len(self.levels) == 1:
@@ -197,6 +213,16 @@ class PMConfig(Config):
     def to_table(self) -> dict[str, Any]:
         """`respond` only when it is set, so that a design without it keeps its fingerprint."""
         return {key: value for key, value in super().to_table().items() if key != "respond" or value}
+
+    def changed(self, keys: Mapping[str, Any]) -> Self:
+        copy = super().changed(keys)
+        copy._leave_open(self.open_keys - {key for key, value in keys.items() if value is not None})
+        return copy
+
+    def following(self, saved: Config) -> Self:
+        if "tolerance" not in self.open_keys or saved.meaning != self.meaning:
+            return self
+        return replace(self, **{key: getattr(saved, key) for key in self.open_keys})
 
     def each(self, key: str) -> tuple[int, ...]:
         """A per-level key, as a value for each level."""
@@ -286,6 +312,21 @@ class PMConfig(Config):
     def surprise(self) -> int:
         """A response counts as unpredicted if its error is above this."""
         return self.one >> 2
+
+    @property
+    def tolerances(self) -> tuple[int, ...]:
+        each = self.each("tolerance")
+        return each * (len(self.levels) // len(each))
+
+    def needed_sums(self, level: Level) -> NDArray[np.int64]:
+        """For each strength, the sum at which a module responds."""
+        strengths = np.arange(self.full(level) + 1)
+        return strengths - (strengths * self.tolerances[level.number] >> TOLERANCE_BITS)
+
+    def step_shifts(self, level: Level) -> NDArray[np.int64]:
+        """For each strength, the shift that turns a module's error into its step."""
+        strengths = np.arange(self.full(level) + 1)
+        return self.code_shift + np.searchsorted(self.damping_steps(level), strengths, side="right")
 
     def damping_steps(self, level: Level) -> list[int]:
         """The strengths at which a code unit's step halves; 0 for the halvings that always apply."""

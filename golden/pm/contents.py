@@ -50,6 +50,10 @@ def seeded_contents(config: PMConfig, seed: int) -> dict[str, NDArray[Any]]:
     return contents
 
 
+def is_untrained(config: PMConfig, contents: Contents) -> bool:
+    return bool(np.abs(contents["weights"]).max() <= config.start_weight)
+
+
 def as_contents(config: PMConfig, parts: Contents, settings: Mapping[str, int]) -> dict[str, NDArray[Any]]:
     """In the same types whichever back end they came from."""
     values = {**parts, "settings": np.array(list(settings.values()))}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .config import COIN_BITS, TOLERANCE_BITS, Level, PMConfig
+from .config import COIN_BITS, Level, PMConfig
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
@@ -42,11 +42,8 @@ class Networks:
         self._predictor_shift = constant(config.predictor_shift)
         self._predictor_range = constant(0), constant(config.one - 1)
         self._weight_range = constant(config.lowest_weight), constant(config.weight_limit)
-        # For each strength, the output at which a module responds, and the shift that gives its step.
-        strengths = np.arange(config.full(level) + 1)
-        self._needed: Numbers = constant(strengths - (strengths * config.tolerance >> TOLERANCE_BITS))
-        halvings = np.searchsorted(config.damping_steps(level), strengths, side="right")
-        self._shift: Numbers = constant(config.code_shift + halvings)
+        self._needed: Numbers = constant(config.needed_sums(level))
+        self._shift: Numbers = constant(config.step_shifts(level))
 
     @property
     def threshold(self) -> int:
@@ -92,8 +89,8 @@ class Networks:
         """An unpredicted response restarts the countdown. Returns the modules whose time has run out."""
         unpredicted = error > self._surprise
         self.countdown -= np.sign(self.countdown)  # It stops at 0.
-        self.countdown[unpredicted] = self.settings["idle_limit"]
-        self.countdown[unpredicted & fires] = self.settings["hold_limit"]
+        np.copyto(self.countdown, self.settings["idle_limit"], where=unpredicted)
+        np.copyto(self.countdown, self.settings["hold_limit"], where=unpredicted & fires)
         idle: Flags = np.logical_not(self.countdown)
         return idle
 

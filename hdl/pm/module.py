@@ -107,7 +107,7 @@ class PMModule(Probed, wiring.Component):
         strength = pipelined_sum(m, sizes, range(limit + 1), self.evaluate, "strength")
         enabled = schedule.carry(m, self.code.enabled, waited, "enabled")
 
-        allowed = times(config.tolerance, strength) >> TOLERANCE_BITS
+        allowed = times(config.tolerances[level.number], strength) >> TOLERANCE_BITS
         halvings = Const(0)
         for count, step in enumerate(config.damping_steps(level), 1):
             halvings = Mux(at_least(strength, step), count, halvings)

@@ -20,13 +20,21 @@ def numbers(name: str, values: ArrayLike) -> Numbers:
     return array
 
 
-def white_cells(patterns: ArrayLike) -> Flags:
-    """±1 or boolean patterns, in any shape, as True for +1."""
+def pattern_array(patterns: ArrayLike) -> Numbers:
     values = numbers("patterns", patterns)
     if values.ndim not in (2, 3):
         raise InputError(
             f"patterns must be shaped (patterns, height, width) or (patterns, inputs), not {values.shape}"
         )
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        place = np.unravel_index(finite.argmin(), finite.shape)
+        raise InputError(f"patterns must hold finite numbers, but pattern {place[0]} has {values[place]}")
+    return values
+
+
+def white_cells(patterns: ArrayLike) -> Flags:
+    """±1 or boolean patterns, in any shape, as True for +1."""
+    values = pattern_array(patterns)
     if values.dtype.kind == "b":
         return values
     wrong = np.abs(values) != 1

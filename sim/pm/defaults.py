@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.pm.config import TOLERANCE_BITS, PMConfig, waits
-from neural_cortex.golden.pm.network import Flags
+from neural_cortex.golden.pm.config import MAX_WAIT, TOLERANCE_BITS, USUAL_TOLERANCE, PMConfig, waits
+from neural_cortex.golden.pm.network import Flags, Numbers
 
 FEEDBACK_PASSES = 5
 TRIAL_EPOCHS = 600
@@ -16,7 +16,15 @@ _PATCHES_DOWN, _PATCHES_ACROSS = 2, 4
 
 def distinct(patterns: Flags) -> Flags:
     """Rows without their repeats."""
-    return np.unique(patterns.reshape(len(patterns), -1), axis=0)
+    return _counted(patterns)[0]
+
+
+def _counted(patterns: Flags) -> tuple[Flags, Numbers]:
+    """Rows are compared as bytes, since NumPy's own way with rows is many times slower."""
+    rows = patterns.reshape(len(patterns), -1)
+    packed = np.ascontiguousarray(np.packbits(rows, axis=1))
+    _, first, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
+    return rows[first], counts
 
 
 def check_room(patterns: Flags, modules: int) -> None:
@@ -24,7 +32,7 @@ def check_room(patterns: Flags, modules: int) -> None:
     if count > modules:
         raise InputError(
             f"there are {count:,} different patterns but only {modules} modules to learn them; "
-            "give fewer patterns, or a [pm] configuration with more modules"
+            "give fewer patterns, or a [pm] configuration with more modules, or use `pm learn` for a data set"
         )
 
 
@@ -35,8 +43,8 @@ def network(images: Flags, modules: int = _MODULES, **keys: Any) -> PMConfig:
         modules,
         height * width,
         width=width,
-        tolerance=_tolerance([images]),
-        **_waits(images, modules),
+        tolerance=separating_tolerance([images]),
+        **waits_for(images, modules),
         **keys,
     )
 
@@ -65,8 +73,8 @@ def hierarchy(images: Flags, **keys: Any) -> PMConfig:
         inputs=height * width,
         width=width,
         patch_width=width // _PATCHES_ACROSS,
-        tolerance=_tolerance(patches),
-        **_waits(images, _UPPER_MODULES),
+        tolerance=separating_tolerance(patches),
+        **waits_for(images, _UPPER_MODULES),
         **keys,
     )
 
@@ -95,9 +103,9 @@ def components(images: Flags) -> PMConfig:
     )
 
 
-def _tolerance(views: list[Flags]) -> int:
+def separating_tolerance(views: list[Flags]) -> int:
     """The usual tolerance, halved until each network can tell its two most similar patterns apart."""
-    tolerance = PMConfig.tolerance
+    tolerance = USUAL_TOLERANCE
     for view in views:
         signs = np.where(distinct(view), 1.0, -1.0)
         cells = signs.shape[1]
@@ -107,8 +115,8 @@ def _tolerance(views: list[Flags]) -> int:
     return tolerance
 
 
-def _waits(images: Flags, modules: int) -> dict[str, Any]:
+def waits_for(images: Flags, modules: int) -> dict[str, Any]:
     """Longer limits than the default if some pattern is rarer than one in `modules`."""
-    _, counts = np.unique(images.reshape(len(images), -1), axis=0, return_counts=True)
-    idle_limit, hold_limit = waits(max(modules, -(-len(images) // int(counts.min()))))
+    gap = -(-len(images) // int(_counted(images)[1].min()))
+    idle_limit, hold_limit = (min(limit, MAX_WAIT) for limit in waits(max(modules, gap)))
     return {"idle_limit": idle_limit, "hold_limit": hold_limit}

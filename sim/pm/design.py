@@ -1,6 +1,7 @@
 """PM's record: its vectors for comparisons, and its benchmark for sweeps."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,8 @@ def _inspection(model: PMModel, contents: Contents) -> Vectors:
 
 def _learning_cycles(config: PMConfig, workload: Workload, backend: str) -> float:
     patterns = np.random.default_rng(workload.seed).choice([-1, 1], (workload.random, config.inputs))
-    with PM(config, seed=workload.seed, backend=backend) as pm:
+    # The copy leaves no key open, so it is this very design that is timed.
+    with PM(replace(config), seed=workload.seed, backend=backend) as pm:
         before = pm.cycles or 0
         pm.learn(patterns)
         return ((pm.cycles or 0) - before) / workload.random

@@ -1,5 +1,8 @@
 """`PM`: a network or hierarchy of predictability-minimization modules, on any back end."""
 
+import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,23 +13,38 @@ from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.files import File
 from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
+from neural_cortex.golden.pm.contents import is_untrained
 from neural_cortex.golden.pm.network import Flags, Numbers
 
 from ..backends.contract import Progress
 from ..backends.resource import exclusive
 from ..backends.serial import is_board
 from ..base.interface import Interface
+from ..base.runner import GOLDEN
+from . import fitting, verdicts
 from .checks import input_rows, numbers
+from .cut import Cut, checked_way
 from .history import History
 from .trainer import Trainer
 
 _BATCH_VALUES = 1 << 22
+_MOST_EPOCHS = 500
+_INPUTS_PER_MODULE, _FEWEST_INPUTS = 2000, 24_000
+_SILENT_INPUTS_PER_MODULE = 50
+"""A module takes some tens of inputs to start firing, so a shorter `learn` is expected to be silent."""
+
+
+def usual_epochs(config: PMConfig, patterns: int) -> int:
+    """The paper's 500, or for a larger data set as many as give each module enough inputs."""
+    inputs = max(_FEWEST_INPUTS, _INPUTS_PER_MODULE * sum(config.each("modules")))
+    return min(_MOST_EPOCHS, -(-inputs // max(1, patterns)))
 
 
 class PM(Interface):
     """Takes the arguments of `Interface` too. The seed gives the starting weights and the shuffles.
 
-    Patterns are ±1 or boolean, shaped (patterns, inputs) or (patterns, height, width). `level` counts from
+    Patterns are shaped (patterns, inputs) or (patterns, height, width). The first that are learned choose
+    the `cut` for values other than ±1 and booleans, and `tolerance` unless that is given. `level` counts from
     0 at the inputs, and is by default the top. With `check`, an RTL back end's every answer is compared with
     the golden model's. Without a seed it is 0, saved shuffles go on, and a real board keeps what it holds.
     """
@@ -42,11 +60,14 @@ class PM(Interface):
         seed: int | None = None,
         rule: str = "integer",
         check: bool = False,
+        cut: str | float = "auto",
         **keywords: Any,
     ) -> None:
         self._seed, self._rule, self._check = seed, rule, check
+        self._way, self._waves = checked_way(cut), keywords.get("waves")
+        self._has_learned = False
         super().__init__(config, **keywords)
-        self._options |= {"rule": rule, "check": check}
+        self._options |= {"rule": rule, "check": check, "cut": cut}
 
     def _open(self, contents: Contents | None, **options: Any) -> Any:
         seed, check = self._seed, self._check
@@ -57,6 +78,19 @@ class PM(Interface):
         self._trainer = Trainer(self.config, [0 if seed is None else seed], **options)
         return self._trainer.runner
 
+    def _rebuild(self, config: PMConfig, contents: Contents) -> None:
+        """Go on in another design. The old one runs until the new one does, so a failure loses nothing."""
+        old = self._runner
+        options = {key: self._options[key] for key in ("backend", "core", "model")}
+        options |= {"rule": self._rule, "check": self._check, "contents": contents, "waves": self._waves}
+        if self._waves:
+            old.close()
+        self._trainer = Trainer(config, [0], **options)
+        self.config, self._runner = config, self._trainer.runner
+        if old.is_clocked:
+            self._runner.cycles += old.cycles
+        old.close()
+
     @exclusive
     def contents(self) -> Contents:
         return self._trainer.state().contents
@@ -66,13 +100,18 @@ class PM(Interface):
         """Clocks so far, reading and loading included; None on the golden model."""
         return self._trainer.runner.cycles
 
+    @property
+    def cut(self) -> Cut:
+        """What turns values into signs. It is saved with the state."""
+        return Cut.saved_in(self.encoder, self.config.inputs)
+
     # Patterns
 
     @exclusive
     def train(
         self,
         patterns: ArrayLike,
-        epochs: int = 500,
+        epochs: int | None = None,
         *,
         order: str = "shuffled",
         probe: int = 1,
@@ -82,26 +121,88 @@ class PM(Interface):
 
         An epoch shows each pattern once, "shuffled" or as "given", or makes as many "random" draws.
         """
+        cut, rows = self._to_learn(patterns)
+        epochs = usual_epochs(self.config, len(rows)) if epochs is None else epochs
+        self._trainer.check_training(rows, epochs, order, probe)
+        self._begin_learning(cut, rows, epochs, order)
         self._trainer.progress = progress
-        return self._timed(self._trainer.train, patterns, epochs, order=order, probe=probe)[0]
-
-    def learn(self, patterns: ArrayLike, level: int = -1) -> Flags:
-        """Learn from each pattern in turn, keeping no history. Returns what fired: (patterns, modules)."""
-        return self._present(self._runner.learn, patterns, level)
-
-    def query(self, patterns: ArrayLike, level: int = -1) -> Flags:
-        """What fires, with learning frozen: (patterns, modules)."""
-        return self._present(self._runner.query, patterns, level)
+        history = self._timed(self._trainer.train, rows, epochs, order=order, probe=probe)[0]
+        self._warn_of_silence(history.fires)
+        return history
 
     @exclusive
-    def _present(self, run: Any, patterns: ArrayLike, level: int) -> Flags:
-        rows, chosen = input_rows(self.config, patterns), self._level(level)
-        batch = max(1, _BATCH_VALUES // (self.config.inputs + self.config.total_modules))
-        fires = np.empty((len(rows), chosen.size), bool)
+    def learn(self, patterns: ArrayLike, level: int = -1) -> Flags:
+        """Learn from each pattern in turn, keeping no history. Returns what fired: (patterns, modules)."""
+        chosen, (cut, rows) = self._level(level), self._to_learn(patterns)
+        if len(rows):
+            self._begin_learning(cut, rows, 1, "given")
+        fires = self._present(self._runner.learn, rows, chosen, bool)
+        is_long = len(rows) >= _SILENT_INPUTS_PER_MODULE * chosen.modules
+        if is_long and self.settings["learning"] and not fires.any():
+            self._warn_of_silence(fires)
+        return fires
+
+    @exclusive
+    def query(self, patterns: ArrayLike, level: int = -1) -> Flags:
+        """What fires, with learning frozen: (patterns, modules)."""
+        rows = input_rows(self.config, self.cut(patterns))
+        return self._present(self._runner.query, rows, self._level(level), bool)
+
+    @exclusive
+    def respond(self, patterns: ArrayLike, level: int = -1) -> Numbers:
+        """Each module's sum of weights times inputs, with learning frozen: (patterns, modules).
+
+        A simulated core that was built without `respond` is built again with it, and keeps what it holds.
+        """
+        rows, chosen = input_rows(self.config, self.cut(patterns)), self._level(level)
+        if not self.config.respond and self.backend != GOLDEN:
+            if self._runner.is_board:
+                raise InputError(
+                    "the board was built without respond = true; only a new bitstream can add it"
+                )
+            if self._waves:
+                raise InputError("building the core again would lose its waves; give PM respond=True")
+            self._rebuild(self.config.changed({"respond": True}), self.contents())
+        return self._present(self._runner.respond, rows, chosen, float if self._rule == "printed" else int)
+
+    def _present(self, run: Any, rows: Flags, level: Level, dtype: type) -> Numbers:
+        config = self.config
+        batch = max(1, _BATCH_VALUES // (config.inputs + config.total_modules * config.result_layout.limbs))
+        answers: Numbers = np.empty((len(rows), level.size), dtype)
         for start in range(0, len(rows), batch):
             part = slice(start, start + batch)
-            fires[part] = self._timed(run, rows[part, None])[:, 0, chosen.span]
-        return fires
+            answers[part] = self._timed(run, rows[part, None])[:, 0, level.span]
+        return answers
+
+    def _to_learn(self, patterns: ArrayLike) -> tuple[Cut, Flags]:
+        """The cut that these patterns would be learned with, and their signs."""
+        cut = self.cut
+        if cut.at is None and not self._has_learned:
+            cut = Cut.choose(patterns, self._way)
+            if cut.at is not None and self._way == "auto" and not is_untrained(self.config, self.contents()):
+                cut = self.cut  # A network that has learned signs takes only signs.
+        return cut, input_rows(self.config, cut(patterns))
+
+    def _begin_learning(self, cut: Cut, rows: Flags, epochs: int, order: str) -> None:
+        """The first patterns to be learned settle the cut, and the keys that were left open."""
+        self.encoder = cut.added_to(self.encoder)
+        if self._has_learned or not self.settings["learning"]:
+            return
+        may_change = self._rule == "integer" and not self._runner.is_board
+        if (
+            may_change
+            and fitting.is_open(self.config)
+            and is_untrained(self.config, start := self.contents())
+        ):
+            coming = partial(self._trainer.coming, rows, order=order)
+            config, contents = fitting.fitted(self.config, start, rows, epochs * len(rows), coming)
+            if config != self.config:
+                self._rebuild(config, contents)
+        self.config, self._has_learned = replace(self.config), True  # The copy leaves no key open.
+
+    def _warn_of_silence(self, fires: Flags) -> None:
+        if message := verdicts.silence(self.config, fires):
+            warnings.warn(message, verdicts.SilenceWarning, stacklevel=4)
 
     # Weights and settings
 

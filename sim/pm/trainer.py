@@ -1,5 +1,6 @@
 """Epochs, their shuffles and their records, for one seed on any back end or many on the golden model."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -11,10 +12,10 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.designs import ModelMaker, make_model
 from neural_cortex.golden.errors import InputError, one_of, whole
 from neural_cortex.golden.pm import words as codec
-from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.config import Level, PMConfig
 from neural_cortex.golden.pm.contents import MAX_SEED, check_contents, seeded_contents
 from neural_cortex.golden.pm.model import PMModel
-from neural_cortex.golden.pm.network import Flags, Networks
+from neural_cortex.golden.pm.network import Flags, Networks, Numbers
 from neural_cortex.golden.pm.printed import PrintedNetworks
 from neural_cortex.golden.state import State
 
@@ -93,17 +94,38 @@ class Trainer:
     ) -> list[History]:
         """Returns a history for each seed, in which the last `probe` epochs also show what fires."""
         rows = input_rows(self.config, patterns)
+        self.check_training(rows, epochs, order, probe)
+        return self.run(
+            lambda count: rows[self._shown(len(rows), count, order)], epochs, len(rows), rows, probe
+        )
+
+    def check_training(self, rows: Flags, epochs: int, order: str, probe: int) -> None:
         one_of("the order", order, ORDERS)
         if not len(rows):
             raise InputError("there are no patterns to train on")
+        self._check_length(epochs, probe)
 
-        def next_epochs(count: int) -> Flags:
-            if order == "given":
-                return np.broadcast_to(rows[:, None], (count, len(rows), 1, self.config.inputs))
-            draws = self.draw(count, len(rows))
-            return rows[draws.argsort(axis=1, kind="stable") if order == "shuffled" else draws % len(rows)]
+    def _check_length(self, epochs: int, probe: int) -> None:
+        recorded = len(self.seeds) * sum(level.size * level.inputs for level in self._recorded_levels)
+        whole("epochs", epochs, 1, max(1, MAX_HISTORY_VALUES // recorded))
+        whole("probe", probe, 1, MAX_HISTORY_VALUES)
 
-        return self.run(next_epochs, epochs, len(rows), rows, probe)
+    def coming(self, rows: Flags, count: int, order: str) -> Flags:
+        """The first `count` inputs that `train` would show to the first seed. It will still show them."""
+        ahead = copy.copy(self)
+        ahead._bits = copy.deepcopy(self._bits)
+        return rows[ahead._shown(len(rows), -(-count // len(rows)), order)[..., 0].ravel()[:count]]
+
+    def _shown(self, patterns: int, epochs: int, order: str) -> Numbers:
+        """The numbers of the next epochs' patterns, shaped (epochs, patterns, seeds)."""
+        if order == "given":
+            return np.broadcast_to(np.arange(patterns)[:, None], (epochs, patterns, 1))
+        draws = self.draw(epochs, patterns)
+        return draws.argsort(axis=1, kind="stable") if order == "shuffled" else draws % patterns
+
+    @property
+    def _recorded_levels(self) -> tuple[Level, ...]:
+        return self.config.levels if len(self.seeds) == 1 else self.config.levels[-1:]
 
     def run(
         self, next_epochs: Callable[[int], Flags], epochs: int, length: int, probes: Flags, probe: int = 1
@@ -112,11 +134,9 @@ class Trainer:
 
         With several seeds only the top level is recorded.
         """
-        config, seeds = self.config, len(self.seeds)
-        levels = config.levels if seeds == 1 else config.levels[-1:]
-        recorded = seeds * sum(level.size * level.inputs for level in levels)
-        epochs = whole("epochs", epochs, 1, max(1, MAX_HISTORY_VALUES // recorded))
-        unprobed = max(0, epochs - whole("probe", probe, 1, MAX_HISTORY_VALUES))
+        config, seeds, levels = self.config, len(self.seeds), self._recorded_levels
+        self._check_length(epochs, probe)
+        unprobed = max(0, epochs - probe)
         size = seeds * (
             length * (config.inputs + config.total_modules) + config.total_modules * config.most_inputs
         )

@@ -2,12 +2,34 @@
 
 import numpy as np
 
+from neural_cortex.golden.pm.config import PMConfig
+from neural_cortex.golden.pm.network import Flags
+
 from .history import History
 
 WINDOW = 100
 """The last epochs, throughout which a result must hold."""
 FORGOTTEN = 1.0
 """A module whose mean absolute weight, of at most 20, has fallen to this has forgotten."""
+FEWEST_FIRING = 0.05
+"""If a smaller share of the patterns fires a module, the user is told."""
+
+
+class SilenceWarning(UserWarning):
+    """Hardly anything fires after training."""
+
+
+def silence(config: PMConfig, fires: Flags) -> str | None:
+    """`fires` is shaped (patterns, modules)."""
+    fired = int(fires.any(axis=1).sum())
+    if fired >= FEWEST_FIRING * len(fires):
+        return None
+    what = f"Almost nothing fires: only {fired:,}" if fired else "Nothing fires: none"
+    return (
+        f"{what} of the {len(fires):,} patterns made a module fire. The network may need longer training, or "
+        f"the patterns may be too unlike each other for tolerance = {config.tolerances[0]}. "
+        "If no tolerance is given, one is chosen from the first patterns that are learned."
+    )
 
 
 def one_module_each(history: History, count: int) -> str | None:

@@ -65,7 +65,7 @@ def test_freezing_thresholds_and_enabling():
         (lambda pm: pm.train(np.ones(4)), "shaped"),
         (lambda pm: pm.train([[1, 1, 1, 1], [1]]), "same size"),
         (lambda pm: pm.train(np.ones((0, 4))), "no patterns"),
-        (lambda pm: pm.train(np.eye(4)), r"2 \* patterns - 1"),
+        (lambda pm: pm.query(np.eye(4)), r"2 \* patterns - 1"),
         (lambda pm: pm.query([[1, 1, np.nan, 1]]), "pattern 0 has nan"),
         (lambda pm: pm.query([list("abcd")]), "numbers"),
         (lambda pm: pm.train(pairs(), epochs=0), "epochs"),
