@@ -87,6 +87,7 @@ class Deliverable:
             "bus_name": self._bus_name,
             "bus_clock": self._bus_clock,
             "contents": contents,
+            "cut": (self._encoder or {}).get("cut"),
             "preloaded": contents is not None,
             "retains": config.retains(contents),
             "starting_settings": config.starting_settings(contents),

@@ -182,6 +182,17 @@ def test_a_table_is_learned_and_answered(command):
     assert "Nothing fires" in command(f"{learn} --drop kind --tolerance 0 --epochs 1").err
 
 
+@pytest.mark.parametrize(
+    ("cut", "level"), [(2, "2.0."), ("column", "is 2.0, 4.0."), ("pattern", "its pattern.")]
+)
+def test_a_datasheet_gives_the_cut(command, cut, level):
+    pm = network(1, 2, cut=cut)
+    pm.learn([[2, 4]])
+    pm.save("state")
+    command("verilog --load state -o out")
+    assert f"{level}\n" in Path("out/neural_cortex.md").read_text()
+
+
 def test_run_chooses_too_and_a_configuration_follows_its_state(command):
     np.save("grey.npy", np.tile(GREY, (10, 1)))
     Path("pm.toml").write_text("[pm]\nmodules = 8\ninputs = 36\n")
