@@ -21,7 +21,7 @@ COMMANDS = {
     "verilog": "write a core as Verilog, with its datasheet, header and testbench",
     "size": "find a configuration that holds your data and fits a board",
     "build": "build a bitstream for a board",
-    "classify": "learn labels from one table and predict them in another",
+    "classify": "learn labels from a table, and predict them in another or in its own folds",
     "images": "learn a folder of pictures and identify others",
     "pm": "learn a data set's features without labels, or run an experiment on PM modules",
     "sweep": "run a grid of configurations, seeds and boards",

@@ -38,10 +38,15 @@ def write_report(path: Path | None, report: Row) -> None:
         path.write_text(json.dumps(report, indent=2, default=_plain) + "\n", encoding="utf-8")
 
 
+def escape_foreign_letters() -> None:
+    """A label may have letters that the locale lacks, and printing it must not fail."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def write_rows(rows: Iterable[Row], form: str, columns: Sequence[str] | None = None) -> None:
     """Stream rows in a `--format`. Tables and CSV show `columns`, by default the first row's keys."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A label may have letters that the locale lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_foreign_letters()
     rows = iter(rows)
     if form == "jsonl":
         encode = json.JSONEncoder(default=_plain).encode

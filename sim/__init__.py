@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .classifier.estimator import NeuralCortexClassifier as NeuralCortexClassifier
+    from .classifier.evaluation import Scores as Scores
+    from .classifier.folds import cross_validate as cross_validate
     from .classifier.interface import Classifier as Classifier
     from .comparison import compare as compare
     from .hierarchy.interface import Hierarchy as Hierarchy
@@ -20,7 +22,9 @@ _EXPORTS = {
     "Index": ".index.interface",
     "NeuralCortexClassifier": ".classifier.estimator",
     "PM": ".pm.interface",
+    "Scores": ".classifier.evaluation",
     "compare": ".comparison",
+    "cross_validate": ".classifier.folds",
 }
 
 

@@ -1,5 +1,6 @@
 """Tables with a label column: a classifier's training and test files."""
 
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from neural_cortex.golden.encoders.data import (
 from neural_cortex.golden.encoders.notation import MISSING
 from neural_cortex.golden.encoders.text import fold
 from neural_cortex.golden.errors import InputError
+from neural_cortex.sim.classifier.measurements import refuse_measurement
 
 from ..output import notice
 from .delimited import Expected
@@ -51,6 +53,9 @@ def read_training(path: Path, label: str, drop: Collection[str], text: Collectio
     for doubt in data.doubts:
         notice(f"{table.restated(doubt)}, so the whole column is taken as categories")
     examples = _examples(table, data, table.column(label), ())
+    if table.column(label) in map(table.column, text):
+        return examples
+    refuse_measurement(examples.labels, examples.data, examples.label, f"--text {shlex.quote(label)}")
     if len(by_frequency(examples.labels)) > max(len(table) / 2, 20):
         notice(f"{path}: most rows have a label of their own; is {examples.label!r} the column of classes?")
     return examples

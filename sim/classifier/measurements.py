@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +58,8 @@ def _reason(labels: NDArray[np.object_], data: Data, name: str) -> str | None:
         return f"{seen}, some of them negative"
     if fractions and np.ptp(values) < 2 * len(values) * np.diff(values).min():
         return f"{seen}, in fine steps"
+    if _keep_order(counts[:-1], counts[1:]):
+        return f"{seen}, and neighbouring numbers are about equally common"
     for column, cells in data.items():
         if cells.dtype.kind == "f" and not counts_rows(cells) and _follows(places, cells[known]):
             return f"{seen}, which rise or fall with column {column!r}"
@@ -82,7 +85,8 @@ def _is_designed(values: NDArray[np.float64], counts: NDArray[np.int64]) -> bool
 
 def _is_numbering(values: NDArray[np.float64]) -> bool:
     """Whether these are most of the whole numbers from about 0, 100 or 1000 upward."""
-    return bool(not (values % 1).any() and (values[0] + 1) % 100 <= 4 and np.ptp(values) < 2 * len(values))
+    starts = (values[1] + 1) % 100 <= 6
+    return bool(starts and not (values % 1).any() and np.ptp(values) < 2 * len(values))
 
 
 def _follows(places: NDArray[np.int64], cells: NDArray[np.float64]) -> bool:
@@ -90,8 +94,12 @@ def _follows(places: NDArray[np.int64], cells: NDArray[np.float64]) -> bool:
     filled = np.isfinite(cells)
     rows = np.bincount(places[filled])
     means = np.bincount(places[filled], cells[filled])[rows > 0] / rows[rows > 0]
-    if len(means) < _FEW_FRACTIONS or not np.ptp(means):
+    return _keep_order(np.arange(len(means)), means) or _keep_order(np.arange(len(means)), -means)
+
+
+def _keep_order(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    """Whether the two rise together by more than chance: Spearman's correlation, in standard errors."""
+    if len(first) < _FEW_FRACTIONS or not (np.ptp(first) and np.ptp(second)):
         return False
-    ranks = np.searchsorted(np.sort(means), means)
-    correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
-    return bool(abs(correlation) * np.sqrt(len(ranks)) > _STANDARD_ERRORS)
+    ranks = [np.searchsorted(np.sort(each), each) for each in (first, second)]
+    return bool(np.corrcoef(ranks)[0, 1] * np.sqrt(len(first)) > _STANDARD_ERRORS)

@@ -115,6 +115,87 @@ def test_a_board_limits_the_names(answers):
     answers("wide.npy --load state --board tang-nano-9k")
 
 
+@pytest.fixture
+def printed(capsys):
+    def run(line):
+        assert main(["classify", *line.split(), "--backend", "golden", "--report", "report.json"]) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_folds_predict_each_row_of_one_table(answers, printed):
+    rows = fruit(90, 0)
+    rows[2][0] = "?"
+    write("train.csv", rows)
+    line = "train.csv --label kind --folds 3"
+    assert answers(line, key="row") == [1, *range(3, 91)]
+    predicted = answers(f"{line} --plot matrix.png")
+    right = sum(label == row[0] for label, row in zip(predicted, [rows[1], *rows[3:]], strict=True))
+    assert f"({right} of 89 rows)\nfolds     3, from " in printed(line)
+    assert sum(fold["right"] for fold in report()["folds"]) == right >= 75
+    assert Path("matrix.png").exists()
+
+
+def test_one_table_is_folded_unless_it_is_only_to_be_saved(printed):
+    assert "folds     5, " in printed("train.csv --label kind --levels 8")
+    assert "accuracy" not in printed("train.csv --label kind --save alone")
+    assert "names     90 used" in printed("train.csv --label kind --folds 2 --save folded")
+    assert report()["labelled"] == 90
+    np.testing.assert_equal(State.load("alone").contents, State.load("folded").contents)
+
+
+def test_folds_beside_a_test_table(printed):
+    assert "of 30 rows)\nfolds     2 of the training rows" in printed(
+        "train.csv test.csv --label kind --folds 2"
+    )
+    assert (report()["labelled"], report()["cross_validation"]["labelled"]) == (30, 90)
+
+
+def test_a_class_that_is_never_predicted_is_named(printed):
+    sizes = [["sound", f"{size % 50}"] for size in range(300)]
+    write("train.csv", [["kind", "size"], *sizes, *[["fault", f"{size}"] for size in range(40, 50)]])
+    write("test.csv", [["kind", "size"], ["sound", "3"], ["sound", "9"], ["fault", "45"]])
+    text = printed("train.csv test.csv --label kind")
+    assert "fault    0.00% (0 of 1 row)\n          sound  100.00% (2 of 2 rows)" in text
+    assert "class 'fault' is never predicted" in text
+    assert "--balance" in text
+    assert (report()["recall"], report()["never_predicted"]) == ({"fault": 0, "sound": 1}, ["fault"])
+    assert "never predicted" not in printed("train.csv test.csv --label kind --balance")
+    assert report()["balanced_accuracy"] == 1
+    write("test.csv", [["size"], *[row[1:] for row in sizes]])
+    assert "class 'fault' is never predicted" in printed("train.csv test.csv --label kind")
+
+
+def test_of_many_classes_the_worst_are_listed(printed):
+    rows = [[f"\x1bkind{size}", f"{size}", f"{size * 7 % 40}"] for size in range(40)]
+    write("train.csv", [["kind", "size", "shape"], *rows[::-1][::2], *rows[::2]])
+    write("test.csv", [["kind", "size", "shape"], *rows[1:], [rows[0][0], *rows[20][1:]]])
+    text = printed("train.csv test.csv --label kind")
+    assert "the lowest are\n          \\x1bkind0 " in text
+    assert "the other 30 have 100.00% or more" in text
+    assert "--balance" not in text
+    assert len(report()["recall"]) == 40
+
+
+def test_confidence_is_printed_and_poor_answers_are_owned_up_to(answers, printed):
+    rows = np.array(fruit(90, 0))
+    fitted = Classifier.fit(rows[1:, 1:], rows[1:, 0], backend="golden")
+    expected = fitted.predict(np.array(fruit(30, 1))[1:, 1:]).confidence
+    assert answers("train.csv test.csv --label kind", key="confidence") == pytest.approx(expected, abs=1e-4)
+    rows[1:, 0] = np.random.default_rng(0).permutation(rows[1:, 0])
+    write("shuffled.csv", rows.tolist())
+    assert "identified rows are less than 93% right: " in printed("train.csv shuffled.csv --label kind")
+    assert report()["identified_accuracy"] < 0.6
+    assert "held out in training" in printed("shuffled.csv --label kind --save state")
+
+
+def test_a_measurement_is_refused_unless_it_is_called_text(capsys, printed):
+    assert main(["classify", "train.csv", "test.csv", "--label", "size"]) == 2
+    assert "'size' is a measurement" in capsys.readouterr().err
+    assert "accuracy" in printed("train.csv test.csv --label size --text size")
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -128,6 +209,12 @@ def test_a_board_limits_the_names(answers):
         ("train.csv test.csv --label kind --save train.csv", "would overwrite"),
         ("test.csv --load train.csv", "not a saved state"),
         ("test.csv --load state --radius 1", "--radius cannot change"),
+        ("test.csv --load state --radius 0", "--radius cannot change"),
+        ("test.csv --load state --balance", "--balance cannot change"),
+        ("train.csv --load state --folds 3", "cannot go on from --load"),
+        ("train.csv --label kind --folds 0", "folds must be"),
+        ("train.csv --label kind --folds 91", "90 rows cannot fill"),
+        ("train.csv test.csv --label kind --seed 1", "needs --folds"),
     ],
 )
 def test_bad_arguments(capsys, line, message):

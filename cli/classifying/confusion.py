@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .plots import figure
+from neural_cortex.sim.classifier.evaluation import in_natural_order
+
+from ..plots import figure
 
 _MOST_CLASSES = 50
 
@@ -17,9 +19,7 @@ def plot_confusion(path: Path, actual: NDArray[Any], predicted: NDArray[Any]) ->
     """Rows whose `actual` label is '' are left out, and all but the commonest classes share a row."""
     actual, predicted = actual[actual != ""], predicted[actual != ""]
     common = Counter([*actual, *predicted]).most_common()
-    classes = sorted(
-        (name for name, _ in common[:_MOST_CLASSES]), key=lambda name: name.zfill(12 * name.isdecimal())
-    )
+    classes = in_natural_order(name for name, _ in common[:_MOST_CLASSES])
     places = {name: place for place, name in enumerate(classes)}
     names = [textwrap.fill(name, 28, max_lines=1, placeholder="…") for name in classes]
     names += ["(others)"] * (len(common) > len(classes))

@@ -1,0 +1,1 @@
+"""The parts of `classify`: its inputs, its runs, and what it says about them."""
