@@ -67,7 +67,9 @@ def _recall(report: Report) -> Iterator[str]:
 def _answers(report: Report) -> str:
     share = report["identified_accuracy"]
     remarks = {} if share is None else {"identified": f" ({share:.2%} right)"}
-    return ", ".join(f"{rows:,} {status}{remarks.get(status, '')}" for status, rows in report["statuses"].items())
+    return ", ".join(
+        f"{rows:,} {status}{remarks.get(status, '')}" for status, rows in report["statuses"].items()
+    )
 
 
 def _design(designs: Sequence[Report]) -> Iterator[str]:

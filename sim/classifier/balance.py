@@ -13,7 +13,7 @@ from neural_cortex.golden.index.patterns import Integers
 
 MOST_COPIES = 16
 """By now one row's copies decide any vote that it leads, so more would only take names."""
-_MOST_NAMES_PER_ROW = 2
+MOST_NAMES_PER_ROW = 2
 _SIZES_TRIED = 6
 _ROWS_OF_DOUBT = 4
 _TOLERATED_LOSS = 0.005
@@ -48,7 +48,7 @@ def in_turns(labels: Integers) -> Integers:
 def class_sizes(labels: Integers, room: int | None = None) -> list[int]:
     """The sizes worth trying, from the rarest class's up to the largest for which there is `room`."""
     counts = np.unique(labels, return_counts=True)[1]
-    most = _MOST_NAMES_PER_ROW * len(labels)
+    most = MOST_NAMES_PER_ROW * len(labels)
     names = most if room is None else min(room, most)
     largest = max(bisect_right(range(1, counts.max() + 1), names, key=lambda n: _wanted(counts, n).sum()), 1)
     sizes = np.geomspace(min(counts.min(), largest), largest, _SIZES_TRIED)
@@ -59,6 +59,14 @@ def largest_good(accuracies: Sequence[float]) -> int:
     """The place of the last size that is nearly the best, each being steadied by its neighbours."""
     steady = np.convolve(np.pad(accuracies, 1, mode="edge"), np.array([1, 4, 1]) / 6, mode="valid")
     return int(np.flatnonzero(steady >= steady.max() - _TOLERATED_LOSS)[-1])
+
+
+def beyond_sample(size: int, sample: Integers, labels: Integers, room: int) -> int:
+    """If a sample's largest size was best, the whole table's classes grow as far as they stay even."""
+    if size < class_sizes(sample, room)[-1]:
+        return size
+    rarest = int(np.unique(labels, return_counts=True)[1].min())
+    return max(size, min(class_sizes(labels, room)[-1], MOST_COPIES * rarest))
 
 
 def with_copies(rows: Integers, scores: Integers, stored: Integers) -> tuple[Integers, Integers]:

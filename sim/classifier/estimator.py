@@ -41,6 +41,8 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         top_k: int | None = None,
         group: int = 1,
         teach: bool = False,
+        balance: bool = False,
+        codes: bool = False,
         text: Collection[str] = (),
         board: str | None = None,
         names: int | None = None,
@@ -51,6 +53,8 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         self.top_k = top_k
         self.group = group
         self.teach = teach
+        self.balance = balance
+        self.codes = codes
         self.text = text
         self.board = board
         self.names = names

@@ -94,7 +94,7 @@ class Classifier(Closing):
         text: Collection[str] = (),
         **choices: Any,
     ) -> Self:
-        """Plan and learn. `levels`, `radius`, `top_k` and `group` may be given; `text` names categories."""
+        """Plan and learn. `choices` are fields of `Choices`, such as `balance`; `text` names categories."""
         table = training_columns(table, text)
         chosen = plan(table, labels, Choices(**choices), board=board, names=names)
         for remark in chosen.remarks():

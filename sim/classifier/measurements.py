@@ -102,4 +102,4 @@ def _keep_order(first: NDArray[Any], second: NDArray[Any]) -> bool:
     if len(first) < _FEW_FRACTIONS or not (np.ptp(first) and np.ptp(second)):
         return False
     ranks = [np.searchsorted(np.sort(each), each) for each in (first, second)]
-    return bool(np.corrcoef(ranks)[0, 1] * np.sqrt(len(first)) > _STANDARD_ERRORS)
+    return bool(np.asarray(np.corrcoef(ranks))[0, 1] * np.sqrt(len(first)) > _STANDARD_ERRORS)

@@ -27,6 +27,7 @@ from neural_cortex.hdl.devices.catalog import BoardLike, board_named
 
 from ..backends.contract import Progress
 from ..sizing.speed import best_without_board, classifier_shapes, held_out
+from .measurements import refuse_measurement
 from .tuning import Choices, Examples, Rehearsal, choose_design
 from .tuning.trust import HeldOut, calibrated, held_out_matches, with_trust
 
@@ -40,6 +41,8 @@ class Plan(NamedTuple):
     flaws: dict[str, str]
     tuned: IndexConfig
     """The names and votes that were best for accuracy, before a board's logic and speed had their say."""
+    balanced: bool = False
+    """Whether `rows` repeats and leaves out examples, to give each class an equal say."""
 
     def remarks(self) -> list[str]:
         """A sentence for each of the first columns that have a flaw."""
@@ -50,7 +53,7 @@ class Plan(NamedTuple):
 
     def lessons(self, count: int, *, teach: bool) -> Integers:
         """Which of the `count` examples to offer. `teach` may find room for more than `rows`."""
-        if not teach:
+        if not teach or self.balanced:
             return self.rows
         others = np.setdiff1d(np.arange(count), self.rows)
         return np.append(self.rows, np.random.default_rng(0).permutation(others))
@@ -70,10 +73,9 @@ def plan(
 
     The engine and its lanes are chosen by their speed on the rows. `names` fixes the index's capacity.
     """
-    data, texts = training_columns(table, text), without_gap_marks(as_texts(labels))
-    classes = tuple(categories_of(texts))
-    examples = Examples(data, checked_labels(codes_of(texts, classes), len(next(iter(data.values())))))
-    choices = choices or Choices()
+    data, choices = training_columns(table, text), choices or Choices()
+    classes, numbers = training_labels(data, labels, choices)
+    examples = Examples(data, numbers)
     most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
     device = None if board is None else board_named(board)
     if device:
@@ -95,11 +97,16 @@ def plan(
     patterns = Patterns.from_matrix(encoder.encode(data)[rows])
     with_far = encoder.with_far_columns(config.radius)
     if device:
-        needs = Needs(names or len(examples), bool(names), bool(choices.top_k), with_far.columns, enough_rows)
+        wanted = len(rows) if choices.balance else len(examples)
+        needs = Needs(names or wanted, bool(names), bool(choices.top_k), with_far.columns, enough_rows)
         encoder, with_far = encoder_for(encoder, device), encoder_for(with_far, device)
         if encoder.projection:
             needs = needs._replace(fewest_clocks=len(encoder.fields) / encoder.samples_per_beat)
         config = fitted_to_board(config, board_beside(encoder, device), patterns, needs)
+        if choices.balance and config.top_k < tuned.top_k:  # The best size of a class depends on k.
+            fewer = dataclasses.replace(choices, top_k=config.top_k)
+            again = plan(data, labels, fewer, board=board, names=names, progress=progress)
+            return again._replace(tuned=again.tuned.changed({"top_k": tuned.top_k}))
     else:
         shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
         config = best_without_board(shapes, *held_out(patterns))
@@ -111,7 +118,7 @@ def plan(
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
     )
-    return Plan(encoder, config, rows, examples.flaws, tuned)
+    return Plan(encoder, config, rows, examples.flaws, tuned, choices.balance)
 
 
 def _rehearsed(
@@ -132,6 +139,16 @@ def training_columns(table: Any, text: Collection[str]) -> ReadColumns:
     for doubt in data.doubts:
         warnings.warn(f"{doubt}, so the whole column is taken as categories", stacklevel=3)
     return data
+
+
+def training_labels(data: ReadColumns, labels: Any, choices: Choices) -> tuple[tuple[str, ...], Integers]:
+    """The classes, commonest first, and each row's place among them."""
+    texts = without_gap_marks(as_texts(labels))
+    classes = tuple(categories_of(texts))
+    numbers = checked_labels(codes_of(texts, classes), len(next(iter(data.values()))))
+    if not choices.codes:
+        refuse_measurement(texts, data, str(getattr(labels, "name", None) or ""), "codes=True")
+    return classes, numbers
 
 
 def checked_labels(labels: Integers, rows: int) -> Integers:

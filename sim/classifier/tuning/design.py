@@ -13,12 +13,13 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import Integers
 
+from .. import balance
 from .condensing import most_needed_first
 from .examples import Examples
 from .folds import Fold, Sample
 from .matching import config_for
 from .recipe import Choices, Encoding, watching
-from .search import Progress, finalists
+from .search import Progress, best_balanced, finalists
 from .trial import Part, Trial
 
 Capacity = Callable[[IndexConfig, TableEncoder], int]
@@ -29,6 +30,7 @@ _MOST_FITTED_CELLS, _MOST_FITTED_ROWS = 1 << 26, 60_000
 _MOST_HELD_OUT = 6_000
 _CONDENSING_WORK = 6e10  # rows x rows x (regions + 16)
 _TOLERATED_LOSS = 0.005
+_NO_ROOM = "there is no room for even one example; leave some columns out, or take a larger board"
 
 
 class Rehearsal(NamedTuple):
@@ -65,12 +67,14 @@ def choose_design(
     """
     wanted = len(examples)
     order = np.random.default_rng(0).permutation(wanted)
+    if choices.balance:
+        order = order[balance.in_turns(examples.labels[order])]
     fewest_regions = 12 if len(examples.columns) <= MAX_OUTPUTS else 16
     affordable = max(min(_QUICK_LEVELS // wanted, most_regions, MAX_OUTPUTS), fewest_regions)
     tried, (best, *others) = finalists(examples, choices, order, affordable, progress)
 
-    def room(encoding: Encoding, top_k: int) -> int:
-        return capacity(config_for(encoding, wanted, examples.labels, top_k), encoding.encoder)
+    def room(encoding: Encoding, top_k: int, most: int = wanted) -> int:
+        return capacity(config_for(encoding, most, examples.labels, top_k), encoding.encoder)
 
     def design(trial: Trial, sample: Sample, encoding: Encoding, rows: Integers, enough: int) -> Design:
         config = config_for(encoding, len(rows), examples.labels, trial.top_k)
@@ -79,6 +83,15 @@ def choose_design(
 
     fitted = order[: min(_MOST_FITTED_CELLS // len(examples.columns), _MOST_FITTED_ROWS)]
     sample = tried if len(fitted) == len(tried) else Sample(examples, choices, fitted)
+    if choices.balance:
+        encoding, labels = Fold(sample, order[:0]).encode(best.recipe), examples.labels[order]
+        if not (names := room(encoding, best.top_k, balance.MOST_NAMES_PER_ROW * wanted)):
+            raise RunError(_NO_ROOM)
+        best, size = best_balanced(best, choices, names)
+        rows = order[balance.resampled(labels, balance.beyond_sample(size, tried.labels, labels, names))][
+            :names
+        ]
+        return design(best, tried, encoding, rows, len(rows))
     if (names := room(best.parts[0].encoding, best.top_k)) >= wanted:
         encoding = Fold(sample, order[:0]).encode(best.recipe)
         if room(encoding, best.top_k) >= wanted:
@@ -89,9 +102,7 @@ def choose_design(
     roomier = [other for other in others if room(other.parts[0].encoding, other.top_k) > names]
     shrunk = [each for trial in (best, *roomier) for each in _shrunk(trial, fold, room)]
     if not shrunk:
-        raise RunError(
-            "there is no room for even one example; leave some columns out, or take a larger board"
-        )
+        raise RunError(_NO_ROOM)
     best = max(shrunk, key=lambda trial: trial.right.mean())
     encoding = best.parts[0].encoding
     stored = sample.rows[best.stored]

@@ -40,6 +40,8 @@ class Sample:
         """Each holds out a like share of every class. A large sample needs only one or two."""
         dealt = np.argsort(self.labels, kind="stable")
         count = int(np.clip(round(_FOLDS * most_queries / len(self)), 1, min(_FOLDS, len(self))))
+        if self.choices.balance:  # Every row of a rare class is needed as a query.
+            count, most_queries = min(_FOLDS, len(self)), most_queries // _FOLDS
         return [Fold(self, np.sort(dealt[first::_FOLDS])[:most_queries]) for first in range(count)]
 
 

@@ -32,6 +32,10 @@ class Choices:
     radius: int | None = None
     top_k: int | None = None
     group: int = 1
+    balance: bool = False
+    """Whether each class counts alike, rather than each row."""
+    codes: bool = False
+    """Whether the labels are classes even if they look like a measurement."""
 
     def __post_init__(self) -> None:
         ranges = {

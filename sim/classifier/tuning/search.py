@@ -9,6 +9,7 @@ import numpy as np
 from neural_cortex.golden.encoders.scales import SCALINGS, Numbers
 from neural_cortex.golden.index.patterns import Integers
 
+from .. import balance
 from .examples import Examples
 from .folds import Sample
 from .projecting import WIDE
@@ -46,6 +47,16 @@ def finalists(
     return search.sample, [projected, plain] if gains else [plain, projected]
 
 
+def best_balanced(trial: Trial, choices: Choices, room: int) -> tuple[Trial, int]:
+    """The trial at its best size of a class, and that size."""
+    top_ks = trial.top_ks if choices.top_k else _TOP_KS + _LARGE_TOP_KS
+    sizes = balance.class_sizes(trial.labels, room)
+    stored = (balance.resampled(trial.labels, size)[:room] for size in sizes)
+    trials = [dataclasses.replace(trial, top_ks=top_ks, stored=rows) for rows in stored]
+    place = balance.largest_good([each.right.mean() for each in trials])
+    return trials[place], sizes[place]
+
+
 def _sample_size(examples: Examples, regions: int) -> int:
     return min(len(examples), _MOST_STORED, int(_TRIAL_WORK / (regions + 16) / _QUERIES[0]))
 
@@ -70,6 +81,10 @@ class _Search:
         self.top_ks = (choices.top_k,) if choices.top_k else _TOP_KS
         self.numbers = sum(isinstance(column, Numbers) for column in examples.columns)
         self.tried: set[object] = set()
+        self.stored = np.arange(len(self.sample))
+        if choices.balance:
+            sizes = balance.class_sizes(self.sample.labels)
+            self.stored = balance.resampled(self.sample.labels, sizes[len(sizes) // 2])
 
     def best_plain(self) -> Trial:
         best = self.trial(Recipe())
@@ -147,4 +162,4 @@ class _Search:
             parts = [Part(self.folds[0].encode(recipe), queries)]
         else:
             parts = [Part(fold.encode(recipe), fold.queries) for fold in self.folds]
-        return Trial(recipe, self.top_ks, parts, self.sample.labels, np.arange(len(self.sample)))
+        return Trial(recipe, self.top_ks, parts, self.sample.labels, self.stored, self.sample.choices.balance)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.acceptance import vote
 from neural_cortex.golden.index.patterns import Integers
 
+from ..balance import importance, with_copies
 from .matching import best_matches
 from .recipe import Encoding, Recipe
 
@@ -38,6 +39,8 @@ class Trial:
     parts: Sequence[Part]
     labels: Integers
     stored: Integers
+    balanced: bool = False
+    """Whether each class counts alike in `right`. `stored` may then name a row more than once."""
 
     @cached_property
     def queries(self) -> Integers:
@@ -45,9 +48,10 @@ class Trial:
 
     def search(self, ranks: int) -> tuple[Integers, Integers]:
         """Each query's best matches among the other rows, and their scores. An empty place scores 0."""
-        found = (best_matches(encoding, self.stored, queries, ranks) for encoding, queries in self.parts)
+        stored = np.unique(self.stored) if self.balanced else self.stored
+        found = (best_matches(encoding, stored, queries, ranks) for encoding, queries in self.parts)
         rows, scores = map(np.concatenate, zip(*found, strict=True))
-        return rows, scores
+        return with_copies(rows, scores, self.stored) if self.balanced else (rows, scores)
 
     @cached_property
     def _right(self) -> NDArray[np.float64]:
@@ -59,7 +63,7 @@ class Trial:
         )
         padded = np.pad(right.astype(np.float64), ((1, 1), (0, 0)), mode="edge")
         blended: NDArray[np.float64] = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
-        return blended
+        return blended * importance(self.labels[self.queries]) if self.balanced else blended
 
     @cached_property
     def _best_k(self) -> int:
