@@ -86,7 +86,7 @@ class AxiClassifier(AxiCore):
     A row ends after a sample for each of the encoder's inputs, or at `tlast`. `s_axis.tuser` holds the `op`
     and the `label`, and is 0 for a query. An operation with no pattern is one beat, with its argument in
     `tdata`. The answer to a packet's last row has `tlast`, and `m_axis.tuser` holds each answer's name.
-    If the block takes bytes, a further bit of `s_axis.tuser` says that a row is `packed`.
+    If the block takes bytes, a further bit of `s_axis.tuser` says that a row comes as `four_bytes`.
     """
 
     config: ClassifierConfig
@@ -97,7 +97,7 @@ class AxiClassifier(AxiCore):
         super().__init__(core, contents or core.contents, encoder or core.config.encoder.to_json())
 
     def _stream_signatures(self) -> tuple[Any, Any]:
-        names = ("op", "label", "packed") if self.config.packs else ("op", "label")
+        names = ("op", "label", "four_bytes") if self.config.packs else ("op", "label")
         user = data.StructLayout({name: self.config.sample_layout[name].width for name in names})
         name_bits = max(self.config.result_layout["name"].width, 1)
         return _stream(self.config.encoder.sample_bits, tuser=Out(user)), _stream(
@@ -113,8 +113,8 @@ class AxiClassifier(AxiCore):
             m.d.sync += column.eq(Mux(beat.last, 0, column + 1))
         ends_row = column == inputs - 1
         if self.config.packs:
-            m.d.comb += beat.packed.eq(samples.tuser.packed)
-            ends_row |= beat.packed & (column == self.config.row_beats(packed=True) - 1)
+            m.d.comb += beat.four_bytes.eq(samples.tuser.four_bytes)
+            ends_row |= beat.four_bytes & (column == self.config.row_beats(packed=True) - 1)
         m.d.comb += [
             beat.last.eq(samples.tlast | ends_row | ~samples.tuser.op.matches(*PATTERN_OPS)),
             Cat(beat.op, beat.label).eq(samples.tuser),

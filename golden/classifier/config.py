@@ -65,7 +65,7 @@ class ClassifierConfig(Config):
     @property
     def _packed(self) -> list[Field]:
         meaning = "1 throughout a row whose values are four unsigned bytes each, lowest first"
-        return [Field("packed", 1, meaning)] * self.packs
+        return [Field("four_bytes", 1, meaning)] * self.packs
 
     @cached_property
     def sample_layout(self) -> Layout:

@@ -53,7 +53,7 @@ def encode_rows(
         "op": op,
         "label": np.repeat(np.broadcast_to(label, rows), beats),
     }
-    fields |= {"packed": np.repeat(packed, beats)} if config.packs else {}
+    fields |= {"four_bytes": np.repeat(packed, beats)} if config.packs else {}
     return config.sample_layout.pack(
         len(last), {**fields, "value": limbs[np.arange(inputs) < beats[:, None]]}
     )

@@ -14,7 +14,7 @@ from neural_cortex.golden.layout import to_integers
 from neural_cortex.golden.link.commands import abandoning_beat
 
 from ..core import struct_of
-from .register_map import PACKED, REGISTER_BITS, layout_of, queue_words, sample_op_fields
+from .register_map import FOUR_BYTES, REGISTER_BITS, layout_of, queue_words, sample_op_fields
 
 
 class Kind(Enum):
@@ -96,7 +96,7 @@ class CommandQueue(wiring.Component):
                 packed = Signal()
                 last_column = Mux(packed, self._classifier.row_beats(packed=True) - 1, inputs - 1)
                 with m.If(entries.w_en & ~half_written):
-                    m.d.sync += packed.eq((word.kind == Kind.SAMPLE_OP) & word.data[PACKED.shift])
+                    m.d.sync += packed.eq((word.kind == Kind.SAMPLE_OP) & word.data[FOUR_BYTES.shift])
             with m.If(word.kind != Kind.COMMAND):
                 m.d.comb += [
                     entry.ends_beat.eq(
@@ -155,7 +155,7 @@ class CommandQueue(wiring.Component):
         row_op = Signal.like(beat.op, name="row_op", init=Op.QUERY)
         row_label = Signal.like(beat.label, name="row_label")
         row_packed = [Signal(name="row_packed")] * classifier.packs
-        m.d.comb += [beat.is_sample.eq(is_sample), *(beat.packed.eq(flag) for flag in row_packed)]
+        m.d.comb += [beat.is_sample.eq(is_sample), *(beat.four_bytes.eq(flag) for flag in row_packed)]
         with m.If(is_sample):
             m.d.comb += [beat.op.eq(row_op), beat.label.eq(row_label)]
 
@@ -168,7 +168,7 @@ class CommandQueue(wiring.Component):
                 m.d.sync += [
                     row_op.eq(Mux(given.op.matches(*_ROW_OPS), given.op, UNUSED_OPCODES[-1])),
                     row_label.eq(Mux(given.label[len(row_label) :].any(), -1, given.label)),
-                    *(flag.eq(given.packed) for flag in row_packed),
+                    *(flag.eq(given.four_bytes) for flag in row_packed),
                 ]
         with m.If(abandoning):
             m.d.sync += row_op.eq(UNUSED_OPCODES[-1])

@@ -58,12 +58,12 @@ SAMPLE_OP = (
     Bits("op", 0, 8, "`query`, `store`, `learn` or `teach`; any other is `invalid`"),
     Bits("label", 8, 24, "the label to store"),
 )
-PACKED = Bits("packed", 7, 1, "1 if each of the row's words holds four unsigned bytes, lowest first")
+FOUR_BYTES = Bits("four_bytes", 7, 1, "1 if each of the row's words holds four unsigned bytes, lowest first")
 
 
 def sample_op_fields(classifier: ClassifierConfig) -> tuple[Bits, ...]:
     op, label = SAMPLE_OP
-    return (op._replace(bits=PACKED.shift), PACKED, label) if classifier.packs else SAMPLE_OP
+    return (op._replace(bits=FOUR_BYTES.shift), FOUR_BYTES, label) if classifier.packs else SAMPLE_OP
 
 
 def layout_of(fields: tuple[Bits, ...]) -> data.FlexibleLayout:

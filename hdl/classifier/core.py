@@ -97,7 +97,7 @@ class ClassifierCore(Core):
                 m.d.sync += fields_taken.eq(Mux(beat.last, 0, fields_taken + ~complete))
             op = Mux(takes_row & ~complete, UNUSED_OPCODES[-1], beat.op)
         if self.config.packs:
-            m.d.comb += sample.payload.packed.eq(beat.packed)
+            m.d.comb += sample.payload.four_bytes.eq(beat.four_bytes)
         m.d.comb += [
             *(sample.payload[name].eq(beat[name]) for name in ("last", "argument", "label")),
             sample.payload.op.eq(op),

@@ -98,7 +98,7 @@ class ProjectedRows(wiring.Component):
         encoder, count = self._encoder, len(self._lanes)
         inputs, lane_bits, limit = len(encoder.inputs), (count - 1).bit_length(), encoder.sample_limit
         valid, beat = delay_flag(m, moves, name="valid"), beat.shape()(delay(m, beat.as_value(), name="beat"))
-        packed = beat.packed if count > 1 else 0
+        packed = beat.four_bytes if count > 1 else 0
 
         place = Signal(range(inputs + count))
         past_end, has_samples = at_least(place, inputs), valid & ~beat.empty

@@ -25,7 +25,7 @@ def _passed_on(config: IndexConfig) -> data.StructLayout:
 
 
 def sample_layout(encoder: TableEncoder, config: IndexConfig) -> data.StructLayout:
-    packed = {"packed": 1} if encoder.samples_per_beat > 1 else {}
+    packed = {"four_bytes": 1} if encoder.samples_per_beat > 1 else {}
     return data.StructLayout(
         {**_passed_on(config).members, "present": 1, "value": signed(encoder.sample_bits), **packed}
     )

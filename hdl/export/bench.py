@@ -8,7 +8,7 @@ import numpy as np
 from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.layout import Words, is_last, to_integers
 
-from ..buses.register_map import PACKED, Register
+from ..buses.register_map import FOUR_BYTES, Register
 
 Exchange = tuple[Words, Words]
 """Command words, and the result words that they must get."""
@@ -62,12 +62,14 @@ def register_accesses(
 def _row_writes(config: ClassifierConfig, commands: Words) -> Iterator[tuple[str, Any]]:
     for row in np.split(commands, np.flatnonzero(is_last(commands))[:-1] + 1):
         if _packed(config, row)[0]:
-            yield "sample_op", np.array([1 << PACKED.shift])
+            yield "sample_op", np.array([1 << FOUR_BYTES.shift])
         yield "sample", _samples(config, row)
 
 
 def _packed(config: ClassifierConfig, commands: Words) -> list[int]:
-    return list(config.sample_layout.unpack(commands).get("packed", np.zeros(len(commands), int)).tolist())
+    return list(
+        config.sample_layout.unpack(commands).get("four_bytes", np.zeros(len(commands), int)).tolist()
+    )
 
 
 def _samples(config: ClassifierConfig, commands: Words) -> Words:

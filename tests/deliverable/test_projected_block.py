@@ -43,7 +43,8 @@ def test_a_packed_row_of_the_wrong_length_or_out_of_step_is_invalid(state):
     layout = block.config.command_layout
     rows = [[1] * 64, [1] * 65, [1] * 66, [1], [0, *[1] * 64], [0] * 256, [0] * 257, [0] * 259, [1] * 65]
     beats = [
-        layout.pack(len(row), {"packed": row, "last": np.arange(len(row)) == len(row) - 1}) for row in rows
+        layout.pack(len(row), {"four_bytes": row, "last": np.arange(len(row)) == len(row) - 1})
+        for row in rows
     ]
     with open_backend("amaranth", block) as backend:
         statuses = block.config.result_layout.unpack(backend.exchange(np.concatenate(beats)).words)["status"]

@@ -141,7 +141,7 @@ def beats_of(config, table, **keys):
     fields = config.sample_layout.unpack(encode_rows(config, table, **keys))
     values = fields["value"].astype("<u4", "C").view(f"<i{4 * config.sample_words}").ravel().tolist()
     return [
-        {name: int(fields[name][beat]) for name in ("last", "op", "label", "packed") if name in fields}
+        {name: int(fields[name][beat]) for name in ("last", "op", "label", "four_bytes") if name in fields}
         | {"value": value, "present": value != config.missing}
         for beat, value in enumerate(values)
     ]
@@ -196,7 +196,7 @@ def test_rtl_gives_the_hosts_commands(name, engine, platform):
     encoder, table = case(name)
     config = block_for(encoder, engine)
     queries = beats_of(config, table)
-    assert {beat.get("packed", 0) for beat in queries} == {0, config.packs}
+    assert {beat.get("four_bytes", 0) for beat in queries} == {0, config.packs}
     forget = {"op": Op.FORGET, "argument": 3, "empty": 1, "last": 1}
     few = {key: column[:2] for key, column in table.items()}
     beats = [forget, *queries, forget, forget, *beats_of(config, few, op=Op.TEACH, label=1)]
