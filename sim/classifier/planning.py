@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.encoders.categories import categories_of, codes_of
@@ -87,7 +88,8 @@ def plan(
         return min(most, names_beside(encoder, with_trust(config), device)) if device else most
 
     regions = regions_on_board(device) if device else MAX_OUTPUTS
-    design = choose_design(examples, choices, capacity, progress, regions)
+    with threadpool_limits(1):  # Threads would slow these small products, and change how they round.
+        design = choose_design(examples, choices, capacity, progress, regions)
     encoder, tuned, rows, enough_rows, _ = design
     if not names and 2 * enough_rows <= len(rows):  # Twice the speed is worth the little that this costs.
         tuned, rows = tuned.changed({"names": enough_rows}), rows[:enough_rows]

@@ -26,6 +26,7 @@ _TOP_KS = (1, 3, 5, 7, 9, 12, 16)
 _LARGE_TOP_KS = (24, 32, 48)
 _WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.5)
 _FEWEST_PROJECTED_ROWS = 12
+_NARROW_LEVELS = 88  # With the radius and the far columns, a level still fits 8 bits.
 # In standard errors. Among many trials a few look better by chance, and following those costs accuracy.
 _SOME_EVIDENCE, _GOOD_EVIDENCE = 1.0, 2.0
 
@@ -105,7 +106,7 @@ class _Search:
         """The blend of all three kinds of output is seldom far from the best, so others must show a gain."""
         blend = Blend(self.affordable)
         narrow = self.affordable <= 32
-        best = self.trial(Recipe("spread", blend=blend, width=3.0, levels=64 if narrow else 128))
+        best = self.trial(Recipe("spread", blend=blend, width=3.0, levels=_NARROW_LEVELS if narrow else 128))
         others = [
             Blend(self.affordable, columns=False, discriminants=False),
             Blend(self.affordable, columns=False),
