@@ -3,7 +3,7 @@
 from typing import Any
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 
 from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.errors import InputError
@@ -12,7 +12,8 @@ from neural_cortex.golden.state import State
 
 from ..core import Core
 from ..designs import make_core
-from ..encoders.table import SampleEncoder, encoder_latency
+from ..encoders.table import PROJECTED_BEAT_CLOCKS, SampleEncoder, encoder_latency
+from ..lib.pipeline import delay, delay_flag
 from ..lib.ports import forward
 from ..lib.retention import RetainingCore
 from .answers import AnswerMaker
@@ -31,9 +32,21 @@ def row_latency(config: ClassifierConfig) -> int:
     encoder = config.encoder
     # The index takes a beat a clock at best, and the encoder gives it a field a clock.
     beats = -(-encoder.features // config.index.features_per_beat)
-    if encoder.projection:  # its commands move every second clock
-        return len(encoder.inputs) + encoder_latency(encoder) + encoder.features - 1
+    if encoder.projection:
+        waits = (beats - 1) * (PROJECTED_BEAT_CLOCKS - 1)
+        return len(encoder.inputs) + encoder_latency(encoder) + encoder.features - beats + waits
     return len(encoder.inputs) + encoder_latency(encoder) + len(encoder.fields) - beats
+
+
+def _registered_notes(m: Module, sink: Any) -> Any:
+    """`sink`, a clock later each way. Its `ready` is still true for notes that are three clocks apart."""
+    note = stream.Signature(sink.payload.shape()).create(path=("early_note",))
+    m.d.comb += [
+        sink.valid.eq(delay_flag(m, note.valid, name="note_valid")),
+        sink.payload.eq(delay(m, note.payload.as_value(), name="note")),
+        note.ready.eq(delay_flag(m, sink.ready, name="note_ready")),
+    ]
+    return note
 
 
 class ClassifierCore(Core):
@@ -73,7 +86,8 @@ class ClassifierCore(Core):
         ]
 
         # Each command leaves a note that says what to do with its result.
-        note = answers.note
+        spaced = self.config.encoder.projection and not self.config.takes_encoded
+        note = _registered_notes(m, answers.note) if spaced else answers.note
         m.d.comb += [
             index.command.payload.eq(encoder.command.payload),
             index.command.valid.eq(encoder.command.valid & note.ready),

@@ -89,8 +89,9 @@ class ProjectedRows(wiring.Component):
         ends = moves & entry.payload.last
         inside = Signal(range(_ROWS_INSIDE + 1), name="rows_inside")
         m.d.sync += inside.eq(inside + ends - left)
-        draining = high_after(m, ends, self._encoder.features - 1, "draining")
-        m.d.comb += entry.ready.eq(~entry.payload.last | (~draining & (inside != _ROWS_INSIDE)))
+        draining = high_after(m, ends, self._encoder.features - 2, "draining")
+        may_end = delay_flag(m, ~ends & ~draining & (inside != _ROWS_INSIDE), name="may_end")
+        m.d.comb += entry.ready.eq(~entry.payload.last | may_end)
         return entry.payload, moves
 
     def _deal(self, m: Module, beat: Any, moves: Any) -> tuple[Any, dict[str, Any]]:

@@ -8,15 +8,18 @@ from amaranth.lib import wiring
 from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.index.config import IndexConfig
 
+from ..lib.pipeline import delay_flag
 from ..lib.ports import forward
 from .assembler import Assembler, assembler_latency
 from .projected_rows import ProjectedRows, projected_latency
 from .repeater import FarRepeater
 from .rows import RowReader, reader_latency
 
+PROJECTED_BEAT_CLOCKS = 4
+
 
 def encoder_latency(encoder: TableEncoder) -> int:
-    reading = projected_latency(encoder) if encoder.projection else reader_latency(encoder)
+    reading = projected_latency(encoder) + 1 if encoder.projection else reader_latency(encoder)
     return reading + assembler_latency(encoder)
 
 
@@ -30,7 +33,8 @@ class SampleEncoder(wiring.Component):
     stops the whole pipeline, so `sample.ready` follows `command.ready` within the clock.
 
     With a projection, a row with too few beats is invalid too, and only a row's last beat ever waits.
-    `command` then moves at most every second clock, so that `command.ready` has one flip-flop to drive.
+    `command` then moves at most every `PROJECTED_BEAT_CLOCKS`, with its handshake registered both ways,
+    because the index may be far away.
 
     With `repeats_far`, a far query is followed by a second one at the nearest levels, and the assembler's
     outputs `far_query` and `full_score` describe each command.
@@ -53,9 +57,7 @@ class SampleEncoder(wiring.Component):
         forward(m, self, self._rows, ("sample",))
         forward(m, self, self._assembler, self._outputs)
         if isinstance(self._rows, ProjectedRows):
-            assembled, taken = self._assembler.command, Signal()
-            m.d.sync += taken.eq(self.command.valid & self.command.ready)
-            m.d.comb += [assembled.ready.eq(taken), self.command.valid.eq(assembled.valid & ~taken)]
+            self._register_handshake(m)
         fields = self._rows.field
         if self._repeater is not None:
             m.submodules.repeater = self._repeater
@@ -63,3 +65,13 @@ class SampleEncoder(wiring.Component):
             fields = self._repeater.repeated
         wiring.connect(m, fields, self._assembler.field)
         return m
+
+    def _register_handshake(self, m: Module) -> None:
+        assembled, command = self._assembler.command, self.command
+        offered, handing_over = Signal(), Signal()
+        taken = delay_flag(m, offered & command.ready, PROJECTED_BEAT_CLOCKS - 2, name="taken")
+        m.d.sync += [
+            offered.eq((assembled.valid & ~handing_over) | (offered & ~command.ready)),
+            handing_over.eq(assembled.valid & ~taken),
+        ]
+        m.d.comb += [command.valid.eq(offered), assembled.ready.eq(taken)]

@@ -7,6 +7,7 @@ from neural_cortex.golden.encoders import TableEncoder
 from neural_cortex.golden.encoders.projection import WEIGHT_BITS
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.engines import ENGINES
 
 from ..devices.board import Board
 from ..devices.chips import RESOURCE_NAMES, Resources
@@ -28,7 +29,8 @@ def encoder_for(encoder: TableEncoder, board: Board) -> TableEncoder:
 @lru_cache(maxsize=16)
 def encoder_resources(encoder: TableEncoder, board: Board) -> Resources:
     """An estimate, in which the memories are placed as a build places them."""
-    index = IndexConfig(encoder.regions, encoder.columns, names=1024, engine="bitmap", label_bits=4)
+    widest = next(name for name, kind in ENGINES.items() if kind.vector_per_beat)
+    index = IndexConfig(encoder.regions, encoder.columns, names=1024, engine=widest, label_bits=4)
 
     def component() -> SampleEncoder:
         return SampleEncoder(encoder, index, repeats_far=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import small_classifier
+from amaranth.sim import Simulator
 
 from neural_cortex.golden.classifier.config import ClassifierConfig
 from neural_cortex.golden.classifier.words import answer_rows, encode_rows
@@ -15,6 +16,7 @@ from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.golden.index.words import encode_operations
+from neural_cortex.golden.layout import to_integers
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.axi import AxiClassifier
 from neural_cortex.hdl.classifier.core import make_classifier, row_latency
@@ -82,6 +84,30 @@ def test_the_stated_latency_is_a_close_bound(keys):
     with open_backend("amaranth", make_core(state.config, state.contents)) as backend:
         (search,) = backend.exchange(encode_operations(state.config, query)).cycles
     assert whole - search in range(row_latency(block.config) - 2, row_latency(block.config) + 1)
+
+
+def test_a_projected_block_loses_no_note_while_its_answers_wait():
+    state = small_classifier.trained(outputs=2, engine="bitmap", top_k=1)
+    block, table = make_classifier(state), small_classifier.rows(14, 1)
+    beats, answers = to_integers(encode_rows(block.config, table)), []
+    expected = to_integers(answer_rows(block.config, IndexModel(state.config, state.contents), table))
+
+    async def bench(context):
+        for clock in range(1500):
+            context.set(block.command.valid, bool(beats))
+            context.set(block.command.payload.as_value(), beats[0] if beats else 0)
+            context.set(block.result.ready, clock > 700)
+            if context.get(block.command.valid & block.command.ready):
+                del beats[0]
+            if context.get(block.result.valid & block.result.ready):
+                answers.append(context.get(block.result.payload.as_value()))
+            await context.tick()
+
+    simulator = Simulator(block)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
+    assert answers == expected
 
 
 def test_an_answer_is_one_word_however_wide_its_score():
