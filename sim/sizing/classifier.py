@@ -15,6 +15,7 @@ from neural_cortex.hdl.estimate import blocks_needed, names_that_fit, with_names
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.encoder import board_beside
 from neural_cortex.hdl.estimate.resources import MOST_LOGIC
+from neural_cortex.hdl.index.engines import engine_record
 
 from .search import EASILY_PLACED, FitTest, first_that_fits, memories_fit, price_of_crowding, routes_easily
 from .speed import best_first, classifier_shapes, held_out, in_storing_order, sampled_clocks
@@ -23,8 +24,6 @@ _PRICE_OF_NAMES = 4
 """If no design holds every row, one with fewer names must be faster by this power of their ratio."""
 _FEWEST_CLOCKS = 16
 """A classifier gets no more lanes once a query takes this few clocks."""
-_EASY_SCORERS = 384
-"""Lanes x regions of a packed engine, about 28,000 LUTs. A wider one's long wires lower its clock rate."""
 _LUTS_PER_REGION = 600
 
 
@@ -75,8 +74,7 @@ def fitted_to_board(config: IndexConfig, board: Board, rows: Patterns, needs: Ne
     def price(sized: IndexConfig) -> float:
         stored, queries = held_out(rows[: sized.names])
         clocks = max(sampled_clocks(sized, in_storing_order(sized, stored), queries), fewest_clocks)
-        if sized.engine == "packed":
-            clocks *= max(sized.lanes * sized.regions / _EASY_SCORERS, 1) ** 2
+        clocks *= engine_record(sized).sprawl(sized) ** 2  # so that twice the lanes never pay
         shortage = math.pow(max(needs.names / sized.names, 1), _PRICE_OF_NAMES)
         return clocks / first_clock_mhz(sized, board) * price_of_crowding(sized, board) * shortage
 

@@ -76,6 +76,10 @@ class EngineRecord(ABC):
         """Whether it is expected to route at a board's full clock rate."""
         return not (config.needs_sweep or config.radius or config.pooled or config.lanes > _FULL_SPEED_LANES)
 
+    def sprawl(self, config: IndexConfig) -> float:
+        """How many times too wide it is for its wires to keep up with the clock, or else 1."""
+        return 1
+
     def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:
         """The time to simulate searches that meet `postings`, where following one posting takes 1."""
         return math.inf

@@ -24,6 +24,7 @@ _COPYING_CLOCKS = 64  # to read a name back and store it again, besides its regi
 _INTAKE_CLOCKS = 2.0
 _SAMPLED_QUERIES = 128
 _SIMULATED_LANES = 16
+_EASY_SCORERS = 384  # Lanes x regions, in about 28,000 LUTs, that still route at 100 MHz on an ECP5.
 _LEVELS_PER_POSTING = 24  # A simulator scores about this many levels in the time that it follows one posting.
 
 
@@ -64,6 +65,9 @@ class PackedRecord(EngineRecord):
 
     def meets_board_clock(self, config: IndexConfig) -> bool:
         return False
+
+    def sprawl(self, config: IndexConfig) -> float:
+        return max(config.lanes * config.regions / _EASY_SCORERS, 1)
 
     def simulation_cost(self, config: IndexConfig, searches: int, postings: int) -> float:
         # Patterns that come in no order leave few rows to skip.
