@@ -21,6 +21,9 @@ _USUAL_TOP_K = 6  # More votes take logic and clocks, and fewer are seldom bette
 _PRICE_OF_RANKS = 0.002
 _PRICE_OF_REGIONS = 0.01
 _PRICE_OF_PROJECTION = 0.001
+# A long table takes many clocks to search, so votes beyond the usual number must gain this much as well.
+_MANY_ROWS = 10_000
+_PRICE_OF_MORE_RANKS = 0.002
 
 
 class Part(NamedTuple):
@@ -67,8 +70,11 @@ class Trial:
 
     @cached_property
     def _best_k(self) -> int:
-        unusual = abs(np.log2(np.array(self.top_ks) / _USUAL_TOP_K))
-        return int((self._right.mean(axis=1) - _PRICE_OF_RANKS * unusual).argmax())
+        top_ks = np.array(self.top_ks)
+        prices = _PRICE_OF_RANKS * abs(np.log2(top_ks / _USUAL_TOP_K))
+        if len(self.stored) > _MANY_ROWS:
+            prices += _PRICE_OF_MORE_RANKS * (top_ks > _USUAL_TOP_K)
+        return int((self._right.mean(axis=1) - prices).argmax())
 
     @property
     def top_k(self) -> int:
