@@ -9,6 +9,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.sim import Index
+from neural_cortex.sim.index.stimulus import random_operations
 from neural_cortex.sim.index.usage import names_held
 
 SHAPE = dict(regions=3, columns=9, names=8, radius=2, label_bits=2, threshold=50)
@@ -31,6 +32,21 @@ def test_teach_overrules_more_copies_than_vote_even_in_a_full_index(backend, eng
             assert (found.status[0], found.label.tolist()) == ("identified", [label, 1])
             assert found.taught.tolist() == [1, 0]
         assert index.contents()["taught"].tolist() == [0, 1, 0, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"rank": "jaccard", "margin": 20}, {"regions": 1, "radius": 0, "context_bits": 1}], ids=str
+)
+def test_whatever_came_before_a_pattern_gets_the_label_that_it_was_just_taught(keys):
+    config = IndexConfig(**SHAPE | {"columns": 3, "names": 30, "top_k": 5, "taught_bit": True} | keys)
+    given = random_operations(config, 1500)
+    operations = given[np.repeat(np.arange(len(given)), 1 + (given.op == Op.TEACH))]
+    lessons = np.flatnonzero(operations.op == Op.TEACH)[::2]
+    operations.op[lessons + 1] = Op.QUERY
+    results = IndexModel(config).run(operations)
+    taken = lessons[np.isin(results.status[lessons], ("stored", "identified"))]
+    assert results.relabelled.sum() > 5
+    assert np.array_equal(results.label[taken + 1], operations.label[taken])
 
 
 def test_a_copy_that_was_only_stored_is_outvoted(backend):
