@@ -12,7 +12,7 @@ from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
 from neural_cortex.golden.state import State
 from neural_cortex.sim.backends.serial import board_config
-from neural_cortex.sim.pm.checks import input_rows
+from neural_cortex.sim.pm.checks import shaped_for
 from neural_cortex.sim.pm.cut import WAYS
 from neural_cortex.sim.pm.history import History
 from neural_cortex.sim.pm.interface import PM, usual_epochs
@@ -71,10 +71,12 @@ def learn(arguments: argparse.Namespace) -> int:
             arguments.plot, history, f"{arguments.patterns.name}, seed {arguments.seed}", shape=shape
         )
     write_rows(modules, arguments.format)
-    cycles = "" if pm.cycles is None else f", {pm.cycles:,} cycles"
+    cycles = "" if pm.cycles is None else f", in {pm.cycles:,} cycles"
     summary = [
-        f"\nLearned {len(patterns):,} patterns of {pm.config.inputs:,} inputs "
-        f"({epochs:,} epochs on {pm.backend}{cycles}); {history.fires.any(axis=1).mean():.0%} fire a module.",
+        f"\nLearned on {pm.backend}{cycles}.",
+        f"  patterns: {len(patterns):,}, of which {history.fires.any(axis=1).mean():.0%} fire a module",
+        f"  inputs: {pm.config.inputs:,}",
+        f"  epochs: {epochs:,}",
         f"  cut: {pm.cut}",
         f"  tolerance: {pm.config.tolerances[0]}",
         *["The RTL matched the golden model in every answer."] * arguments.compare,
@@ -121,8 +123,8 @@ def _opened(arguments: argparse.Namespace, **keys: Any) -> tuple[PM, Numbers]:
         config = PMConfig(**{"modules": USUAL_MODULES, "inputs": patterns[0].size, "width": width} | keys)
     elif keys:
         config = config.changed(keys)
-    with about(path):  # Patterns of the wrong size are refused before a simulator is built.
-        input_rows(config, patterns[:1] > 0)
+    with about(path):  # Unusable patterns are refused before a simulator is built.
+        patterns = shaped_for(config, patterns)
     pm = PM(
         config,
         contents=state.moved_to(config).contents if state else None,
@@ -132,7 +134,7 @@ def _opened(arguments: argparse.Namespace, **keys: Any) -> tuple[PM, Numbers]:
         check=arguments.compare,
         waves=arguments.waves,
     )
-    pm.encoder = reader.to_json()
+    pm.encoder = pm.cut.added_to(reader.to_json())
     return pm, patterns
 
 

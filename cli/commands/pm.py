@@ -39,13 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "experiment", choices=[*EXPERIMENTS, *_ON_DATA], help="an experiment, or what to do with FILE"
     )
-    parser.add_argument(
-        "train",
-        nargs="?",
-        type=Path,
-        metavar="FILE",
-        help="a table, an .npy, a picture or a folder of pictures",
+    file = parser.add_argument(
+        "train", type=Path, metavar="[FILE]", help="a table, an .npy, a picture or a folder of pictures"
     )
+    file.required = False  # With nargs="?", argparse would refuse a FILE that follows an option.
     parser.add_argument("--config", type=Path, metavar="CONFIG", help="a [pm] table to use, not the paper's")
     parser.add_argument(
         "--patterns", type=Path, metavar="FILE", help="an .npy of +1 and -1, shaped (patterns, height, width)"

@@ -20,7 +20,7 @@ from neural_cortex.golden.state import State
 from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.base.launch import open_runner
 from neural_cortex.sim.pm import fitting, operations
-from neural_cortex.sim.pm.checks import input_rows
+from neural_cortex.sim.pm.checks import shaped_for
 from neural_cortex.sim.pm.cut import Cut
 from neural_cortex.sim.pm.runner import PMRunner
 
@@ -104,9 +104,9 @@ def _read(
         chooses = state is None and not files and name == "LEARN"
         patterns = reader.read(path, signs=cut.at is None and not chooses)
         with about(path):
-            if chooses and (cut := Cut.choose(patterns)).at is not None:
+            if chooses and (cut := Cut.choose(shaped_for(config, patterns))).at is not None:
                 notice(f"{path}: {cut}.")
-            files.append((Op[name], input_rows(config, cut(patterns))))
+            files.append((Op[name], cut.rows(config, patterns)))
     return files, cut.added_to(reader.to_json())
 
 

@@ -47,13 +47,18 @@ def white_cells(patterns: ArrayLike) -> Flags:
     return values > 0
 
 
-def input_rows(config: PMConfig, patterns: ArrayLike) -> Flags:
-    """Patterns as (patterns, inputs), True for +1."""
-    white = white_cells(patterns)
-    wrong_width = white.ndim == 3 and config.width not in (None, white.shape[2])
-    if math.prod(white.shape[1:]) != config.inputs or wrong_width:
+def shaped_for(config: PMConfig, patterns: ArrayLike) -> Numbers:
+    """Patterns of the configuration's size, as pictures if it gives their width."""
+    values = pattern_array(patterns)
+    wrong_width = values.ndim == 3 and config.width not in (None, values.shape[2])
+    if math.prod(values.shape[1:]) != config.inputs or wrong_width:
         size = f"{config.inputs // config.width}×{config.width}" if config.width else config.inputs
         raise InputError(
-            f"the configuration takes patterns of {size} cells, not {'×'.join(map(str, white.shape[1:]))}"
+            f"the configuration takes patterns of {size} cells, not {'×'.join(map(str, values.shape[1:]))}"
         )
-    return white.reshape(-1, config.inputs)
+    return values.reshape(-1, config.inputs // config.width, config.width) if config.width else values
+
+
+def input_rows(config: PMConfig, patterns: ArrayLike) -> Flags:
+    """Patterns as (patterns, inputs), True for +1."""
+    return white_cells(shaped_for(config, patterns)).reshape(-1, config.inputs)

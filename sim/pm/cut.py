@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.network import Flags, Numbers
 
-from .checks import pattern_array, white_cells
+from .checks import pattern_array, shaped_for, white_cells
 
 WAYS = ("auto", "pattern", "column")
 _SAMPLE_VALUES = 1 << 22
@@ -34,10 +35,8 @@ class Cut:
     def choose(cls, patterns: ArrayLike, way: str | float = "auto") -> Self:
         """`way` is a number to cut at, or one of `WAYS`."""
         values = pattern_array(patterns)
-        if isinstance(checked_way(way), Real):
-            return cls(float(way))
-        if way == "pattern":
-            return cls(way)
+        if (given := cls().as_given(way)).at is not None:
+            return given
         if not values.size or (way == "auto" and (values.dtype.kind == "b" or (np.abs(values) == 1).all())):
             return cls()
         low, high = float(values.min()), float(values.max())
@@ -46,15 +45,26 @@ class Cut:
 
         rows = sample(values.reshape(len(values), -1), _SAMPLE_VALUES // values[0].size).astype(float)
         lows, highs = np.percentile(rows, [_OUTLYING_PERCENT, 100 - _OUTLYING_PERCENT], axis=0)
-        rows = rows.clip(lows, highs)
+        clipped = rows.clip(lows, highs)
         one_scale = values.ndim == 3 or (
-            rows.shape[1] >= _FEWEST_PIXELS and np.median(highs - lows) > np.ptp(rows) / 2
+            rows.shape[1] >= _FEWEST_PIXELS and np.median(highs - lows) > np.ptp(clipped) / 2
         )
         if way == "column" or not one_scale:
-            # Rounding could put a constant column's mean below its value.
-            return cls(rows.mean(axis=0).clip(lows, highs).tolist())
-        mostly_brightness = rows.mean(axis=1).var() > rows.var() / 2
-        return cls("pattern" if mostly_brightness else _between_dark_and_light(rows))
+            # A column that is nearly constant says all that it says in its outliers.
+            return cls(_column_means(np.where(lows < highs, clipped, rows)))
+        mostly_brightness = clipped.mean(axis=1).var() > clipped.var() / 2
+        return cls("pattern" if mostly_brightness else _between_dark_and_light(clipped))
+
+    def as_given(self, way: str | float) -> Self:
+        """With `way` in force, if that needs no patterns. A cut that is already chosen must agree with it."""
+        if not (way in WAYS if isinstance(way, str) else isinstance(way, Real) and math.isfinite(way)):
+            raise InputError(f"the cut must be a number or one of {', '.join(WAYS)}, not {way!r}")
+        if way == "auto" or (way == "column" and isinstance(self.at, list | None)):
+            return self
+        at = way if isinstance(way, str) else float(way)
+        if self.at not in (None, at):
+            raise InputError(f"a saved state keeps its cut, so it cannot be {way!r}: {self}")
+        return type(self)(at)
 
     @classmethod
     def saved_in(cls, encoder: Mapping[str, Any] | None, inputs: int) -> Self:
@@ -80,6 +90,10 @@ class Cut:
             raise InputError(f"the network takes patterns of {len(at)} cells, not {rows.shape[1]}")
         return np.asarray(rows > at).reshape(values.shape)
 
+    def rows(self, config: PMConfig, patterns: ArrayLike) -> Flags:
+        """What a network takes: (patterns, inputs), True for +1."""
+        return self(shaped_for(config, patterns)).reshape(-1, config.inputs)
+
     def __str__(self) -> str:
         if isinstance(self.at, Real):
             return f"a value is +1 if it is above {self.at:.6g}"
@@ -88,15 +102,20 @@ class Cut:
         return f"a value is +1 if it is above its {'pattern' if self.at == 'pattern' else 'column'}'s mean"
 
 
-def checked_way(way: Any) -> Any:
-    if not (way in WAYS if isinstance(way, str) else isinstance(way, Real) and math.isfinite(way)):
-        raise InputError(f"the cut must be a number or one of {', '.join(WAYS)}, not {way!r}")
-    return way
-
-
 def sample(rows: Numbers, most: int) -> Numbers:
     """The same rows every time. They are not evenly spaced, since a data set may repeat with any period."""
     return rows[np.random.PCG64(0).random_raw(len(rows)).argsort()[:most]]
+
+
+def _column_means(rows: Numbers) -> list[float]:
+    lows, highs = rows.min(axis=0), rows.max(axis=0)
+    if (lows == highs).all():
+        raise InputError(
+            "the first patterns choose where each column is cut, so they must not all be the same; "
+            "give more patterns, or a number as the cut"
+        )
+    # Rounding could put a constant column's mean below its value.
+    return [float(mean) for mean in rows.mean(axis=0).clip(lows, highs)]
 
 
 def _between_dark_and_light(values: Numbers) -> float:

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from neural_cortex.golden.pm import words as codec
 from neural_cortex.golden.pm.config import Level, PMConfig
 from neural_cortex.golden.pm.contents import is_untrained
 from neural_cortex.golden.pm.network import Flags, Numbers
+from neural_cortex.golden.state import State
 
 from ..backends.contract import Progress
 from ..backends.resource import exclusive
@@ -22,8 +23,8 @@ from ..backends.serial import is_board
 from ..base.interface import Interface
 from ..base.runner import GOLDEN
 from . import fitting, verdicts
-from .checks import input_rows, numbers
-from .cut import Cut, checked_way
+from .checks import numbers, shaped_for
+from .cut import Cut
 from .history import History
 from .trainer import Trainer
 
@@ -31,7 +32,7 @@ _BATCH_VALUES = 1 << 22
 _MOST_EPOCHS = 500
 _INPUTS_PER_MODULE, _FEWEST_INPUTS = 2000, 24_000
 _SILENT_INPUTS_PER_MODULE = 50
-"""A module takes some tens of inputs to start firing, so a shorter `learn` is expected to be silent."""
+"""A module takes some tens of inputs to start firing, so `learn` is expected to be silent for a while."""
 
 
 def usual_epochs(config: PMConfig, patterns: int) -> int:
@@ -64,10 +65,18 @@ class PM(Interface):
         **keywords: Any,
     ) -> None:
         self._seed, self._rule, self._check = seed, rule, check
-        self._way, self._waves = checked_way(cut), keywords.get("waves")
-        self._has_learned = False
+        self._way, self._waves = cut, keywords.get("waves")
+        self._has_learned, self._silent_inputs = False, 0
+        given = Cut().as_given(cut)
         super().__init__(config, **keywords)
+        self.encoder = given.added_to(None)
         self._options |= {"rule": rule, "check": check, "cut": cut}
+
+    @classmethod
+    def _from_state(cls, state: State, keywords: dict[str, Any]) -> Self:
+        cut = Cut.saved_in(state.encoder, cast(PMConfig, state.config).inputs)
+        encoder = cut.as_given(keywords.get("cut", "auto")).added_to(state.encoder)
+        return super()._from_state(replace(state, encoder=encoder), keywords)
 
     def _open(self, contents: Contents | None, **options: Any) -> Any:
         seed, check = self._seed, self._check
@@ -79,7 +88,7 @@ class PM(Interface):
         return self._trainer.runner
 
     def _rebuild(self, config: PMConfig, contents: Contents) -> None:
-        """Go on in another design. The old one runs until the new one does, so a failure loses nothing."""
+        """Go on in another design. A failure leaves the old one running, unless it had waves to finish."""
         old = self._runner
         options = {key: self._options[key] for key in ("backend", "core", "model")}
         options |= {"rule": self._rule, "check": self._check, "contents": contents, "waves": self._waves}
@@ -137,15 +146,17 @@ class PM(Interface):
         if len(rows):
             self._begin_learning(cut, rows, 1, "given")
         fires = self._present(self._runner.learn, rows, chosen, bool)
-        is_long = len(rows) >= _SILENT_INPUTS_PER_MODULE * chosen.modules
-        if is_long and self.settings["learning"] and not fires.any():
+        if self.settings["learning"]:
+            self._silent_inputs = 0 if fires.any() else self._silent_inputs + len(rows)
+        if self._silent_inputs >= _SILENT_INPUTS_PER_MODULE * self.config.total_modules:
+            self._silent_inputs = 0
             self._warn_of_silence(fires)
         return fires
 
     @exclusive
     def query(self, patterns: ArrayLike, level: int = -1) -> Flags:
         """What fires, with learning frozen: (patterns, modules)."""
-        rows = input_rows(self.config, self.cut(patterns))
+        rows = self.cut.rows(self.config, patterns)
         return self._present(self._runner.query, rows, self._level(level), bool)
 
     @exclusive
@@ -154,7 +165,7 @@ class PM(Interface):
 
         A simulated core that was built without `respond` is built again with it, and keeps what it holds.
         """
-        rows, chosen = input_rows(self.config, self.cut(patterns)), self._level(level)
+        rows, chosen = self.cut.rows(self.config, patterns), self._level(level)
         if not self.config.respond and self.backend != GOLDEN:
             if self._runner.is_board:
                 raise InputError(
@@ -178,10 +189,10 @@ class PM(Interface):
         """The cut that these patterns would be learned with, and their signs."""
         cut = self.cut
         if cut.at is None and not self._has_learned:
-            cut = Cut.choose(patterns, self._way)
+            cut = Cut.choose(shaped_for(self.config, patterns), self._way)
             if cut.at is not None and self._way == "auto" and not is_untrained(self.config, self.contents()):
                 cut = self.cut  # A network that has learned signs takes only signs.
-        return cut, input_rows(self.config, cut(patterns))
+        return cut, cut.rows(self.config, patterns)
 
     def _begin_learning(self, cut: Cut, rows: Flags, epochs: int, order: str) -> None:
         """The first patterns to be learned settle the cut, and the keys that were left open."""

@@ -24,11 +24,11 @@ def silence(config: PMConfig, fires: Flags) -> str | None:
     fired = int(fires.any(axis=1).sum())
     if fired >= FEWEST_FIRING * len(fires):
         return None
-    what = f"Almost nothing fires: only {fired:,}" if fired else "Nothing fires: none"
+    few = f"Almost nothing fires: only {fired:,} of the {len(fires):,} patterns made a module fire."
     return (
-        f"{what} of the {len(fires):,} patterns made a module fire. The network may need longer training, or "
-        f"the patterns may be too unlike each other for tolerance = {config.tolerances[0]}. "
-        "If no tolerance is given, one is chosen from the first patterns that are learned."
+        f"{few if fired else 'Nothing fires.'} The network may need longer training, or the patterns may be "
+        f"too unlike those it has learned for tolerance = {config.tolerances[0]}. Unless tolerance is given, "
+        "the first patterns that are learned choose it, so they should be a fair sample of the data."
     )
 
 

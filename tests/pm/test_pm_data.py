@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits, load_sample_image
@@ -87,7 +88,7 @@ def test_the_papers_patterns_keep_the_papers_keys():
 
 def test_what_is_given_or_saved_is_kept(tmp_path):
     given = network(tolerance=16)
-    with pytest.warns(SilenceWarning, match="Nothing fires: none of the 300 .* tolerance = 16") as caught:
+    with pytest.warns(SilenceWarning, match=r"Nothing fires.* tolerance = 16") as caught:
         given.train(COPIES, 1)
     assert given.config == PMConfig(8, 36) and caught[0].filename == __file__
     with pytest.warns(SilenceWarning):
@@ -128,6 +129,49 @@ def test_each_kind_of_values_gets_its_cut():
     for wrong in ("median", np.nan, None):
         with pytest.raises(InputError, match="the cut must be"):
             network(cut=wrong)
+
+
+def test_a_nearly_constant_column_keeps_its_exceptions():
+    rare = np.arange(len(GREY)) < 2
+    values = np.column_stack([GREY[:, :3], rare, ~rare, np.full(len(GREY), 0.1)])
+    assert np.array_equal(Cut.choose(values)(values)[:, 3:].T, [rare, ~rare, rare & ~rare])
+
+
+def test_rows_are_cut_as_pictures_if_their_width_is_given():
+    framed = np.pad(GREY.reshape(-1, 6, 6), [(0, 0), (2, 2), (2, 2)], constant_values=50)
+    pm = network(inputs=100, width=10, tolerance=90)
+    pm.learn(framed.reshape(-1, 100))
+    assert pm.cut == Cut.choose(framed) and 70 < pm.cut.at < 130
+
+
+@pytest.mark.parametrize(
+    ("patterns", "message"),
+    [(GREY[:1], "must not all be the same"), (np.arange(2100**2).reshape(1, 2100, 2100), "not 2100×2100")],
+)
+def test_patterns_that_cannot_choose_a_cut_leave_it_open(patterns, message):
+    pm = network(tolerance=90)
+    with pytest.raises(InputError, match=message):
+        pm.learn(patterns)
+    pm.learn(GREY)
+    assert pm.cut == Cut.choose(GREY)
+
+
+def test_a_given_cut_holds_at_once_and_a_saved_one_is_not_replaced(tmp_path):
+    pm = network(cut=100)
+    pm.write_weights(80 * TEMPLATES)
+    pm.save(tmp_path / "state")
+    for each in (pm, copy.copy(pm), PM.load(tmp_path / "state", backend="golden")):
+        assert np.array_equal(each.respond(GREY), 80 * COPIES.astype(int) @ TEMPLATES.T)
+    for other in (7, "pattern", "column"):
+        with pytest.raises(InputError, match=r"keeps its cut.* above 100"):
+            PM.load(tmp_path / "state", backend="golden", cut=other)
+
+
+def test_silence_over_many_short_calls_is_told():
+    pm = network()
+    with pytest.warns(SilenceWarning, match="fair sample"):
+        for few in np.split(np.tile(COPIES, (2, 1)), 100):
+            pm.learn(few)
 
 
 def test_the_cut_is_saved(tmp_path):
@@ -182,12 +226,34 @@ def test_a_table_is_learned_and_answered(command):
     assert "Nothing fires" in command(f"{learn} --drop kind --tolerance 0 --epochs 1").err
 
 
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("prefix", ["", "p"])
+def test_the_numbering_that_pandas_writes_is_not_learned(command, prefix, index):
+    frame = pandas.DataFrame(COPIES).add_prefix(prefix)
+    frame.to_csv("train.csv", index=index)
+    frame[:1].to_csv("new.csv", index=not index)
+    command("pm learn --tolerance 90 --epochs 1 train.csv --backend golden --save state --report report")
+    report = json.loads(Path("report").read_text())
+    assert (report["patterns"], report["config"]["inputs"], report["cut"]) == (300, 36, None)
+    answer = json.loads(command("pm respond new.csv --load state --backend golden --format jsonl").out)
+    assert answer["sums"] == (4 * np.array(report["weights"]) @ COPIES[0]).tolist()
+
+
+def test_a_saved_network_remembers_what_was_dropped(command):
+    np.save("labelled.npy", np.column_stack([GREY, np.arange(len(GREY))]))
+    np.save("bare.npy", GREY)
+    command("pm learn labelled.npy --drop 37 --tolerance 90 --epochs 1 --backend golden --save state")
+    respond = "pm respond --load state --backend golden"
+    assert command(f"{respond} labelled.npy").out == command(f"{respond} bare.npy").out
+    assert "is an input" in command(f"{respond} bare.npy --drop 3", 2).err
+
+
 @pytest.mark.parametrize(
     ("cut", "level"), [(2, "2.0."), ("column", "is 2.0, 4.0."), ("pattern", "its pattern.")]
 )
 def test_a_datasheet_gives_the_cut(command, cut, level):
     pm = network(1, 2, cut=cut)
-    pm.learn([[2, 4]])
+    pm.learn([[1, 3], [3, 5]])
     pm.save("state")
     command("verilog --load state -o out")
     assert f"{level}\n" in Path("out/neural_cortex.md").read_text()
@@ -220,6 +286,8 @@ def test_a_photograph_gives_edges(command):
     [
         ("learn", "needs a FILE"),
         ("learn gap.csv", "line 3, column 'b'"),
+        ("learn gap.npy", "gap.npy: patterns must hold finite"),
+        ("learn pairs.npy --drop 1", "no column for --drop"),
         ("learn pairs.npy --cut middle", "the cut must be"),
         ("learn pairs.npy --modules 0", "modules must be"),
         ("learn pairs.npy --seeds 2", "for the experiments"),
@@ -232,5 +300,6 @@ def test_a_photograph_gives_edges(command):
 )
 def test_misuse_is_refused_before_a_simulator_starts(command, line, message):
     Path("gap.csv").write_text("a,b\n1,2\n3,\n5,6\n")
+    np.save("gap.npy", [[1, np.nan]])
     np.save("wide.npy", np.ones((2, 5)))
     assert message in command(f"pm {line} --backend none", 2).err
