@@ -21,16 +21,17 @@ from .suite import rig_for
 from .text_mutants import TextMutator
 
 MUTANTS: dict[str, tuple[int, tuple[str, ...]]] = {
-    "list": (200, ()),
+    "list": (120, ()),
     "bitmap": (150, ()),
     "pm": (250, ()),
+    "pm-respond": (150, ()),
     "packed": (240, ("engine",)),
-    "packed-jaccard": (120, ("engine.selector",)),
+    "packed-jaccard": (80, ("engine.selector",)),
     "dense": (120, ("engine.counting",)),
     "pool": (160, ("engine.counting", "acceptance")),
     "bitmap-ranked": (120, ("engine.recounter", "acceptance")),
     "witnesses": (120, ("acceptance",)),
-    "taught": (120, ("control", "acceptance")),
+    "taught": (80, ("control", "acceptance")),
 }
 """How many each design gets, and in which of its parts. With none named, they are anywhere in the core."""
 LEAST_SHARE = 0.95

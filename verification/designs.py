@@ -47,4 +47,5 @@ DESIGNS: dict[str, Config] = {
     ),
     "pm": PMConfig(modules=4, inputs=4, fold=4),
     "pm-hierarchy": PMConfig(modules=(3, 2), inputs=4, fold=1, feedback=2, attention=40, start_modules=1),
+    "pm-respond": PMConfig(modules=(4, 2), inputs=4, fold=2, respond=True),
 }

@@ -80,6 +80,7 @@ PROOFS = {
     "recounter": Proof(partial(recounter_keeps_contract, RECOUNTED, 3), Method.INDUCTION, 20),
     "pm-parallel": Proof(partial(core_is_sound, PM), Method.PDR),
     "pm-folded": Proof(partial(core_is_sound, replace(PM, fold=2)), Method.PDR),
+    "pm-respond": Proof(partial(core_is_sound, replace(PM, respond=True)), Method.PDR),
     "list-scores": _scores(replace(LIST, names=3, top_k=3), 185),
     "list-forget": _scores(LIST, 270, forgets=True),
     "bitmap-scores": _scores(
