@@ -1,6 +1,6 @@
 """The RTL against the golden model: on a real table, on random operations, and in a long soak.
 
-python benchmarks/agreement.py --letter FOLDER --random 280000 --soak 1000000
+python benchmarks/agreement.py --letter FOLDER --random 300000 --soak 1000000
 """
 
 import argparse
