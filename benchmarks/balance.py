@@ -49,7 +49,7 @@ def measure(name: str, seed: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     seeds = range(parser.parse_args().seeds)
     warnings.simplefilter("ignore")  # The digits have constant columns.
     print("| table | training rows of each class | plain | balanced | rows kept | names |")
