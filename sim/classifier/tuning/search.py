@@ -14,7 +14,7 @@ from .examples import Examples
 from .folds import Sample
 from .projecting import WIDE
 from .recipe import Blend, Choices, Recipe
-from .trial import Part, Trial
+from .trial import FEW_ROWS, Part, Trial
 
 Progress = Callable[[int], object] | None
 
@@ -24,6 +24,7 @@ _MOST_STORED = 20_000
 _QUERIES = (1_000, 6_000)
 _TOP_KS = (1, 3, 5, 7, 9, 12, 16)
 _LARGE_TOP_KS = (24, 32, 48)
+_ROWS_PER_VOTE = 10
 _WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.5)
 _FEWEST_PROJECTED_ROWS = 12
 _NARROW_LEVELS = 88  # With the radius and the far columns, a level still fits 8 bits.
@@ -79,7 +80,9 @@ class _Search:
             int(np.clip(_TRIAL_WORK / (regions + 16) / len(self.sample), *_QUERIES))
         )
         self.affordable, self.progress = affordable, progress
-        self.top_ks = (choices.top_k,) if choices.top_k else _TOP_KS
+        # With noisy labels the best recipe may show only among many votes, which a small table can afford.
+        many = [top_k for top_k in _LARGE_TOP_KS if _ROWS_PER_VOTE * top_k <= len(examples) <= FEW_ROWS]
+        self.top_ks = (choices.top_k,) if choices.top_k else (*_TOP_KS, *many)
         self.numbers = sum(isinstance(column, Numbers) for column in examples.columns)
         self.tried: set[object] = set()
         self.stored = np.arange(len(self.sample))

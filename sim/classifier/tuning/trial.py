@@ -16,6 +16,8 @@ from ..balance import importance, with_copies
 from .matching import best_matches
 from .recipe import Encoding, Recipe
 
+FEW_ROWS = 2_500
+_ROWS_OF_DOUBT = 2
 _USUAL_TOP_K = 6  # More votes take logic and clocks, and fewer are seldom better except by chance.
 # In accuracy: the price of twice or half those votes, of twice the affordable regions, and of multipliers.
 _PRICE_OF_RANKS = 0.002
@@ -93,5 +95,7 @@ class Trial:
     def gain_over(self, other: "Trial", affordable: int, errors: float) -> float:
         """Above 0 if this trial is better by more than its price, and than this many standard errors."""
         difference = self.right - other.right
-        by_chance = errors * difference.std() / np.sqrt(len(difference))
+        # Where trials differ on a row or two, those rows understate the error.
+        doubt = _ROWS_OF_DOUBT * (len(self.labels) <= FEW_ROWS) / len(difference)
+        by_chance = errors * np.sqrt((difference.var() + doubt) / len(difference))
         return float(difference.mean() - by_chance - self.price(affordable) + other.price(affordable))
