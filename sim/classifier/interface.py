@@ -37,10 +37,10 @@ from ..backends.resource import Closing, exclusive
 from ..backends.serial import board_config, is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
-from .planning import Plan, checked_labels, plan, training_columns
+from .planning import Plan, checked_labels, plan, rehearsed, training_columns
 from .teaching import by_majority, review
-from .tuning import Choices
-from .tuning.trust import Calibration, HeldOut, calibrated, calibration_of, held_out_matches
+from .tuning import Choices, Rehearsal
+from .tuning.trust import Calibration, calibrated, calibration_of, held_out_matches
 
 # `teach` stores a row that is unknown, so the usual threshold would keep many that it gets right.
 _UNKNOWN_WHILE_TEACHING = 0.01
@@ -69,6 +69,7 @@ class Classifier(Closing):
         self._lock = threading.RLock()
         self._backend = backend
         self._grows = grows and not is_board(backend)
+        self._rehearsals = () if isinstance(state, State) else state.rehearsals
         contents = state.contents if isinstance(state, State) else None
         self.index = Index(_as_built(state, backend), backend=backend, contents=contents)
         self.names = len(contents["names"]) if contents else 0
@@ -131,17 +132,16 @@ class Classifier(Closing):
         What `teach` keeps depends on the order, so it gets the rows as they come, and those that it keeps are
         then stored again. They are few and unlike the others, so the classifier is calibrated anew.
         """
-        lessons, config = self._lessons(table, labels, rows, teach=teach), self.index.config
+        data = self._read(table)
+        lessons, config = self._lessons(data, labels, rows, teach=teach), self.index.config
+        as_it_is = [Rehearsal(self.encoder, config.radius, np.unique(rows))]
 
         def in_order(chosen: Integers) -> Integers:
             return chosen[engine_record(config).storing_order(config, lessons.patterns[chosen])]
 
-        def held_out(stored: Integers) -> HeldOut:
-            features = lessons.patterns.matrix(config.regions)
-            return held_out_matches(config, features, lessons.label, stored, np.unique(rows))
-
         if teach:
-            self.index.set(threshold=held_out(rows).threshold(_UNKNOWN_WHILE_TEACHING))
+            answers = rehearsed(as_it_is, config, data, lessons.label, rows)
+            self.index.set(threshold=answers.threshold(_UNKNOWN_WHILE_TEACHING))
         offered = by_majority(lessons, rows, config.regions) if teach else in_order(rows)
         results = self._run(lessons[offered], progress)
         self.rows = offered[results.status == "stored"]
@@ -153,7 +153,10 @@ class Classifier(Closing):
             self.names, self.rows, self._class_sizes = 0, ordered, Counter()
             kept = {"label": lessons.label[ordered], "taught": int(config.taught_bit)}
             self._run(Operations.of(Op.STORE, lessons.patterns[ordered], **kept))
-        self.encoder, anew = calibrated(self.encoder, config, held_out(self.rows))
+        # The encoder itself has seen these rows' labels, and would flatter them.
+        rehearsals = self._rehearsals or as_it_is
+        answers = rehearsed(rehearsals, config, data, lessons.label, self.rows, taught=config.taught_bit)
+        self.encoder, anew = calibrated(self.encoder, config, answers)
         self.index.set(threshold=anew.threshold, **({"quorum": anew.quorum} if anew.witnesses else {}))
         return results
 

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class Plan(NamedTuple):
     """The names and votes that were best for accuracy, before a board's logic and speed had their say."""
     balanced: bool = False
     """Whether `rows` repeats and leaves out examples, to give each class an equal say."""
+    rehearsals: Sequence[Rehearsal] = ()
+    """What it takes to calibrate again, if other rows are stored."""
 
     def remarks(self) -> list[str]:
         """A sentence for each of the first columns that have a flaw."""
@@ -114,21 +116,30 @@ def plan(
         config = best_without_board(shapes, *held_out(patterns))
     encoder = with_far if config.columns == with_far.columns else encoder
     rows = rows[: config.names]
-    answers = [_rehearsed(each, config, data, examples.labels, rows) for each in design.rehearsals]
-    encoder, config = calibrated(encoder, config, HeldOut.joined(answers))
+    answers = rehearsed(design.rehearsals, config, data, examples.labels, rows)
+    encoder, config = calibrated(encoder, config, answers)
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
     encoder = dataclasses.replace(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
     )
-    return Plan(encoder, config, rows, examples.flaws, tuned, choices.balance)
+    return Plan(encoder, config, rows, examples.flaws, tuned, choices.balance, design.rehearsals)
 
 
-def _rehearsed(
-    rehearsal: Rehearsal, config: IndexConfig, data: ReadColumns, labels: Integers, stored: Integers
+def rehearsed(
+    rehearsals: Sequence[Rehearsal],
+    config: IndexConfig,
+    data: ReadColumns,
+    labels: Integers,
+    stored: Integers,
+    *,
+    taught: bool = False,
 ) -> HeldOut:
-    encoder, radius, queries = rehearsal
-    shape = {"regions": encoder.regions, "columns": encoder.columns, "radius": radius}
-    return held_out_matches(config.changed(shape), encoder.encode(data), labels, stored, queries)
+    """What an index that holds the `stored` rows answers to each rehearsal's queries."""
+    parts = []
+    for encoder, radius, queries in rehearsals:
+        shaped = config.changed({"regions": encoder.regions, "columns": encoder.columns, "radius": radius})
+        parts.append(held_out_matches(shaped, encoder.encode(data), labels, stored, queries, taught=taught))
+    return HeldOut.joined(parts)
 
 
 def training_columns(table: Any, text: Collection[str]) -> ReadColumns:

@@ -103,3 +103,25 @@ def test_the_rtl_gives_the_same_confidence_and_takes_a_lesson():
             assert found.label[:3].tolist() == ["a", "b", "new"]
             answers.append((found.status.tolist(), classifier.predict_proba(asked).tolist()))
     assert answers[0] == answers[1]
+
+
+def test_training_by_teach_is_not_sure_of_copies_that_disagree():
+    chance = np.random.default_rng(0)
+    table = chance.integers(3, size=(1300, 3))
+    labels = np.where((table.sum(axis=1) > 2) ^ (chance.random(1300) < 0.2), "a", "b")
+    with pytest.warns(UserWarning, match="are less than 93%"):
+        classifier = Classifier.fit(table[:300], labels[:300], teach=True, backend="golden")
+    found = classifier.predict(table[300:])
+    assert abs(found.confidence.mean() - (found.label == labels[300:]).mean()) < 0.07
+    assert classifier.calibration.identified > 200
+
+
+def test_training_by_teach_is_not_flattered_by_a_projection_that_saw_the_labels():
+    chance = np.random.default_rng(1)
+    labels = chance.integers(2, size=1060)
+    table = chance.normal(size=(1060, 60)) + 0.25 * labels[:, None]
+    with pytest.warns(UserWarning, match="identified rows"):
+        classifier = Classifier.fit(table[:60], labels[:60], teach=True, backend="golden")
+    found = classifier.predict(table[60:])
+    assert classifier.encoder.projection
+    assert found.confidence.mean() < (found.label == labels[60:].astype(str)).mean() + 0.1

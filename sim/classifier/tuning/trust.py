@@ -45,6 +45,8 @@ class HeldOut(NamedTuple):
     right: Flags
     has_rival: Flags
     rival_right: Flags
+    taught: Flags
+    """Whether it found a taught copy of itself, so that there was no vote."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -71,6 +73,8 @@ class Calibration(NamedTuple):
     identified: float = 0
     """How many held-out rows were `identified`, and how many of those were `right`."""
     right: float = 0
+    taught: float = 1.0
+    """How often a taught pattern's label is right. It is below 1 if training taught copies that disagree."""
 
     def chance(self, support: Floats, nearness: Floats) -> Floats:
         return _logistic(self.bias + self.per_support * support + self.per_nearness * nearness)
@@ -80,7 +84,7 @@ class Calibration(NamedTuple):
         witnesses = found.config.witnesses
         support = found.agreement / witnesses if witnesses else 1.0 * (found.status == "identified")
         chance = self.chance(support, found.score / np.maximum(fulls, 1)) * (found.score * fulls > 0)
-        return np.where(found.taught, 1.0, np.maximum(chance, min(1 / classes + _LEAD, 1)))
+        return np.maximum(np.where(found.taught, self.taught, chance), min(1 / classes + _LEAD, 1))
 
     def probabilities(self, label: Integers, rival: Integers, confidence: Floats, classes: int) -> Floats:
         """The label has its confidence and the rival most of the rest. Other classes share what is left."""
@@ -119,7 +123,13 @@ def with_trust(config: IndexConfig) -> IndexConfig:
 
 
 def held_out_matches(
-    config: IndexConfig, features: Array, labels: Array, stored: Integers, queries: Integers
+    config: IndexConfig,
+    features: Array,
+    labels: Array,
+    stored: Integers,
+    queries: Integers,
+    *,
+    taught: bool = False,
 ) -> HeldOut:
     """`stored` and `queries` are rows of `features`. A query never finds itself, however often it is stored.
 
@@ -133,7 +143,8 @@ def held_out_matches(
     queries = np.random.default_rng(0).permutation(queries)[:most]
 
     model = IndexModel(config.changed({"names": max(len(stored), 1)}))
-    model.run(Operations.of(Op.STORE, Patterns.from_matrix(features[stored]), label=labels[stored]))
+    patterns = Patterns.from_matrix(features[stored])
+    model.run(Operations.of(Op.STORE, patterns, label=labels[stored], taught=int(taught)))
     held = np.resize(stored, len(model.memory.sizes))  # The names past the stored ones never score.
     asked = Patterns.from_matrix(features[queries]).matrix(config.regions), sizes[queries], 0 * queries
     found = batch_search.search(
@@ -152,9 +163,8 @@ def held_out_matches(
             label,
         )
     percent = np.where(score > 0, 100 * score // matches.query_full, -1)
-    return HeldOut(
-        score / matches.query_full, percent, support, label == truth, rival != label, rival == truth
-    )
+    verdicts = label == truth, rival != label, rival == truth, acceptance.is_taught(matches)
+    return HeldOut(score / matches.query_full, percent, support, *verdicts)
 
 
 def calibrated(
@@ -163,7 +173,8 @@ def calibrated(
     """The two, with the threshold, the quorum and the calibration that these rows call for."""
     threshold = held_out.threshold(_MOST_UNKNOWN)
     config = dataclasses.replace(config, threshold=threshold)
-    quorum = _quorum(held_out.take(held_out.percent >= threshold), _fitted(held_out), config.witnesses)
+    near = held_out.take((held_out.percent >= threshold) & ~held_out.taught)
+    quorum = _quorum(near, _fitted(held_out), config.witnesses)
     config = dataclasses.replace(config, quorum=quorum)
     return dataclasses.replace(encoder, calibration=tuple(calibration_of(config, held_out))), config
 
@@ -171,8 +182,10 @@ def calibrated(
 def calibration_of(config: IndexConfig, held_out: HeldOut) -> Calibration:
     """For a configuration whose threshold and quorum are settled."""
     needed = config.quorum / config.witnesses if config.witnesses else 1
-    right = held_out.right[(held_out.percent >= config.threshold) & (held_out.support >= needed)]
-    return _fitted(held_out)._replace(identified=len(right), right=int(right.sum()))
+    agreed = (held_out.percent >= config.threshold) & (held_out.support >= needed)
+    right, copies = held_out.right[agreed | held_out.taught], held_out.right[held_out.taught]
+    taught = round(float(copies.mean()), 3) if len(copies) else 1.0
+    return _fitted(held_out)._replace(identified=len(right), right=int(right.sum()), taught=taught)
 
 
 def _quorum(near: HeldOut, calibration: Calibration, witnesses: int) -> int:
@@ -195,7 +208,7 @@ def _quorum(near: HeldOut, calibration: Calibration, witnesses: int) -> int:
 
 def _fitted(held_out: HeldOut) -> Calibration:
     """Logistic regression by Newton's method. Neither more support nor more nearness ever lowers the odds."""
-    rows = held_out.take(held_out.percent >= 0)
+    rows = held_out.take((held_out.percent >= 0) & ~held_out.taught)
     if not len(rows.right):
         return Calibration()
     centre, deviation = rows.nearness.mean(), max(rows.nearness.std(), _LEAST_DEVIATION)
