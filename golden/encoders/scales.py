@@ -19,7 +19,7 @@ _FARTHEST_CUT = 100  # ranges; a cut halfway to 1e20 would need wide samples
 _CONSTANT_RANGE = 5  # A constant shows no range, so it is given this many times its magnitude on each side.
 _KNOTS = 512
 _WIDEST_SPREAD = 8  # standard deviations; a column that is nearly always 0 would otherwise outweigh the rest
-_HUGE = 1e300  # differences of such values are still finite
+_HUGE = 1e300  # differences of such values are still finite, and so are slopes across 1 / _HUGE
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,9 @@ class Texts:
 
 
 def finite_values(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return values[np.isfinite(values)].clip(-_HUGE, _HUGE)
+    finite = values[np.isfinite(values)].clip(-_HUGE, _HUGE)
+    finite[abs(finite) < 1 / _HUGE] = 0
+    return finite
 
 
 def _without_outliers(distinct: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -194,3 +194,11 @@ def test_a_label_in_another_case_is_the_same_class_unless_its_case_is_a_code():
     grown = encoder.with_classes(texts)
     assert grown == dataclasses.replace(encoder, classes=("oak", "a", "AA", "elm", "A", "Aa"))
     assert grown.labels(texts).tolist() == [0, 3, 3, 3, 4, 5]
+
+
+def test_numbers_too_small_to_tell_from_zero_count_as_zero():
+    labels = np.arange(40) % 2
+    table = {"p": np.random.default_rng(0).random(40) * 1e-310, "size": labels + 0.5}
+    with pytest.warns(UserWarning, match="column 'p' is left out"):
+        classifier = Classifier.fit(table, labels, backend="golden")
+    assert classifier.predict(table).label.tolist() == labels.astype(str).tolist()
