@@ -100,7 +100,7 @@ def on_classifier(classifier: Classifier, lessons: Results | None, predictions: 
         **_cycles([lessons], predictions, counted=index.is_clocked),
         "seconds": classifier.seconds,
         "caution": classifier.caution(),
-        **_design(classifier.encoder, index.config, classifier.names),
+        **_design(classifier.encoder, classifier.config, classifier.names),
     }
 
 

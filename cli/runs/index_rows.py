@@ -26,8 +26,7 @@ def print_results(
 
     def rows() -> Iterator[dict[str, Any]]:
         for row, record in enumerate(results.records()):
-            if record.get("label") in classes:
-                record["label"] = classes[record["label"]]
+            record |= {key: classes[record[key]] for key in ("label", "rival") if record.get(key) in classes}
             if form == "table":
                 record["#"] = f"{row + 1:{digits}}"
             if lines is None:

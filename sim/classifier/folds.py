@@ -87,7 +87,8 @@ def cross_validate(
             rows = chosen.lessons(int(others.sum()), teach=teach)
             lessons = classifier.train(data.rows(others), actual[others], rows, teach=teach)
             parts.append(classifier.predict(data.rows(~others)))
-        done.append(Fold(chosen, Scores.of(actual[~others], parts[-1].label), lessons, classifier.names))
+            used = chosen._replace(config=classifier.config) if teach else chosen
+        done.append(Fold(used, Scores.of(actual[~others], parts[-1].label), lessons, classifier.names))
         seconds += classifier.seconds
         advance(1)
     predictions = _joined(parts, np.argsort(np.argsort(fold, kind="stable")))

@@ -206,6 +206,13 @@ class Classifier(Closing):
         return self.calibration.probabilities(found.label, found.rival, confidence, len(classes))
 
     @property
+    def config(self) -> IndexConfig:
+        """The index's, with the threshold and quorum now in force. Training by `teach` sets them anew."""
+        settings = self.index.settings
+        now = {key: settings[key] for key in ("threshold", "quorum") if key in settings}
+        return self.index.config.changed(now)
+
+    @property
     def calibration(self) -> Calibration:
         return Calibration(*self.encoder.calibration)
 

@@ -220,3 +220,16 @@ def test_a_measurement_is_refused_unless_it_is_called_text(capsys, printed):
 def test_bad_arguments(capsys, line, message):
     assert main(["classify", *line.split(), "--backend", "golden"]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_report_of_teaching_has_the_threshold_and_quorum_that_were_used(answers):
+    answers("train.csv test.csv --label kind --teach --save state --report report.json")
+    reported = json.loads(Path("report.json").read_text())["config"]
+    index = Classifier.load("state", backend="golden").index
+    assert index.settings["threshold"] != index.config.threshold
+    assert all(reported[key] == index.settings[key] for key in ("threshold", "quorum"))
+
+
+def test_run_names_the_rival_as_it_does_the_label(answers):
+    answers("train.csv test.csv --label kind --save state")
+    assert set(answers("--load state --query test.csv", "run", "rival")) == set(KINDS)
