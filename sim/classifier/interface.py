@@ -209,7 +209,7 @@ class Classifier(Closing):
     def config(self) -> IndexConfig:
         """The index's, with the threshold and quorum now in force. Training by `teach` sets them anew."""
         settings = self.index.settings
-        now = {key: settings[key] for key in ("threshold", "quorum") if key in settings}
+        now: dict[str, Any] = {key: settings[key] for key in ("threshold", "quorum") if key in settings}
         return self.index.config.changed(now)
 
     @property

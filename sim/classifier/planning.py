@@ -23,7 +23,7 @@ from neural_cortex.golden.encoders.data import (
 from neural_cortex.golden.encoders.projection import MAX_OUTPUTS
 from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
-from neural_cortex.golden.index.patterns import Integers, Patterns
+from neural_cortex.golden.index.patterns import Array, Integers, Patterns
 from neural_cortex.hdl.devices.catalog import BoardLike, board_named
 
 from ..backends.contract import Progress
@@ -129,7 +129,7 @@ def rehearsed(
     rehearsals: Sequence[Rehearsal],
     config: IndexConfig,
     data: ReadColumns,
-    labels: Integers,
+    labels: Array,
     stored: Integers,
     *,
     taught: bool = False,
