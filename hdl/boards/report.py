@@ -37,6 +37,7 @@ _SITES: dict[Family, dict[str, tuple[str, int]]] = {
 """For each of nextpnr's site types, the resource that it uses and how much of it."""
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*\d+\s+\d+%", re.MULTILINE)
 _ICE40_FLIP_FLOPS = re.compile(r"(\d+) LCs used as (?:LUT4 and DFF|DFF only)")
+_GOWIN_FLIP_FLOP = re.compile(r"(.*)_DFF[A-Z]*_Q(?:_\d+)?")
 _GENERATED = re.compile(r"^\$|_(LUT\d|MUX2|DFF|ALU|RAM16|S?DP(X9)?B)")
 """The names that Yosys generates; for Gowin they start with a neighbour's name."""
 
@@ -117,18 +118,24 @@ def _readable(net: str) -> str:
     return "(logic)" if _GENERATED.search(net) else net.partition("$")[0]
 
 
+def _driven(net: str, cell: str) -> str:
+    """A net's name. Gowin's flow renames some registers' nets, but their flip-flops keep the name."""
+    flip_flop = _GOWIN_FLIP_FLOP.fullmatch(cell)
+    return _readable(flip_flop[1] if flip_flop and _GENERATED.search(net) else net)
+
+
 def _steps(path: list[Mapping[str, Any]], netlist: Mapping[str, Any]) -> tuple[Step, ...]:
     """One step for each net, then the register or memory where the path ends."""
     steps, arrival = [], 0.0
     for hop in path:
         arrival += hop["delay"]
         if hop["type"] == "routing":
-            steps.append(Step(round(arrival, 2), _readable(hop["net"])))
+            steps.append(Step(round(arrival, 2), _driven(hop["net"], hop["from"]["cell"])))
     end = path[-1]["to"]
     connections = netlist["cells"][end["cell"]]["connections"]
     output = connections.get("Q") or connections.get("O")
     name = next((name for name, net in netlist["netnames"].items() if net["bits"] == output), end["cell"])
-    steps.append(Step(round(arrival, 2), f"{_readable(name)} (pin {end['port']})"))
+    steps.append(Step(round(arrival, 2), f"{_driven(name, end['cell'])} (pin {end['port']})"))
     # A carry chain is many nets in a row with no name of their own.
     return tuple(
         step
