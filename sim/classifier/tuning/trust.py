@@ -26,9 +26,10 @@ _MOST_UNKNOWN = 0.05
 _WITNESSES = (5, 16)
 _QUERIES, _WORK = (300, 4_000), 2e9  # A search takes time in proportion to queries x names x regions.
 
-# Before any row is seen: the log-odds at no agreement, and their gains from full agreement and from one
-# standard deviation of nearness. Then how firmly each is held, as the inverse of its variance.
-_PRIOR, _FIRMNESS = np.array([-1.0, 4.5, 0.3]), np.array([0.3, 0.3, 4.0])
+# Before any row is seen: the log-odds when half agree, and their gains from the support's log-odds and from
+# one standard deviation of nearness. Then how firmly each is held, as the inverse of its variance.
+_PRIOR, _FIRMNESS = np.array([0.6, 1.0, 0.3]), np.array([0.5, 5.0, 4.0])
+_SMOOTHING = 0.05  # of the support, to keep its log-odds finite
 _LEAST_DEVIATION = 0.02
 _LEAD = 1e-6  # The label's probability exceeds every other class's by at least this.
 
@@ -63,7 +64,7 @@ class HeldOut(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """The log-odds that a label is right are `bias` + `per_support` × support + `per_nearness` × nearness."""
+    """The log-odds that a label is right are linear in the log-odds of its support, and in its nearness."""
 
     bias: float = float(_PRIOR[0])
     per_support: float = float(_PRIOR[1])
@@ -77,7 +78,7 @@ class Calibration(NamedTuple):
     """How often a taught pattern's label is right. It is below 1 if training taught copies that disagree."""
 
     def chance(self, support: Floats, nearness: Floats) -> Floats:
-        return _logistic(self.bias + self.per_support * support + self.per_nearness * nearness)
+        return _logistic(self.bias + self.per_support * _log_odds(support) + self.per_nearness * nearness)
 
     def confidence(self, found: Results, fulls: Integers, classes: int) -> Floats:
         """The chance that each label is right. `fulls` are the queries' full scores, or 0 for a guess."""
@@ -212,7 +213,7 @@ def _fitted(held_out: HeldOut) -> Calibration:
     if not len(rows.right):
         return Calibration()
     centre, deviation = rows.nearness.mean(), max(rows.nearness.std(), _LEAST_DEVIATION)
-    terms = np.c_[np.ones(len(rows.right)), rows.support, (rows.nearness - centre) / deviation]
+    terms = np.c_[np.ones(len(rows.right)), _log_odds(rows.support), (rows.nearness - centre) / deviation]
     prior, firmness = _PRIOR.copy(), _FIRMNESS.copy()
     while True:
         weights = _regression(terms, rows.right, prior, firmness)
@@ -239,6 +240,11 @@ def _regression(terms: Floats, right: Flags, prior: Floats, firmness: Floats) ->
         gradient = terms.T @ (right - chance) - firmness * (weights - prior)
         weights += np.linalg.solve(terms.T * (chance * (1 - chance)) @ terms + np.diag(firmness), gradient)
     return weights
+
+
+def _log_odds(support: Floats) -> Floats:
+    """On this scale, the first witness that disagrees counts for more than the second, as it does in data."""
+    return np.asarray(np.log((support + _SMOOTHING) / (1 - support + _SMOOTHING)))
 
 
 def _logistic(log_odds: Any) -> Floats:
