@@ -21,7 +21,7 @@ from neural_cortex.golden.encoders.data import (
     without_gap_marks,
 )
 from neural_cortex.golden.encoders.projection import MAX_OUTPUTS
-from neural_cortex.golden.errors import InputError, whole
+from neural_cortex.golden.errors import InputError, RunError, whole
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 from neural_cortex.golden.index.patterns import Array, Integers, Patterns
 from neural_cortex.hdl.devices.catalog import BoardLike, board_named
@@ -106,7 +106,13 @@ def plan(
         encoder, with_far = encoder_for(encoder, device), encoder_for(with_far, device)
         if encoder.projection:
             needs = needs._replace(fewest_clocks=len(encoder.fields) / encoder.samples_per_beat)
-        config = fitted_to_board(config, board_beside(encoder, device), patterns, needs)
+        try:
+            config = fitted_to_board(config, board_beside(encoder, device), patterns, needs)
+        except RunError:
+            if not encoder.projection:
+                raise
+            plain = dataclasses.replace(choices, projection=False)  # Its logic left too little for the index.
+            return plan(data, labels, plain, board=board, names=names, progress=progress)
         if choices.balance and config.top_k < tuned.top_k:  # The best size of a class depends on k.
             fewer = dataclasses.replace(choices, top_k=config.top_k)
             again = plan(data, labels, fewer, board=board, names=names, progress=progress)

@@ -33,11 +33,12 @@ def regions_on_board(board: Board) -> int:
 
 
 def names_beside(encoder: TableEncoder, config: IndexConfig, board: Board) -> int:
-    """Like `names_on_board`, in the room that the encoder leaves."""
+    """Like `names_on_board`, in the room that the encoder leaves. It must leave half of the logic."""
     try:
-        return names_on_board(config, board_beside(encoder, board))
+        left = board_beside(encoder, board)
     except RunError:
         return 0
+    return names_on_board(config, left) if 2 * left.capacity.luts >= board.capacity.luts else 0
 
 
 def names_on_board(config: IndexConfig, board: Board) -> int:

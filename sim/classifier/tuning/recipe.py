@@ -36,6 +36,8 @@ class Choices:
     """Whether each class counts alike, rather than each row."""
     codes: bool = False
     """Whether the labels are classes even if they look like a measurement."""
+    projection: bool = True
+    """Whether the encoder may have one."""
 
     def __post_init__(self) -> None:
         ranges = {

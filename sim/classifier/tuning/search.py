@@ -38,7 +38,8 @@ def finalists(
     """The best trial without a projection and the best with one, the better first, and their sample."""
     search = _Search(examples, choices, order, len(examples.columns), affordable, progress)
     plain = search.refined(search.best_plain())
-    if choices.group > 1 or len(examples) < _FEWEST_PROJECTED_ROWS or not examples.labels.any():
+    may_project = choices.projection and choices.group == 1
+    if not may_project or len(examples) < _FEWEST_PROJECTED_ROWS or not examples.labels.any():
         return search.sample, [plain]
     # A wide table's projection is quicker to try than its columns, and needs more rows.
     if _sample_size(examples, affordable) > len(search.sample):
