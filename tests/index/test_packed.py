@@ -66,7 +66,11 @@ def test_random_operations_agree_with_bounds(name):
 def test_a_preloaded_core_starts_with_its_boxes(name):
     config = BOUNDED[name]
     model = IndexModel(config)
-    model.run(random_operations(config, 90, seed=2))
+    operations = random_operations(config, 1000, seed=2)
+    model.run(operations[:90])
+    for start in range(90, len(operations), 10):
+        if len(model) <= config.lanes:
+            model.run(operations[start : start + 10])
     assert len(model) > config.lanes
     compare(
         config, contents=model.contents(), random=120, seed=3, backend="icarus", core=Bounded
