@@ -93,6 +93,16 @@ class Config(ABC):
         return (self,)
 
     @property
+    def external(self) -> bool:
+        """Whether it keeps its contents in a memory outside the FPGA."""
+        return False
+
+    @property
+    def possible_statuses(self) -> tuple[IntEnum, ...]:
+        """Its `statuses`, of which `fault` needs an external memory."""
+        return tuple(status for status in self.statuses if self.external or status.name != "FAULT")
+
+    @property
     def meaning(self) -> dict[str, object]:
         """The keys that give the stored numbers their meaning, which a saved state cannot change."""
         return {}

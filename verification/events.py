@@ -58,7 +58,7 @@ def _queue(m: Module, queue: Part) -> _Named:
 def _control(m: Module, control: Part) -> _Named:
     config, engine, names = control.probes.config, control.ports.engine, control.ports.name_writer
     result, results = control.ports.result, control["results"]
-    for status in Status:
+    for status in config.possible_statuses:
         if status != Status.UNCERTAIN or config.label_bits:
             given = result.valid & result.payload.last & (result.payload.status == status)
             yield f"results: {status.name.lower()}", given

@@ -68,6 +68,7 @@ class SetColumns:
         self._bitmaps: Array = np.zeros((0, 0), np.uint8)
         self._bitmap_rows: dict[int, int] = {}
         self._patterns: dict[int, bytes] = {}
+        self._keeps_order = not config.external  # There, a set is read from its columns, in rising order.
 
     def widen(self, names: int) -> None:
         self._bitmaps, self._bitmap_rows = np.zeros((0, names), np.uint8), {}
@@ -87,7 +88,8 @@ class SetColumns:
                 self._bitmaps[self._bitmap_rows[feature], name] = 0
 
     def pattern(self, name: int) -> Array:
-        return np.frombuffer(self._patterns[name], np.int32)
+        features = np.frombuffer(self._patterns[name], np.int32)
+        return features if self._keeps_order else np.sort(features)
 
     def patterns(self, names: Integers) -> Patterns:
         patterns = [self._patterns[name] for name in names.tolist()]

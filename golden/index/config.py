@@ -10,9 +10,20 @@ from ..config import Config, Setting
 from ..errors import InputError, whole
 from ..layout import Field, Layout
 from .codes import OP_BITS, STATUS_BITS, Op, Status
-from .engines import DEFAULT_ENGINE, ENGINES, EngineKind
+from .engines import DEFAULT_ENGINE, ENGINES, EXTERNAL, EngineKind
+from .external import (
+    DEFAULT_BYTES,
+    LONGEST_SEGMENT,
+    MOST_BYTES,
+    SHORTEST_SEGMENT,
+    WORD_BITS,
+    MemoryMap,
+    default_segment,
+)
 
 ACCEPT_RULES = ("both", "query")
+MEMORIES = ("block", "axi", "sdram")
+AXI_PAGE = 1 << 12
 MAX_REGIONS = 1 << 12
 MAX_COLUMNS = 1 << 24
 MAX_NAMES = 1 << 24
@@ -51,6 +62,11 @@ class IndexConfig(Config):
     taught_bit: bool = False
     witnesses: int = 0
     quorum: int = _DERIVED
+    memory: str = "block"
+    memory_bytes: int = _DERIVED
+    segment: int = _DERIVED
+    axi_width: int = _DERIVED
+    axi_base: int = _DERIVED
 
     table = "index"
     ops = Op
@@ -65,6 +81,7 @@ class IndexConfig(Config):
         if self.postings is not None:
             self._whole("postings", 1, MAX_POSTINGS)
         self._choice("engine", tuple(ENGINES))
+        self._choice("memory", MEMORIES)
         self._whole("lanes", 1, MAX_LANES, default=self._default_lanes())
         self._whole("top_k", 1, MAX_TOP_K)
         self._whole("threshold", 0, 100)
@@ -81,7 +98,47 @@ class IndexConfig(Config):
         # Wide enough that a query scrubs at most 17 counters a lane.
         self._whole("epoch_bits", 1, 24, default=max(6, (self.rows - 1).bit_length() - 4))
         self._sort_dense()
+        self._check_memory()
         self._check_combination()
+
+    def _check_memory(self) -> None:
+        on_axi = self.memory == "axi"
+        applies = {
+            "memory_bytes": self.external,
+            "segment": self.external,
+            "axi_width": on_axi,
+            "axi_base": on_axi,
+        }
+        for key in applies:
+            if not applies[key] and getattr(self, key) is not None:
+                raise InputError(f"[index] {key} does not apply to memory = {self.memory!r}; leave it out")
+        if not self.external:
+            return
+        for key, needed in (("regions", 1), ("engine", DEFAULT_ENGINE.name), ("lanes", 1)):
+            if (value := getattr(self, key)) != needed:
+                raise InputError(
+                    f"[index] memory = {self.memory!r} holds sets, in one lane of lists: "
+                    f"{key} must be {needed!r}, not {value!r}"
+                )
+        if self.longest >> WORD_BITS - self.context_bits:
+            most = (1 << WORD_BITS - self.context_bits) - 1
+            raise InputError(
+                f"[index] max_features can be at most {most:,} in external memory with context_bits = "
+                f"{self.context_bits}, because a name's size and context share a word"
+            )
+        self._whole("memory_bytes", 1, MOST_BYTES[self.memory], DEFAULT_BYTES[self.memory])
+        segment = default_segment(self.names, self.columns)
+        self._power_of_two("segment", SHORTEST_SEGMENT, LONGEST_SEGMENT, segment)
+        if on_axi:
+            self._power_of_two("axi_width", 32, 1024, default=64)
+            self._whole("axi_base", 0, (1 << 63) - self.memory_bytes, default=0)
+            if self.axi_base % AXI_PAGE:
+                raise InputError(f"[index] axi_base must be a multiple of {AXI_PAGE}, not {self.axi_base}")
+
+    def _power_of_two(self, key: str, low: int, high: int, default: int) -> None:
+        self._whole(key, low, high, default)
+        if (value := getattr(self, key)).bit_count() != 1:
+            raise InputError(f"[index] {key} must be a power of two, not {value:,}")
 
     def _sort_dense(self) -> None:
         given: Any = self.dense
@@ -98,7 +155,7 @@ class IndexConfig(Config):
 
     def to_table(self) -> dict[str, Any]:
         table = super().to_table() | {"dense": list(self.dense)}
-        options = {"dense": self.dense, "taught_bit": self.taught_bit}
+        options = {"dense": self.dense, "taught_bit": self.taught_bit, "memory": self.external}
         options |= dict.fromkeys(("witnesses", "quorum"), self.witnesses)
         return {key: value for key, value in table.items() if options.get(key, True)}
 
@@ -127,7 +184,28 @@ class IndexConfig(Config):
 
     @property
     def engine_kind(self) -> EngineKind:
-        return ENGINES[self.engine]
+        return EXTERNAL if self.external else ENGINES[self.engine]
+
+    @property
+    def external(self) -> bool:
+        return self.memory != "block"
+
+    @cached_property
+    def memory_map(self) -> MemoryMap:
+        return MemoryMap.of(
+            names=self.names,
+            columns=self.columns,
+            dense=len(self.dense),
+            longest=self.longest,
+            postings=self.postings,
+            segment=self.segment,
+            memory_bytes=self.memory_bytes,
+        )
+
+    @property
+    def free_columns(self) -> tuple[int, ...]:
+        """The columns whose postings need no room, because external memory keeps them only as bitmaps."""
+        return self.dense if self.external else ()
 
     @property
     def ordered(self) -> bool:
@@ -150,11 +228,17 @@ class IndexConfig(Config):
     @property
     def pooled(self) -> bool:
         """Whether postings can run out before names do."""
-        return self.postings is not None and self.postings < self.names * self.longest
+        postings = self.memory_map.postings if self.external else self.postings
+        return postings is not None and postings < self.names * self.longest
 
     @property
     def lane_postings(self) -> int:
-        """A pattern fits if the sizes in its name's lane, with its own, add up to at most this."""
+        """A pattern fits if the sizes in its name's lane, with its own, add up to at most this.
+
+        Features in `free_columns` are not counted.
+        """
+        if self.external:
+            return self.memory_map.postings
         return cast(int, self.postings) // self.lanes if self.pooled else self.rows * self.longest
 
     @property

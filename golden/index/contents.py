@@ -88,6 +88,8 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
     if not (valid & (sizes > 0) & (patterns.lengths == saved.lengths)).all():
         raise InputError(f"the saved patterns are not those of an index with regions = {config.regions}")
     lanes = contents["names"].astype(np.int64) % config.lanes
+    if config.free_columns:
+        sizes = sizes - saved.count(np.isin(saved.features, config.free_columns))
     if np.bincount(lanes, sizes).max(initial=0) > config.lane_postings:
         raise InputError(
             f"the saved patterns need more [index] postings than {config.lane_postings:,} a lane"

@@ -110,8 +110,9 @@ class Control:
     def forget(self, request: Request) -> Answer:
         if not self.writer.in_use(request.argument):
             return Answer(Status.INVALID)
-        self.writer.release(request.argument, int(self.memory.sizes[request.argument]))
-        self.memory.erase(request.argument)
+        name, memory = request.argument, self.memory
+        self.writer.release(name, self.writer.postings(memory.columns.pattern(name), int(memory.sizes[name])))
+        memory.erase(name)
         return Answer(Status.DONE)
 
     def read(self, request: Request) -> Answer:
@@ -132,7 +133,7 @@ class Control:
         return Answer(Status.DONE)
 
     def write(self, name: int, request: Request) -> Answer:
-        if not self.writer.claim(name, request.size):
+        if not self.writer.claim(name, self.writer.postings(request.pattern, request.size)):
             return Answer(Status.FULL)
         self.memory.write(name, request)
         return Answer(Status.STORED, name)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 class EngineKind:
     name: str
     holds_sets: bool
-    """Every engine holds ordered vectors."""
+    """Every engine in block RAM holds ordered vectors."""
     vector_per_beat: bool
     """Whether a command beat carries a whole vector, or else one feature."""
     has_dump: bool
@@ -67,6 +67,19 @@ PACKED = EngineKind(
     search_time="A search scores {lanes} names a clock. In a large index it skips the rows of names that a "
     "bound rules out, so it is quickest when the names of a row are alike.",
 )
+EXTERNAL = EngineKind(
+    name="external",
+    holds_sets=True,
+    vector_per_beat=False,
+    has_dump=True,
+    has_epochs=False,
+    can_be_level=False,
+    follows_postings=True,
+    default_lanes=lambda names, has_postings: 1,
+    search_time="A search reads the lists and bitmaps of the pattern's columns from external memory, "
+    "at up to 16 bits a clock, so it slows as they fill.",
+)
 
 ENGINES = {kind.name: kind for kind in (LIST, BITMAP, PACKED)}
+"""The choices of the key `engine`. The key `memory` puts `EXTERNAL` in the list engine's place."""
 DEFAULT_ENGINE = LIST

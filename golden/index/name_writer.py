@@ -3,7 +3,7 @@
 import numpy as np
 
 from .config import IndexConfig
-from .patterns import Integers
+from .patterns import Array, Integers
 
 
 class NameWriter:
@@ -11,6 +11,7 @@ class NameWriter:
         self._names, self._lanes = config.names, config.lanes
         self._in_use = bytearray(config.names + 1)
         self._room = [config.lane_postings] * config.lanes
+        self._free_columns = frozenset(config.free_columns)
         self.lowest_free = 0
         """It equals `config.names` when every name is in use."""
 
@@ -19,6 +20,10 @@ class NameWriter:
 
     def names_in_use(self) -> Integers:
         return np.flatnonzero(np.frombuffer(self._in_use, bool))
+
+    def postings(self, pattern: Array, size: int) -> int:
+        """The room that a pattern of this size takes."""
+        return size - len(self._free_columns.intersection(pattern.tolist())) if self._free_columns else size
 
     def claim(self, name: int, size: int) -> bool:
         """Take a free name, unless there is no such name or its lane lacks room for `size` postings."""

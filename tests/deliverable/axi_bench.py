@@ -144,7 +144,7 @@ async def operations_settings_and_counters_under_pauses(top):
         assert registers == bench.model.contents()["settings"].tolist()
     await bench.finish()
     assert await bench.read("operations") == await bench.read("results") == 96
-    for status in Status:
+    for status in CONFIG.possible_statuses:
         assert await bench.read(f"count_{status.name.lower()}") == statuses.count(status)
     assert 96 < await bench.read("busy_clocks") < await bench.read("clocks")
     await bench.write(ADDRESSES["clear_counters"], 1)
