@@ -9,6 +9,7 @@ class Oracle:
     def __init__(self, config):
         self.config = config
         self.held = {}
+        self.written_at, self.writes, self.protected_until = {}, 0, 0
         self.now = {key: getattr(config, key) for key in SETTINGS} | {"accept": int(config.accept == "query")}
         self.maximum = dict(
             zip(SETTINGS, (100, 100, 1, config.radius, 100 * bool(config.margin)), strict=True)
@@ -17,11 +18,16 @@ class Oracle:
 
     def run(self, record):
         answer = {"status": "invalid", "name": -1, "matches": [], "label": 0, "context": 0, "features": []}
-        answer |= {"taught": 0, "agreement": 0}
+        answer |= {"taught": 0, "agreement": 0, "replaced": False}
         op, name = str(record["op"]), record.get("name")
         if op == "clear":
             self.held = {}
             answer["status"] = "done"
+        elif op == "protect" and self.config.when_full == "replace":
+            self.protected_until = self.writes
+            answer["status"] = "done"
+        elif op == "oldest" and record["value"] < len(self.replaceable()):
+            answer |= {"status": "done", "name": self.replaceable()[record["value"]]}
         elif op.startswith("set_") and self.can_set(op[4:], record["value"]):
             self.now[op[4:]] = record["value"]
             answer["status"] = "done"
@@ -33,6 +39,10 @@ class Oracle:
         elif "features" in record:
             answer |= self.with_pattern(op, record)
         return {"rival": 0 if self.config.witnesses else answer["label"]} | answer
+
+    def replaceable(self):
+        unprotected = [name for name in self.held if self.written_at[name] > self.protected_until]
+        return sorted(unprotected, key=self.written_at.get) if self.config.when_full == "replace" else []
 
     def can_set(self, key, value):
         if key == "top_k":
@@ -74,12 +84,15 @@ class Oracle:
         if name is None:
             name = min(set(range(config.names)) - set(self.held), default=None)
         if name is None:
+            name = next(iter(self.replaceable()), None)
+        if name is None:
             return {"status": "full"}
         lane = [held for other, held in self.held.items() if other % config.lanes == name % config.lanes]
         if config.pooled and sum(map(self.size, [entry, *lane])) > config.postings // config.lanes:
             return {"status": "full"}
-        self.held[name] = entry
-        return {"status": "stored", "name": name}
+        replaced, self.held[name] = name in self.held, entry
+        self.written_at[name] = self.writes = self.writes + 1
+        return {"status": "stored", "name": name, "replaced": replaced}
 
     def score(self, query, stored):
         if query["context"] != stored["context"]:
@@ -159,6 +172,7 @@ def answers(results):
         results.taught,
         results.agreement,
         results.rival,
+        results.replaced,
     )
     rows = zip(*(array.tolist() for array in arrays), results.patterns.tolist(), strict=True)
     return [
@@ -171,7 +185,8 @@ def answers(results):
             "taught": taught,
             "agreement": agreement,
             "rival": rival,
+            "replaced": replaced,
             "features": features,
         }
-        for status, name, names, scores, label, context, taught, agreement, rival, features in rows
+        for status, name, names, scores, label, context, taught, agreement, rival, replaced, features in rows
     ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.index.codes import NAMED_OPS, PATTERN_OPS, Op
+from neural_cortex.golden.index.codes import BARE_OPS, NAMED_OPS, PATTERN_OPS, Op
 from neural_cortex.golden.index.config import ACCEPT_RULES
 from neural_cortex.golden.index.operations import OP_NAMES, Operations
 from neural_cortex.golden.index.patterns import GAP, OUT_OF_RANGE, Patterns, offsets_of
@@ -70,7 +70,7 @@ def _keys(op: int) -> tuple[set[str], set[str]]:
         needed.add("name")
     if op == Op.TEACH:
         needed.add("label")
-    if op not in (*PATTERN_OPS, *NAMED_OPS, Op.CLEAR):  # It is a setting, or an unknown opcode.
+    if op not in (*PATTERN_OPS, *NAMED_OPS, *BARE_OPS):  # It is a setting, `oldest` or an unknown opcode.
         needed.add("value")
     return needed, needed | {"label", "context", "taught"}
 

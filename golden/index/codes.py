@@ -14,6 +14,7 @@ class Trait(Flag):
     WRITES = auto()  # It may store its pattern, with a label.
     NAMED = auto()  # Its argument is a name.
     SETS = auto()  # Its argument is the value of a run-time setting.
+    QUEUE = auto()  # It acts on the queue of names that may be replaced, and is unknown where there is none.
 
 
 class Op(IntEnum):
@@ -48,6 +49,8 @@ class Op(IntEnum):
     """
     SET_TOP_K = 14, Trait.SETS
     SET_QUORUM = 15, Trait.SETS
+    PROTECT = 16, Trait.QUEUE
+    OLDEST = 17, Trait.QUEUE
 
 
 class Status(IntEnum):
@@ -69,4 +72,7 @@ SEARCH_OPS = ops_with(Trait.SEARCHES)
 WRITING_OPS = ops_with(Trait.WRITES)
 NAMED_OPS = ops_with(Trait.NAMED)
 SETTING_OPS = ops_with(Trait.SETS)
+QUEUE_OPS = ops_with(Trait.QUEUE)
+BARE_OPS = (Op.CLEAR, Op.PROTECT)
+"""They take neither a pattern nor an argument."""
 UNUSED_OPCODES = tuple(code for code in range(1 << OP_BITS) if code not in (*Op, Op.DUMP))

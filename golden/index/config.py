@@ -9,7 +9,7 @@ from typing import Any, cast
 from ..config import Config, Setting
 from ..errors import InputError, whole
 from ..layout import Field, Layout
-from .codes import OP_BITS, STATUS_BITS, Op, Status
+from .codes import OP_BITS, QUEUE_OPS, STATUS_BITS, Op, Status
 from .engines import DEFAULT_ENGINE, ENGINES, EXTERNAL, EngineKind
 from .external import (
     DEFAULT_BYTES,
@@ -67,6 +67,7 @@ class IndexConfig(Config):
     segment: int = _DERIVED
     axi_width: int = _DERIVED
     axi_base: int = _DERIVED
+    when_full: str = "refuse"
 
     table = "index"
     ops = Op
@@ -95,6 +96,7 @@ class IndexConfig(Config):
         self._flag("taught_bit")
         self._whole("witnesses", 0, MAX_TOP_K)
         self._whole("quorum", 0, self.witnesses, default=min(self.witnesses // 2 + 1, self.witnesses))
+        self._choice("when_full", ("refuse", "replace"))
         # Wide enough that a query scrubs at most 17 counters a lane.
         self._whole("epoch_bits", 1, 24, default=max(6, (self.rows - 1).bit_length() - 4))
         self._sort_dense()
@@ -156,6 +158,7 @@ class IndexConfig(Config):
     def to_table(self) -> dict[str, Any]:
         table = super().to_table() | {"dense": list(self.dense)}
         options = {"dense": self.dense, "taught_bit": self.taught_bit, "memory": self.external}
+        options["when_full"] = self.replaces
         options |= dict.fromkeys(("witnesses", "quorum"), self.witnesses)
         return {key: value for key, value in table.items() if options.get(key, True)}
 
@@ -178,6 +181,13 @@ class IndexConfig(Config):
             raise InputError(
                 f"[index] postings must be at least {self.names * self.longest:,} for ordered vectors, "
                 f"not {self.postings:,}: only sets may ask for fewer"
+            )
+        if self.pooled and self.replaces:
+            raise InputError(
+                "[index] when_full = 'replace' needs room for any pattern in place of any other, which is "
+                f"{self.names * self.longest:,} postings; "
+                + ("raise memory_bytes" if self.external else "leave out postings")
+                + ", or lower names or max_features"
             )
         if self.lane_postings == 0:
             raise InputError(f"[index] postings must be at least lanes ({self.lanes}), not {self.postings}")
@@ -230,6 +240,16 @@ class IndexConfig(Config):
         """Whether postings can run out before names do."""
         postings = self.memory_map.postings if self.external else self.postings
         return postings is not None and postings < self.names * self.longest
+
+    @property
+    def replaces(self) -> bool:
+        """Whether a new pattern takes the oldest unprotected name when none is free."""
+        return self.when_full == "replace"
+
+    @property
+    def absent_ops(self) -> tuple[Op, ...]:
+        """The operations that this index treats as unknown opcodes."""
+        return () if self.replaces else QUEUE_OPS
 
     @property
     def lane_postings(self) -> int:
@@ -323,6 +343,9 @@ class IndexConfig(Config):
     @cached_property
     def result_layout(self) -> Layout:
         taught = Field("taught", 1, "on the last beat, 1 if the label is that of a taught name")
+        replaced = Field(
+            "replaced", 1, "on the last beat, 1 if the name stored was taken from an older pattern"
+        )
         testimony = (
             Field(
                 "agreement", self.witnesses.bit_length(), "on the last beat, the witnesses with that label"
@@ -341,4 +364,5 @@ class IndexConfig(Config):
             Field("context", self.context_bits, "on the last beat of a read, the name's context"),
             *([taught] if self.taught_bit else []),
             *(testimony if self.witnesses else []),
+            *([replaced] if self.replaces else []),
         )

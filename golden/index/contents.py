@@ -24,6 +24,7 @@ def make_contents(
     contexts: Any,
     taught: Any,
     settings: Sequence[int],
+    replaceable: Any = (),
 ) -> Contents:
     """Sets are kept in ascending order, so that every back end saves the same file."""
     patterns = patterns if config.ordered else patterns.sorted()
@@ -35,12 +36,26 @@ def make_contents(
         "contexts": np.array(contexts, np.int64),
         "settings": np.array(settings, np.int64),
         **({"taught": np.array(taught, np.int64)} if config.taught_bit else {}),
+        **({"replaceable": np.array(replaceable, np.int64)} if config.replaces else {}),
     }
 
 
 def taught_of(contents: Contents) -> Integers:
     """1 for each name that was taught. Contents that were learned without `taught_bit` have none."""
     return contents.get("taught", np.zeros(len(contents["names"]), np.int64))
+
+
+def replaceable_of(config: IndexConfig, contents: Contents) -> Integers:
+    """The names that may be replaced, oldest first. Those learned without `when_full` are all protected."""
+    given = contents.get("replaceable", ()) if config.replaces else ()
+    return np.array(given, np.int64)
+
+
+def writing_order(config: IndexConfig, contents: Contents) -> tuple[Integers, Integers]:
+    """The rows of `contents` that hold protected names, and those of the others from the oldest on."""
+    names, replaceable = contents["names"], replaceable_of(config, contents)
+    by_name = np.argsort(names)
+    return np.flatnonzero(~np.isin(names, replaceable)), by_name[np.searchsorted(names[by_name], replaceable)]
 
 
 def patterns_of(contents: Contents) -> Patterns:
@@ -58,7 +73,12 @@ def loading_operations(config: IndexConfig, contents: Contents) -> Operations:
         context=contents["contexts"],
         taught=taught_of(contents),
     )
-    return Operations.concatenate([settings, restores])
+    if not config.replaces:
+        return Operations.concatenate([settings, restores])
+    protected, replaceable = writing_order(config, contents)
+    return Operations.concatenate(
+        [settings, restores[protected], Operations.of(Op.PROTECT), restores[replaceable]]
+    )
 
 
 def check_contents(config: IndexConfig, contents: Contents) -> None:
@@ -97,16 +117,18 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
 
 
 def _check_shapes(config: IndexConfig, contents: Contents) -> None:
-    for key in (*_ARRAYS, *contents.keys() & {"taught"}):
+    for key in (*_ARRAYS, *contents.keys() & {"taught", "replaceable"}):
         array = contents.get(key)
         if not isinstance(array, np.ndarray) or array.ndim != 1 or array.dtype.kind not in "iu":
             raise InputError(f"the saved contents lack {key!r} as a list of whole numbers")
         if array.min(initial=0) < (GAP if key == "features" else 0):
             raise InputError(f"the saved {key} hold a negative number")
     names, offsets, features, labels, contexts, settings = (contents[key] for key in _ARRAYS)
+    replaceable = contents.get("replaceable", names[:0])
     if not (
         len(names) == len(np.unique(names)) == len(labels) == len(contexts) == len(offsets) - 1
         and len(taught_of(contents)) == len(names)
+        and len(np.intersect1d(replaceable, names)) == len(replaceable)
         and len(settings) == len(config.settings)
         and (offsets[0], offsets[-1]) == (0, len(features))
         and (offsets[1:] >= offsets[:-1]).all()

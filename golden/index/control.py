@@ -11,6 +11,7 @@ from .codes import Status
 from .config import IndexConfig
 from .intake import Request
 from .memory import Memory
+from .name_queue import NameQueue
 from .name_writer import NameWriter
 from .operations import NO_NAME
 from .patterns import Array, Integers
@@ -18,7 +19,7 @@ from .selection import best_names, jaccard_bits
 
 
 class Answer(NamedTuple):
-    """`label` is the one voted for or read. The fields after it are what `read` found."""
+    """`label` is the one voted for or read. The three fields after it are what `read` found."""
 
     status: Status
     name: int = NO_NAME
@@ -27,6 +28,7 @@ class Answer(NamedTuple):
     context: int = 0
     pattern: Array | None = None
     taught: bool = False
+    replaced: bool = False
 
 
 class Control:
@@ -40,6 +42,7 @@ class Control:
         self.settings = Settings(**{setting.name: setting.initial for setting in config.settings})
         self.memory = Memory(config)
         self.writer = NameWriter(config)
+        self.queue = NameQueue()
 
     # The steps of a search.
 
@@ -81,13 +84,17 @@ class Control:
         return Answer(Status(int(status)), int(name), matches, label)
 
     def store(self, request: Request) -> Answer:
-        return self.write(self.writer.lowest_free, request)
+        if self.writer.free_names or not self.queue:
+            return self.write(self.writer.lowest_free, request)
+        oldest = self.queue.oldest
+        self.erase(oldest)
+        return self.write(oldest, request)._replace(replaced=True)
 
     def learn(self, request: Request) -> Answer:
         matches = self.search(request)
         known = self.accepts(matches, self.settings.learn_threshold, margin=0)
-        status, name, *_ = Answer(Status.IDENTIFIED, matches.names[0]) if known else self.store(request)
-        return Answer(status, name, matches, self.vote(matches))
+        answer = Answer(Status.IDENTIFIED, matches.names[0]) if known else self.store(request)
+        return Answer(answer.status, answer.name, matches, self.vote(matches), replaced=answer.replaced)
 
     def teach(self, request: Request) -> Answer:
         matches = self.search(request)
@@ -100,7 +107,7 @@ class Control:
             answer = self.relabel(matches.names[0], request.label)
         else:
             answer = self.store(request._replace(taught=self.config.taught_bit))
-        return Answer(answer.status, answer.name, matches, label)
+        return Answer(answer.status, answer.name, matches, label, replaced=answer.replaced)
 
     def restore(self, request: Request) -> Answer:
         if self.writer.in_use(request.argument):
@@ -110,9 +117,7 @@ class Control:
     def forget(self, request: Request) -> Answer:
         if not self.writer.in_use(request.argument):
             return Answer(Status.INVALID)
-        name, memory = request.argument, self.memory
-        self.writer.release(name, self.writer.postings(memory.columns.pattern(name), int(memory.sizes[name])))
-        memory.erase(name)
+        self.erase(request.argument)
         return Answer(Status.DONE)
 
     def read(self, request: Request) -> Answer:
@@ -124,8 +129,17 @@ class Control:
         return Answer(Status.DONE, label=label, context=context, pattern=pattern, taught=taught)
 
     def clear(self, request: Request) -> Answer:
-        self.memory, self.writer = Memory(self.config), NameWriter(self.config)
+        self.memory, self.writer, self.queue = Memory(self.config), NameWriter(self.config), NameQueue()
         return Answer(Status.DONE)
+
+    def protect(self, request: Request) -> Answer:
+        self.queue = NameQueue()
+        return Answer(Status.DONE)
+
+    def oldest(self, request: Request) -> Answer:
+        if request.argument >= len(self.queue):
+            return Answer(Status.INVALID)
+        return Answer(Status.DONE, self.queue.oldest_first()[request.argument])
 
     def set(self, request: Request) -> Answer:
         name = next(setting.name for setting in self.config.settings if setting.op == request.op)
@@ -136,7 +150,15 @@ class Control:
         if not self.writer.claim(name, self.writer.postings(request.pattern, request.size)):
             return Answer(Status.FULL)
         self.memory.write(name, request)
+        if self.config.replaces:
+            self.queue.append(name)
         return Answer(Status.STORED, name)
+
+    def erase(self, name: int) -> None:
+        pattern, size = self.memory.columns.pattern(name), int(self.memory.sizes[name])
+        self.writer.release(name, self.writer.postings(pattern, size))
+        self.queue.remove(name)
+        self.memory.erase(name)
 
     def relabel(self, name: int, label: int) -> Answer:
         self.memory.labels[name], self.memory.taught[name] = label, True

@@ -39,7 +39,7 @@ class IndexModel(Control):
             self.run(loading_operations(config, contents))
 
     def __len__(self) -> int:
-        return len(self.writer.names_in_use())
+        return self.config.names - self.writer.free_names
 
     def run(
         self, operations: Operations, progress: Callable[[int], object] | None = None, *, lazy: bool = True
@@ -56,7 +56,7 @@ class IndexModel(Control):
         for op, batch in requests.runs(_BATCH):
             if op == Op.QUERY and self.takes_shortcuts:
                 self._query_batch(batch, results)
-            elif op == Op.LEARN and self._only_copies_pass(self.settings.learn_threshold):
+            elif op == Op.LEARN and self._learns_exactly(len(batch.rows)):
                 self._learn_exactly(batch, results, lazy)
             else:
                 self._run_each(Op(op), batch, results, reads)
@@ -73,8 +73,10 @@ class IndexModel(Control):
     def _run_each(self, op: Op, batch: Requests, results: Results, reads: dict[int, Array]) -> None:
         execute = self.set if op in SETTING_OPS else getattr(self, op.name.lower())
         for row, request in zip(batch.rows.tolist(), batch.each(), strict=True):
-            status, name, matches, label, context, pattern, taught = execute(request)
+            status, name, matches, label, context, pattern, taught, replaced = execute(request)
             results.code[row], results.name[row] = int(status), name
+            if replaced:
+                results.replaced[row] = True
             if matches:
                 top_k = self.settings.top_k
                 results.set_matches(row, matches.names[:top_k], matches.scores[:top_k])
@@ -82,14 +84,21 @@ class IndexModel(Control):
             if pattern is not None:
                 results.context[row], reads[row] = context, pattern
                 results.set_labels(row, label, **({"taught": taught} if taught else {}))
-            if self._copies and status == Status.STORED and not (matches and name == matches.names[0]):
+            # A name that is stored and was also the first match was relabelled, unless it was replaced.
+            if (
+                self._copies
+                and status == Status.STORED
+                and (replaced or not matches or name != matches.names[0])
+            ):
                 self._copies.add(name, self._copies.key(request.pattern, request.context))
 
     def contents(self) -> Contents:
         names, memory = self.writer.names_in_use(), self.memory
         held = memory.columns.patterns(names), memory.labels[names], memory.contexts[names]
         settings = list(self.current_settings()[0].values())
-        return make_contents(self.config, names, *held, memory.taught[names], settings)
+        return make_contents(
+            self.config, names, *held, memory.taught[names], settings, self.queue.oldest_first()
+        )
 
     def current_settings(self) -> list[dict[str, int]]:
         """The run-time settings of each of `config.parts`."""
@@ -140,6 +149,11 @@ class IndexModel(Control):
     def _only_copies_pass(self, threshold: int) -> bool:
         return self.takes_shortcuts and threshold == 100 and self.settings.two_sided
 
+    def _learns_exactly(self, lessons: int) -> bool:
+        """A search can be put off only if no name that it might find is replaced meanwhile."""
+        may_replace = self.config.replaces and lessons > self.writer.free_names
+        return not may_replace and self._only_copies_pass(self.settings.learn_threshold)
+
     def _exact_copies(self) -> ExactCopies:
         if self._copies is None:
             self._copies = ExactCopies(self.config, self.memory, self.writer.names_in_use())
@@ -157,10 +171,10 @@ class IndexModel(Control):
         else:
             search(results)
 
-    def forget(self, request: Request) -> Answer:
-        if self._copies and self.writer.in_use(request.argument):
-            self.memory = self._copies.remove(request.argument)
-        return super().forget(request)
+    def erase(self, name: int) -> None:
+        if self._copies:
+            self.memory = self._copies.remove(name)
+        super().erase(name)
 
     def relabel(self, name: int, label: int) -> Answer:
         if self._copies:

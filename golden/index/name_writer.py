@@ -12,6 +12,7 @@ class NameWriter:
         self._in_use = bytearray(config.names + 1)
         self._room = [config.lane_postings] * config.lanes
         self._free_columns = frozenset(config.free_columns)
+        self.free_names = config.names
         self.lowest_free = 0
         """It equals `config.names` when every name is in use."""
 
@@ -32,10 +33,12 @@ class NameWriter:
             return False
         self._room[lane] -= size
         self._in_use[name] = True
-        self.lowest_free = self._in_use.find(False, self.lowest_free)
+        self.free_names -= 1
+        self.lowest_free = self._in_use.find(False, self.lowest_free) if self.free_names else self._names
         return True
 
     def release(self, name: int, size: int) -> None:
         self._room[name % self._lanes] += size
         self._in_use[name] = False
+        self.free_names += 1
         self.lowest_free = min(self.lowest_free, name)

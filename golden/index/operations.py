@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .codes import NAMED_OPS, OP_BITS, PATTERN_OPS, SEARCH_OPS, Op, Status
+from .codes import BARE_OPS, NAMED_OPS, OP_BITS, PATTERN_OPS, SEARCH_OPS, Op, Status
 from .config import IndexConfig
 from .patterns import GAP, OUT_OF_RANGE, Flags, Integers, Patterns, Rows, whole_numbers
 
@@ -54,7 +54,7 @@ def _filled(shape: int | tuple[int, int], value: int, dtype: type = np.int64) ->
 
 @dataclass(frozen=True, eq=False)
 class Operations:
-    """One entry per operation in each array. `argument` is a name or a setting's value.
+    """One entry per operation in each array. `argument` is a name, a setting's value or a place in the queue.
 
     `taught` is 1 to store a pattern as taught, which is how `restore` brings back what `read` found.
     """
@@ -141,7 +141,7 @@ class Operations:
                 record["features"] = features
             if op in NAMED_OPS:
                 record["name"] = argument
-            elif op not in (*PATTERN_OPS, Op.CLEAR):
+            elif op not in (*PATTERN_OPS, *BARE_OPS):
                 record["value"] = argument
             if label or op == Op.TEACH:
                 record["label"] = label
@@ -156,7 +156,8 @@ class Results:
     """One entry per operation in each array.
 
     - `status`: "identified", "stored" and so on; `code` holds the same as `Status` numbers.
-    - `name`: the name identified or stored, else -1.
+    - `name`: the name identified, stored or given by `oldest`, else -1.
+    - `replaced`: whether the name stored was taken from an older pattern. It needs `when_full = "replace"`.
     - `match_names`, `match_scores`: shaped (operations, top_k), best first; an empty place is -1 and 0.
     - `score`: the first match's.
     - `label`: the vote of a search, or the label read. `context` and `patterns` are what `read` found.
@@ -174,6 +175,7 @@ class Results:
         self.op = op
         self.code = _filled(count, int(Status.INVALID), np.uint8)
         self.name = _filled(count, NO_NAME)
+        self.replaced: Flags = np.zeros(count, bool)
         self.context = np.zeros(count, np.int64)
         self.cycles: Integers | None = None
         self._match_names = _filled((count, config.top_k), NO_NAME)
@@ -188,7 +190,8 @@ class Results:
         if len(parts) == 1:
             return parts[0]
         joined = cls(parts[0].config, np.concatenate([part.op for part in parts]))
-        for key in ("code", "name", "cycles", "_match_names", "_match_scores", "_label", "_evidence"):
+        of_searches = "_match_names", "_match_scores", "_label", "_evidence"
+        for key in ("code", "name", "replaced", "cycles", *of_searches):
             if getattr(parts[0], key) is not None:
                 setattr(joined, key, np.concatenate([getattr(part._completed(), key) for part in parts]))
         return joined
@@ -270,7 +273,7 @@ class Results:
     def relabelled(self) -> Flags:
         """The teaches that are `stored` under the name of an exact copy, and so took no free name."""
         same_name: Flags = (self.code == Status.STORED) & (self.name == self._match_names[:, 0])
-        return same_name
+        return same_name & ~self.replaced
 
     @property
     def searched(self) -> Flags:
@@ -296,9 +299,10 @@ class Results:
             self.label,
             self.context,
             self._evidence,
+            self.replaced,
         )
         rows = zip(*(array.tolist() for array in arrays), self.features, cycles, strict=True)
-        for op, status, name, names, scores, label, context, evidence, features, clocks in rows:
+        for op, status, name, names, scores, label, context, evidence, replaced, features, clocks in rows:
             matches = [{"name": n, "score": s} for n, s in zip(names, scores, strict=True) if n != NO_NAME]
             record = {
                 "op": OP_NAMES[op],
@@ -318,5 +322,7 @@ class Results:
                     record[field] = bool(value) if matches or was_read else None
                 else:
                     record[field] = value if matches else None
+            if self.config.replaces:
+                record["replaced"] = replaced
             record["cycles"] = clocks
             yield record

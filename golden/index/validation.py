@@ -69,6 +69,8 @@ def _valid_as(config: IndexConfig, op: Op, operations: Operations, sizes: Intege
         valid &= next((each.allows(operations.argument) for each in config.settings if each.op == op), False)
     if op == Op.TEACH:
         valid &= config.label_bits > 0
+    if op in config.absent_ops:
+        valid &= False
     return valid
 
 
@@ -82,6 +84,8 @@ def why_invalid(config: IndexConfig, operation: Operations) -> str:
         (op in ranges, f"this index takes values from {ranges.get(op)} for that setting"),
         (op == Op.SET_TOP_K, "top_k can be changed only if [index] top_k is above 1"),
         (op == Op.SET_QUORUM, "a quorum needs [index] witnesses"),
+        (op in config.absent_ops, "it needs [index] when_full = 'replace'"),
+        (op == Op.OLDEST, "not that many names may be replaced"),
         (op in (Op.FORGET, Op.READ), "no pattern has that name"),
         (
             config.ordered and len(patterns.features) > config.regions,

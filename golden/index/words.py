@@ -61,6 +61,7 @@ def encode_results(config: IndexConfig, results: Results) -> Words:
         "label": results.label,
         "context": results.context,
         **results.evidence,
+        **({"replaced": results.replaced} if config.replaces else {}),
     }
     words[starts[1:] - 1] |= layout.pack(len(results), closing)
     return words
@@ -76,6 +77,9 @@ def decode_results(
     results.cycles = cycles
     results.code[:] = fields["status"][last]
     named = (results.code == Status.IDENTIFIED) | (results.code == Status.STORED)
+    if config.replaces:
+        named |= (operations.op == Op.OLDEST) & (results.code == Status.DONE)
+        results.replaced[:] = fields["replaced"][last]
     results.name[named] = fields["name"][last[named]]
     results.context[:] = fields["context"][last]
     evidence = {field: fields[field][last] for field in config.evidence}

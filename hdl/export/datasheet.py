@@ -30,6 +30,8 @@ def accepted_opcodes(config: Config) -> dict[str, int]:
     if isinstance(top, IndexConfig):
         if not top.label_bits:
             del opcodes["teach"]
+        for op in top.absent_ops:
+            del opcodes[op.name.lower()]
         if top.engine_kind.has_dump:
             opcodes["dump"] = Op.DUMP
     return dict(sorted(opcodes.items(), key=lambda item: item[1]))

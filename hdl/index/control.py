@@ -17,6 +17,7 @@ from ..lib.probes import Probed
 from ..lib.ram import READ_LATENCY
 from .acceptance import verdict_ports
 from .engine import Job, job_ports
+from .name_queue import Change, name_queue_ports
 from .name_writer import Action, name_writer_ports
 from .results import ResultQueue
 
@@ -31,15 +32,21 @@ class Control(Probed, wiring.Component):
 
     A query starts as soon as the result queue has space for its answer, so nothing behind the engine ever
     stalls. Any other operation goes through the state machine, once the searches before it have ended.
-    `in_flight` and `setup_clocks` are the engine's. `preloaded_settings` marks a core that starts with
-    contents, and so does not wipe them. `storing` is high for one clock when a name's tag is written, and
-    `tag` is that of the name that the engine found.
+    `in_flight`, `setup_clocks` and `overwrites` are the engine's. `preloaded_settings` marks a core that
+    starts with contents, and so does not wipe them. `storing` is high for one clock when a name's tag is
+    written, and `tag` is that of the name that the engine found.
     """
 
     def __init__(
-        self, config: IndexConfig, in_flight: int, setup_clocks: int, preloaded_settings: Sequence[int] | None
+        self,
+        config: IndexConfig,
+        in_flight: int,
+        setup_clocks: int,
+        preloaded_settings: Sequence[int] | None,
+        *,
+        overwrites: bool = False,
     ) -> None:
-        self._config, self._setup_clocks = config, setup_clocks
+        self._config, self._setup_clocks, self._overwrites = config, setup_clocks, overwrites
         self._preloaded = preloaded_settings is not None
         values = preloaded_settings or [setting.initial for setting in config.settings]
         self._settings = {
@@ -51,10 +58,12 @@ class Control(Probed, wiring.Component):
         self._start_job = Signal(name="start_job")
         self._deciding = Signal(name="deciding")  # The search belongs to a learn or a teach.
         self._decided = Signal(name="decided")
+        queue = {"name_queue": In(wiring.Signature(name_queue_ports(config)))} if config.replaces else {}
         super().__init__(
             {
                 "engine": In(wiring.Signature(job_ports(config))),
                 "name_writer": In(wiring.Signature(name_writer_ports(config.names))),
+                **queue,
                 "acceptance": In(wiring.Signature(verdict_ports(config))),
                 "storing": Out(1),
                 "tag": In(config.tag_bits),
@@ -84,9 +93,8 @@ class Control(Probed, wiring.Component):
         search_ended = delay_flag(m, acceptance.valid & acceptance.beat.last, name="search_ends")
         m.d.sync += searches.eq(searches + search_started - search_ended)
         pipeline_empty = Signal()
-        m.d.sync += pipeline_empty.eq(
-            (searches == 0) & ~search_started & ~engine.start & engine.idle & names.idle
-        )
+        at_rest = (searches == 0) & ~search_started & ~engine.start & engine.idle & names.idle
+        m.d.sync += pipeline_empty.eq(self._once_queue_rests(at_rest))
 
         learning = self._deciding & delay(m, request.payload.op.matches(Op.LEARN), name="is_learn")
         m.d.sync += [
@@ -106,6 +114,11 @@ class Control(Probed, wiring.Component):
         self.probe(searches=searches, search_started=search_started, search_ended=search_ended)
         self._sequence(m, results, pipeline_empty)
         return m
+
+    def _once_queue_rests(self, condition: Any) -> Any:
+        return (
+            condition & ~self.name_queue.start & self.name_queue.idle if self._config.replaces else condition
+        )
 
     def _collect_beats(self, m: Module, results: ResultQueue) -> None:
         """Queue a search's beats. The last of a learn or a teach is kept for the state machine to finish."""
@@ -154,7 +167,15 @@ class Control(Probed, wiring.Component):
         sets = {setting.name: is_op(f"set_{setting.name}", setting.op) for setting in config.settings}
         full = delay(m, names.full, name="full")
         has_copy = delay(m, self.acceptance.exact, name="has_copy") if config.taught_bit else None
-        finished = ~self._start_job & engine.idle & ~names.start & names.idle
+        finished = self._once_queue_rests(~self._start_job & engine.idle & ~names.start & names.idle)
+        next_name = names.free
+        if config.replaces:
+            queue = self.name_queue
+            m.d.comb += queue.name.eq(engine.name)
+            m.d.sync += queue.start.eq(0)
+            protects, lists = is_op("protect", Op.PROTECT), is_op("oldest", Op.OLDEST)
+            replacing = delay(m, names.full & queue.present, name="replacing")
+            next_name = Mux(replacing, queue.queued, names.free)
 
         def start_job(job: Job, action: Action | None = None) -> None:
             m.d.sync += [self._start_job.eq(1), engine.job.eq(job)]
@@ -163,6 +184,16 @@ class Control(Probed, wiring.Component):
 
         def ask_name_writer(action: Action) -> None:
             m.d.sync += [names.start.eq(1), names.action.eq(action)]
+
+        def change_queue(change: Change) -> None:
+            if config.replaces:
+                m.d.sync += [queue.start.eq(1), queue.change.eq(change)]
+
+        def write(change: Change, action: Action | None = None) -> None:
+            start_job(Job.WRITE, action)
+            change_queue(change)
+            m.d.sync += self.storing.eq(1)
+            m.next = "WRITE"
 
         def reply(status: Status) -> None:
             m.d.sync += beat.status.eq(status)
@@ -189,7 +220,7 @@ class Control(Probed, wiring.Component):
                 m.d.sync += [
                     beat.eq(0),
                     beat.last.eq(1),
-                    engine.name.eq(Mux(named, request.argument, names.free)),
+                    engine.name.eq(Mux(named, request.argument, next_name)),
                     countdown.eq(setup_clocks),
                 ]
                 with m.If(request.invalid):
@@ -205,7 +236,16 @@ class Control(Probed, wiring.Component):
                     m.next = "CHECK"
                 with m.Elif(clears):
                     start_job(Job.WIPE, Action.WIPE)
+                    change_queue(Change.EMPTY)
                     m.next = "FINISH"
+                if config.replaces:
+                    with m.Elif(protects):
+                        change_queue(Change.EMPTY)
+                        m.next = "FINISH"
+                    with m.Elif(lists):
+                        m.d.sync += queue.place.eq(request.argument)
+                        change_queue(Change.NONE)
+                        m.next = "OLDEST"
                 with m.Else():
                     m.next = "SET"
 
@@ -231,12 +271,25 @@ class Control(Probed, wiring.Component):
             with m.State("STORE"):
                 m.d.sync += beat.name.eq(0)
                 with m.If(countdown == 0):
-                    with m.If(full | ~engine.fits):
+                    with m.If((full & ~replacing if config.replaces else full) | ~engine.fits):
                         reply(Status.FULL)
+                    if config.replaces:
+                        # The name stays in use, so the name writer has nothing to do.
+                        with m.Elif(replacing):
+                            m.d.sync += beat.replaced.eq(1)
+                            if self._overwrites:
+                                write(Change.RENEW)
+                            else:
+                                start_job(Job.ERASE)
+                                m.next = "ERASE_OLDEST"
                     with m.Else():
-                        start_job(Job.WRITE, Action.TAKE)
-                        m.d.sync += self.storing.eq(1)
-                        m.next = "WRITE"
+                        write(Change.APPEND, Action.TAKE)
+            if config.replaces and not self._overwrites:
+                with m.State("ERASE_OLDEST"):
+                    with m.If(~finished):
+                        m.d.sync += countdown.eq(setup_clocks)
+                    with m.Elif(countdown == 0):
+                        write(Change.RENEW)
             with m.State("WRITE"):
                 m.d.sync += beat.name.eq(engine.name)
                 with m.If(~self._start_job & ~engine.reading):
@@ -252,6 +305,7 @@ class Control(Probed, wiring.Component):
                     m.next = "STORE"
                 with m.Elif(forgets):
                     start_job(Job.ERASE, Action.RELEASE)
+                    change_queue(Change.REMOVE)
                     m.next = "FINISH"
                 with m.Else():
                     start_job(Job.READ)
@@ -261,6 +315,16 @@ class Control(Probed, wiring.Component):
             with m.State("FINISH"):
                 with m.If(finished):
                     reply(Status.DONE)
+
+            if config.replaces:
+                with m.State("OLDEST"):
+                    with m.If(finished):
+                        m.d.sync += [beat.name.eq(Mux(queue.present, queue.queued, 0)), queue.place.eq(0)]
+                        change_queue(Change.NONE)
+                        with m.If(queue.present):
+                            reply(Status.DONE)
+                        with m.Else():
+                            reply(Status.INVALID)
 
             with m.State("AWAIT_FOUND"):
                 m.d.sync += countdown.eq(tag_latency)

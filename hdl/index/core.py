@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import taught_of
+from neural_cortex.golden.index.contents import replaceable_of, taught_of
 
 from ..core import Core
 from ..lib.pipeline import delay
@@ -18,6 +18,7 @@ from .control import Control, tag_of
 from .engine import Engine, ranking_ports
 from .engines import engine_record
 from .name_counter import count_names
+from .name_queue import NameQueue
 from .name_writer import NameWriter
 
 
@@ -42,6 +43,10 @@ class IndexCore(Core):
         patience = (
             3 * self._engine.patience + self._name_writer.patience + 4 * config.ranks + config.witnesses + 256
         )
+        if config.replaces:
+            queued = None if contents is None else replaceable_of(config, contents).tolist()
+            self._name_queue = NameQueue(config, queued)
+            patience += self._engine.patience + self._name_queue.patience  # for an erase, and for a forget
         self._engine.scoring = self.score
         counted = {"names_used": wiring.Out(range(config.names + 1))} if counts_names else {}
         super().__init__(config, patience=patience, **self._engine.extra_ports, **counted)
@@ -64,7 +69,9 @@ class IndexCore(Core):
         m.submodules.name_writer = name_writer = self._name_writer
         m.submodules.acceptance = acceptance = Acceptance(config)
         settings = None if self._contents is None else self._contents["settings"].tolist()
-        m.submodules.control = control = Control(config, engine.in_flight, engine.setup_clocks, settings)
+        m.submodules.control = control = Control(
+            config, engine.in_flight, engine.setup_clocks, settings, overwrites=engine.overwrites
+        )
 
         forward(m, self, engine, ("command", *engine.extra_ports))
         forward(m, self, control, ("result",))
@@ -75,6 +82,9 @@ class IndexCore(Core):
         ):
             wiring.connect(m, port, subset(part, port.signature.members))
         wiring.connect(m, subset(engine, ranking_ports(config)), subset(acceptance, ranking_ports(config)))
+        if config.replaces:
+            m.submodules.name_queue = self._name_queue
+            wiring.connect(m, control.name_queue, self._name_queue)
         if config.tag_bits:
             self._add_tags(m, engine, acceptance, control)
         if "names_used" in self.extra_ports:

@@ -113,6 +113,9 @@ class Engine(wiring.Component):
     a dump answers on the stream `found`. The core exposes any `extra_ports` as its own.
     """
 
+    overwrites = False
+    """Whether a name that is in use may be written without being erased first."""
+
     def __init__(
         self,
         config: IndexConfig,

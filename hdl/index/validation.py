@@ -16,7 +16,7 @@ class CommandValidator:
 
     def __init__(self, m: Module, config: IndexConfig, beat: Any, enable: Any = 1) -> None:
         named = NAMED_OPS + ((Op.DUMP,) if config.engine_kind.has_dump else ())
-        absent = set(SETTING_OPS) - {setting.op for setting in config.settings}
+        absent = set(SETTING_OPS) - {setting.op for setting in config.settings} | set(config.absent_ops)
         known = [op for op in Op if op not in absent and (op != Op.TEACH or config.label_bits)]
 
         def op_is(name: str, *ops: int) -> Any:

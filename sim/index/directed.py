@@ -27,7 +27,8 @@ _Steps = Iterator[_Step]
 
 def directed_cases(config: IndexConfig, rng: np.random.Generator) -> Iterator[Operations]:
     """Every case, in rounds that each have a random share of every kind and start by clearing the index."""
-    arguments = list(product(Op, range(config.command_layout["argument"].width)))
+    ops = [op for op in Op if op not in config.absent_ops]
+    arguments = list(product(ops, range(config.command_layout["argument"].width)))
     percents, singles = (np.array_split(rng.permutation(count), _ROUNDS) for count in (101, len(arguments)))
     size = min(config.longest, config.lane_postings, _MOST_FEATURES)
     fractions = rng.permutation(np.transpose(np.triu_indices(size)) + 1)[:_MOST_FRACTIONS]
@@ -42,12 +43,13 @@ def directed_cases(config: IndexConfig, rng: np.random.Generator) -> Iterator[Op
             *cases.drain(),
             *cases.margins(share),
             *cases.teaching(number),
+            *cases.replacing(number),
             *cases.scores_left_by_clear(number % 4),
             # Each operation, with each bit of its argument set alone.
             *(_Step(op, [0], 1 << bit) for op, bit in (arguments[at] for at in singles[number])),
         ]
-        ops, patterns, values, labels = zip(*steps, strict=True)
-        yield Operations.of(ops, patterns, argument=values, label=labels)
+        codes, patterns, values, labels = zip(*steps, strict=True)
+        yield Operations.of(codes, patterns, argument=values, label=labels)
 
 
 class _Cases:
@@ -103,7 +105,7 @@ class _Cases:
     def refusals(self) -> _Steps:
         """Each unknown opcode, and each operation with one thing wrong, down to one bit of its argument."""
         config, target = self.config, self.target
-        yield from (_Step(op) for op in UNUSED_OPCODES)
+        yield from (_Step(op) for op in (*config.absent_ops, *UNUSED_OPCODES))
         limits = dict.fromkeys((Op.RESTORE, Op.FORGET, Op.READ), config.names)
         limits |= {Op(each.op): each.maximum + 1 for each in config.settings}
         bits = [1 << bit for bit in range(config.command_layout["argument"].width)]
@@ -182,6 +184,22 @@ class _Cases:
                 yield from (_Step(Op.SET_QUORUM, argument=quorum), _Step(Op.QUERY, part))
         # The name is taken again, and must not be taught any more.
         yield from (_Step(Op.FORGET), _Step(Op.STORE, target, label=other), _Step(Op.QUERY, target))
+
+    def replacing(self, protected: int) -> _Steps:
+        """Names are replaced in the order of their writing, also after one has left the queue's middle."""
+        if not self.config.replaces:
+            return
+        patterns = [self.target, *self.fillers]
+        names = self.rng.permutation(len(patterns)).tolist()
+        written = [_Step(Op.RESTORE, patterns[name], name) for name in names]
+        listed = [_Step(Op.OLDEST, argument=place) for place in range(len(names) + 1)]
+        yield from (_Step(Op.CLEAR), *written[:protected], _Step(Op.PROTECT), *written[protected:])
+        for name in (names[0], names[len(names) // 2], names[-1]):
+            yield from (_Step(Op.FORGET, argument=name), _Step(Op.STORE, patterns[name]))
+            yield from (_Step(Op.LEARN, self.unused), _Step(Op.STORE, self.target[:1]))
+        yield from listed
+        yield from (_Step(Op.QUERY, patterns[name]) for name in names[: protected + 4])
+        yield from (_Step(Op.PROTECT), _Step(Op.STORE, self.target), listed[0])
 
     def scores_left_by_clear(self, searches: int) -> _Steps:
         """The highest names score and are cleared. After `searches` more, only the last is brought back."""

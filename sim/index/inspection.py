@@ -10,7 +10,7 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 
 from ..base.vectors import Vectors
-from .read_back import dump_commands
+from .read_back import dump_commands, queue_listing
 
 _QUERY_CLOCKS = 400_000
 """Stored patterns are also queried, as many as take about this long at worst."""
@@ -18,7 +18,8 @@ _FEWEST_QUERIES = 4
 
 
 def inspection(model: IndexModel, contents: Contents) -> Vectors:
-    return Vectors.joined(model.config, [listing(model, contents), _queries(model, contents)])
+    ages = [_answered(model, queue_listing(len(contents["names"])))] if model.config.replaces else []
+    return Vectors.joined(model.config, [listing(model, contents), *ages, _queries(model, contents)])
 
 
 def _answered(model: IndexModel, operations: Operations) -> Vectors:

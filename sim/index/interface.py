@@ -66,6 +66,16 @@ class Index(Interface):
     def clear(self) -> Results:
         return self.run(Operations.of(Op.CLEAR))
 
+    def protect(self) -> Results:
+        """Keep every name that is now in use from being replaced. `forget` can still free it."""
+        self._check_replaces("protect")
+        return self.run(Operations.of(Op.PROTECT))
+
+    def oldest(self, places: Any = 0) -> Results:
+        """The result's `name` is the one to be replaced next, or after `places` others."""
+        self._check_replaces("oldest")
+        return self.run(Operations.of(Op.OLDEST, argument=places))
+
     def set(self, **values: int | str) -> None:
         """Change run-time settings, by their names in `settings`. If one is refused, none changes."""
         ops, arguments = self.config.encode_settings(values)
@@ -100,6 +110,10 @@ class Index(Interface):
 
     def __bool__(self) -> bool:
         return True
+
+    def _check_replaces(self, operation: str) -> None:
+        if not self.config.replaces:
+            raise InputError(f"{operation} needs [index] when_full = 'replace'; this index replaces no name")
 
     def _run_patterns(self, op: Op, patterns: Any, **fields: Any) -> Results:
         if not self.config.ordered and getattr(patterns, "dtype", None) == np.bool_:

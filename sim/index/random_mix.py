@@ -96,8 +96,13 @@ class RandomMix:
         op = np.array(_OPS)[(self.rng.random((count, 1)) >= bounds[phase]).sum(axis=1)]
         goes_on = self._chance(1 - 1 / max(self.burst, 1.25), count)
         op = op[np.maximum.accumulate(np.where(goes_on, 0, np.arange(count)))]
-        op = np.where(op == _UNKNOWN_OP, self.rng.choice(UNUSED_OPCODES, count), op)
+        op = np.where(
+            op == _UNKNOWN_OP, self.rng.choice((*self.config.absent_ops, *UNUSED_OPCODES), count), op
+        )
         op = np.where(op == _SETTING, self._settings(count), op)
+        if self.config.replaces:
+            op = np.where(self._chance(0.05, count), Op.OLDEST, op)
+            op = np.where(self._chance(0.2 / self.phase_length, count), Op.PROTECT, op)
         return np.where(self._chance(0.05 / self.phase_length, count), Op.CLEAR, op)
 
     def _settings(self, count: int) -> Integers:

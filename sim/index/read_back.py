@@ -19,7 +19,17 @@ Exchange = Callable[[Words], Words]
 
 def read_back(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:
     """The settings cannot be read, so they are the host's record of what the core accepted."""
-    return (_dump_lanes if config.engine_kind.has_dump else _read_names)(config, exchange, settings)
+    contents = (_dump_lanes if config.engine_kind.has_dump else _read_names)(config, exchange, settings)
+    if not config.replaces:
+        return contents
+    asked = queue_listing(len(contents["names"]))
+    found = decode_results(config, asked, exchange(encode_operations(config, asked)))
+    return {**contents, "replaceable": found.name[found.code == Status.DONE]}
+
+
+def queue_listing(names: int) -> Operations:
+    """Asks for each place in a queue of up to `names`, and for the place after them."""
+    return Operations.of(Op.OLDEST, argument=np.arange(names + 1))
 
 
 def _read_names(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:

@@ -15,7 +15,7 @@ from neural_cortex.hdl.index.engines import engine_record
 def names_held(before: Contents | None, results: Results) -> Integers:
     """For each operation, how many names were in use when it began."""
     forgot = (results.op == Op.FORGET) & (results.code == Status.DONE)
-    took = (results.code == Status.STORED) & ~results.relabelled
+    took = (results.code == Status.STORED) & ~results.relabelled & ~results.replaced
     totals = np.append(0, np.cumsum(took.astype(np.int64) - forgot))
     since = np.maximum.accumulate(
         np.append(0, np.where(results.op == Op.CLEAR, np.arange(len(results)) + 1, 0))

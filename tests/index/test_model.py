@@ -45,6 +45,8 @@ def configs(draw):
         table["radius"] = draw(st.sampled_from([0, 0, 1, 4, 255]))
     else:
         table["postings"] = draw(st.sampled_from([None, 3, 25]))
+    if not table.get("postings"):
+        table["when_full"] = draw(st.sampled_from(["refuse", "replace"]))
     return IndexConfig(**table)
 
 
@@ -92,6 +94,8 @@ LONG_RUNS = {
     "wide radius": {"regions": 3, "columns": 20, "radius": 200, "rank": "jaccard", "learn_threshold": 99},
     "teaching": {"regions": 2, "columns": 4, "top_k": 3, "label_bits": 2, "taught_bit": True, "witnesses": 5},
     "sets": {"regions": 1, "columns": 30, "max_features": 8, "top_k": 2, "label_bits": 1, "margin": 10},
+    "replacing": {"regions": 5, "columns": 4, "label_bits": 2, "taught_bit": True, "when_full": "replace"},
+    "replacing sets": {"regions": 1, "columns": 30, "max_features": 8, "when_full": "replace"},
     "pooled sets": {"regions": 1, "columns": 40, "postings": 300, "rank": "jaccard", "learn_threshold": 70},
 }
 
@@ -232,7 +236,8 @@ def test_released_opcodes_keep_their_numbers():
     names = "query store learn teach restore forget read clear"
     names += " set_threshold set_learn_threshold set_accept set_radius set_margin"
     released = {name: code for code, name in enumerate(names.split())}
-    assert {op.name.lower(): op for op in Op} == released | {"set_top_k": 14, "set_quorum": 15}
+    later = {"set_top_k": 14, "set_quorum": 15, "protect": 16, "oldest": 17}
+    assert {op.name.lower(): op for op in Op} == released | later
     assert Op.DUMP == 13
 
 
@@ -283,7 +288,7 @@ def test_random_operations_reach_every_status_and_operation():
     results = IndexModel(config).run(operations)
     seen = set(zip(operations.op.tolist(), results.status.tolist(), strict=True))
     assert seen >= {(op, "invalid") for op in Op if op != Op.CLEAR}
-    assert seen >= {(op, "done") for op in Op if op not in PATTERN_OPS}
+    assert seen >= {(op, "done") for op in Op if op not in (*PATTERN_OPS, *config.absent_ops)}
     assert seen >= {
         (op, status) for op in (Op.LEARN, Op.TEACH) for status in ("identified", "stored", "full")
     }

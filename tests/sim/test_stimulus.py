@@ -54,7 +54,7 @@ def test_a_short_run_searches_under_many_settings_and_meets_every_status(seed):
 def test_a_longer_run_has_every_percent_and_every_bit_of_every_argument():
     operations = random_operations(VECTORS, 4000)
     sent = set(zip(operations.op.tolist(), operations.argument.tolist(), strict=True))
-    assert sent >= {(op, 1 << bit) for op in Op for bit in range(7)}
+    assert sent >= {(op, 1 << bit) for op in set(Op) - set(VECTORS.absent_ops) for bit in range(7)}
     assert sent >= {(Op.SET_MARGIN, percent) for percent in range(101)}
     assert {value for op, value in sent if op in (Op.SET_THRESHOLD, Op.SET_LEARN_THRESHOLD)} >= set(
         range(101)

@@ -34,6 +34,8 @@ class PackedEngine(Engine):
     Without bounds, a search reads every row in use.
     """
 
+    overwrites = True
+
     def __init__(self, geometry: Geometry, contents: Contents | None = None) -> None:
         config = geometry.config
         self._geometry = geometry
