@@ -8,7 +8,9 @@ from pathlib import Path
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.hdl.core import Core
 from neural_cortex.hdl.designs import make_core
+from neural_cortex.hdl.memory.models.core import modelled
 
+from .backends.storage import STORAGE_VARIABLE, Storage
 from .base.vectors import Vectors
 from .designs import vectors
 from .testbench import run_bench
@@ -40,9 +42,11 @@ def check_core(
     with tempfile.TemporaryDirectory(prefix="neural-cortex-") as folder:
         file = Path(folder, "plan.pickle")
         file.write_bytes(pickle.dumps(plan))
+        storage_file = Path(folder, "storage")
+        Storage.of(core, storage_file)
         run_bench(
             f"{__package__}.testbench.stress",
-            design_of(core),
+            design_of(modelled(core)),
             simulator=simulator,
-            environment={PLAN_VARIABLE: str(file)},
+            environment={PLAN_VARIABLE: str(file), STORAGE_VARIABLE: str(storage_file)},
         )

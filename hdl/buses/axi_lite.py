@@ -6,6 +6,7 @@ from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from ..lib.axi_channels import channel_members
 from .access import ACCESS
 from .register_map import ADDRESS_BITS, REGISTER_BITS
 
@@ -14,17 +15,14 @@ OKAY, SLVERR = 0, 2
 
 def axi_lite_signature() -> Any:
     """It has the directions that the manager sees."""
-    channels = {
-        "aw": (Out, In, {"addr": ADDRESS_BITS, "prot": 3}),
-        "w": (Out, In, {"data": REGISTER_BITS, "strb": REGISTER_BITS // 8}),
-        "b": (In, Out, {"resp": 2}),
-        "ar": (Out, In, {"addr": ADDRESS_BITS, "prot": 3}),
-        "r": (In, Out, {"data": REGISTER_BITS, "resp": 2}),
-    }
-    members: dict[str, Any] = {}
-    for channel, (forward, backward, widths) in channels.items():
-        members |= {channel + name: forward(width) for name, width in {**widths, "valid": 1}.items()}
-        members[f"{channel}ready"] = backward(1)
+    request = {"addr": ADDRESS_BITS, "prot": 3}
+    members = channel_members(
+        aw=request,
+        w={"data": REGISTER_BITS, "strb": REGISTER_BITS // 8},
+        b={"resp": 2},
+        ar=request,
+        r={"data": REGISTER_BITS, "resp": 2},
+    )
     return wiring.Signature(members)
 
 

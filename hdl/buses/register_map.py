@@ -130,7 +130,7 @@ def register_map(
             Register(
                 f"count_{name}", _STATUS_COUNTS_BASE + 4 * status, "read", f"counts results that are `{name}`"
             )
-            for status, name in ((status, status.name.lower()) for status in config.statuses)
+            for status, name in ((status, status.name.lower()) for status in config.possible_statuses)
         ),
     ]
 

@@ -174,7 +174,7 @@ class RegisterBlock(wiring.Component):
             "results": answered,
             **{
                 f"count_{code.name.lower()}": answered & (status == int(code))
-                for code in self._config.statuses
+                for code in self._config.possible_statuses
             },
         }
         counters = {}

@@ -96,7 +96,8 @@ def save_bytes(config: Config) -> int:
             size(level.names, _END, 2**level.label_bits - 1, 2**level.context_bits - 1) + level.taught_bit
         )
         places = level.names * (level.regions if level.ordered else level.longest)
-        places = min(places, level.lanes * level.lane_postings) if level.pooled else places
+        bounded = level.pooled and not level.free_columns
+        places = min(places, level.lanes * level.lane_postings) if bounded else places
         total += level.names * record + places * size(level.columns - 1 + _FEATURE_OFFSET) + size(_END)
     return total
 

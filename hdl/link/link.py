@@ -10,6 +10,8 @@ from neural_cortex.golden.config import Contents
 from neural_cortex.golden.link.description import Description
 
 from ..core import Core
+from ..lib.ports import forward
+from ..memory.port import memory_ports
 from .commands import CommandUnpacker
 from .replies import ReplySender
 from .requests import RequestReceiver
@@ -22,7 +24,7 @@ class Link(wiring.Component):
 
     It has two RAMs of `buffer_bytes`, which is a power of two. The core has one operation at a time, which
     costs nothing, since it is far faster than the line. `contents` is what the core was built with, whose
-    settings the link reports to a host.
+    settings the link reports to a host. The core's memory port, if it has one, is the link's too.
     """
 
     def __init__(
@@ -40,7 +42,7 @@ class Link(wiring.Component):
         self.description = Description(
             core.config, round(clock_mhz, 3), buffer_bytes, core.patience, settings
         ).with_room()
-        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
+        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), **memory_ports(core)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -60,6 +62,7 @@ class Link(wiring.Component):
         m.submodules.commands = with_core(commands := CommandUnpacker(config.command_layout.width))
         m.submodules.results = with_core(results := ResultPacker(config.result_layout.width))
 
+        forward(m, self, core, memory_ports(core))
         m.d.comb += [uart_in.rx.eq(self.rx), self.tx.eq(uart_out.tx)]
         connect(m, uart_in.byte, requests.line)
         connect(m, requests.commands, commands.bytes)

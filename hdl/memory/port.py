@@ -74,7 +74,14 @@ class MemoryPort(wiring.Signature):
         )
 
 
+def memory_ports(component: Any) -> dict[str, wiring.Member]:
+    """The component's memory port, if it has one, for the signature of whatever holds the component."""
+    member = dict(component.signature.members).get(PORT)
+    return (
+        {PORT: member} if member and member.is_signature and isinstance(member.signature, MemoryPort) else {}
+    )
+
+
 def memory_of(component: Any) -> ExternalMemory | None:
     """What is to be behind the component's memory port, if it has one."""
-    member = component.signature.members.get(PORT)
-    return None if member is None else member.signature.memory
+    return next((member.signature.memory for member in memory_ports(component).values()), None)

@@ -9,8 +9,11 @@ from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
 
 from neural_cortex.hdl.core import Core
+from neural_cortex.hdl.memory.models.core import modelled
+from neural_cortex.hdl.memory.models.storage import STORAGE
 
 from .stepping import Job, SteppedBackend
+from .storage import Storage
 
 PERIOD = 10e-9
 
@@ -18,8 +21,8 @@ PERIOD = 10e-9
 class _Bench:
     """A testbench that never ends, so that the design keeps its state from one job to the next."""
 
-    def __init__(self, core: Core) -> None:
-        self.core = core
+    def __init__(self, core: Core, storage: Storage | None) -> None:
+        self.core, self.storage = core, storage
         self.domain = ClockDomain("sync")
         self.job: Job | None = None
         self.outcome: Any = None
@@ -29,13 +32,17 @@ class _Bench:
         driven = (self.domain.rst, command.valid, command.payload.as_value())
         sampled = (command.ready, result.valid, result.payload.as_value())
         held = [0, 0, 0]
+        port: Any = getattr(self.core, STORAGE, None)
+        asked = (port.enable, port.address, port.data, port.mask) if self.storage else ()
 
         async def clock(reset: bool, word: int | None) -> tuple[bool, int | None]:
             for place, value in enumerate((reset, word is not None, word or 0)):
                 if held[place] != value:  # Each write makes the whole design settle.
                     held[place] = value
                     context.set(driven[place], value)
-            _, _, ready, valid, payload = await context.tick().sample(*sampled)
+            _, _, ready, valid, payload, *access = await context.tick().sample(*sampled, *asked)
+            if self.storage and access[0]:
+                context.set(port.word, self.storage.serve(*access[1:]))
             return ready, payload if valid else None
 
         context.set(result.ready, 1)
@@ -50,10 +57,10 @@ class AmaranthBackend(SteppedBackend):
 
     def __init__(self, core: Core, *, waves: Path | None = None) -> None:
         super().__init__(core)
-        self._bench = _Bench(core)
+        self._bench = _Bench(modelled(core), self.storage)
         top = Module()
         top.domains.sync = self._bench.domain
-        top.submodules.core = core
+        top.submodules.core = self._bench.core
         self._simulator = Simulator(top)
         self._simulator.add_clock(PERIOD)
         self._simulator.add_testbench(self._bench.serve)

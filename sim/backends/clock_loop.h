@@ -1,7 +1,7 @@
 // The clock loop of the compiled simulators, called through ctypes. stepping.py is the same loop in Python.
 //
 // The including file defines `Model`:
-//   Model(const char *waves, const char *coverage)   either may be null
+//   Model(const char *waves, const char *coverage, Storage storage)   either file may be null
 //   Sample clock(bool reset, const uint32_t *command, uint32_t *result)
 //       One clock, with no command if `command` is null. Outputs are those from before the edge.
 //   void flush()
@@ -31,9 +31,9 @@ template <class Action> static int guarded(Action action) {
 
 EXPORT const char *last_failure() { return failure.c_str(); }
 
-EXPORT int open_model(Model **model, const char *waves, const char *coverage) {
+EXPORT int open_model(Model **model, const char *waves, const char *coverage, uint8_t *bytes, uint64_t size) {
     return guarded([&] {
-        *model = new Model(waves, coverage);
+        *model = new Model(waves, coverage, Storage{bytes, size});
         return 0;
     });
 }

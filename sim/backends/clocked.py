@@ -4,6 +4,7 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from neural_cortex.golden.layout import Words, is_last
 
 from .contract import Answer, Progress
 from .resource import Closing, exclusive
+from .storage import Storage
 
 if TYPE_CHECKING:
     from neural_cortex.hdl.core import Core
@@ -53,7 +55,8 @@ class ClockedBackend(Closing):
     _release: Callable[[], object]
     """Stops the simulator. It is a `weakref.finalize`, so it also runs if nobody calls `close`."""
 
-    def __init__(self, core: "Core") -> None:
+    def __init__(self, core: "Core", storage_file: Path | None = None) -> None:
+        self.storage = Storage.of(core, storage_file)
         self._patience = core.patience
         self._command_limbs = core.config.command_layout.limbs
         self._result_limbs = core.config.result_layout.limbs

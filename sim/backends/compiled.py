@@ -11,6 +11,8 @@ import numpy as np
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.layout import Words
 from neural_cortex.hdl.core import Core
+from neural_cortex.hdl.memory.models.core import storage_bits
+from neural_cortex.hdl.memory.port import memory_of
 
 from ..toolchain.cxx import Compiler
 from .clocked import ClockedBackend, Limits, TimeSlice
@@ -21,12 +23,14 @@ RESULT_BUFFER_LIMBS = 1 << 18
 
 def harness(core: Core, model_header: str) -> str:
     """The C++ that follows a generated design."""
-    folder = Path(__file__).parent
+    folder, memory = Path(__file__).parent, memory_of(core)
+    headers = ("storage.h", model_header, "clock_loop.h")
     return "\n".join(
         [
             f"#define COMMAND_LIMBS {core.config.command_layout.limbs}",
             f"#define RESULT_LIMBS {core.config.result_layout.limbs}",
-            *((folder / name).read_text(encoding="utf-8") for name in (model_header, "clock_loop.h")),
+            f"#define STORAGE_BYTES {storage_bits(memory) // 8 if memory else 0}",
+            *((folder / name).read_text(encoding="utf-8") for name in headers),
         ]
     )
 
@@ -42,7 +46,9 @@ class CompiledBackend(ClockedBackend):
         self._library.last_failure.restype = ctypes.c_char_p
         self._model = ctypes.c_void_p()
         files = [path and os.fsencode(path) for path in (waves, coverage)]
-        self._checked(self._library.open_model(ctypes.byref(self._model), *files))
+        stored = np.empty(0, np.uint8) if self.storage is None else self.storage.array
+        span = stored.ctypes, ctypes.c_uint64(len(stored))
+        self._checked(self._library.open_model(ctypes.byref(self._model), *files, *span))
         self._release = weakref.finalize(self, self._library.close_model, self._model)
         room = max(1, RESULT_BUFFER_LIMBS // self._result_limbs)
         self._results = np.empty((room, self._result_limbs), np.uint32)

@@ -1,12 +1,15 @@
 """What a back end is: something that moves words through a core's streams."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.layout import Words
+
+if TYPE_CHECKING:
+    from .storage import Storage
 
 Progress = Callable[[int], object]
 """Called with the number of operations finished since the previous call."""
@@ -23,6 +26,8 @@ class Backend(Protocol):
     """A running core, which keeps its state between calls."""
 
     name: str
+    storage: "Storage | None"
+    """The contents of a simulated external memory, if the core has one."""
 
     def exchange(self, commands: Words, progress: Progress | None = None) -> Answer:
         """Send whole operations and collect one result for each. Raises `RunError` on a hang."""

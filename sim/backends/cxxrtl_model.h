@@ -17,13 +17,18 @@ template <size_t Bits> static const uint32_t *limbs(const cxxrtl::wire<Bits> &po
 
 class Model {
     cxxrtl_design::p_simulated top;
+    Storage storage;
 #if WAVES
     cxxrtl::vcd_writer vcd;
     std::ofstream file;
     uint64_t time = 0;
 #endif
 
-    Sample sample(uint32_t *result) const {
+    Sample sample(uint32_t *result) {
+#if STORAGE_BYTES
+        if (*limbs(top.p_storage__enable))
+            storage.serve(limbs(top.p_storage__address), limbs(top.p_storage__data), limbs(top.p_storage__mask));
+#endif
         const Sample seen{bool(*limbs(top.p_command__ready)), bool(*limbs(top.p_result__valid))};
         if (seen.valid) std::memcpy(result, limbs(top.p_result__payload), 4 * RESULT_LIMBS);
         return seen;
@@ -41,7 +46,7 @@ class Model {
     }
 
 public:
-    Model([[maybe_unused]] const char *waves, const char *) {
+    Model([[maybe_unused]] const char *waves, const char *, Storage storage) : storage(storage) {
         top.p_result__ready.set(true);
 #if WAVES
         cxxrtl::debug_items items;
@@ -59,6 +64,9 @@ public:
             std::memcpy(top.p_command__payload.data, command, 4 * COMMAND_LIMBS);
         else
             top.p_command__payload = {};
+#if STORAGE_BYTES
+        std::memcpy(top.p_storage__word.data, storage.word, STORAGE_BYTES);
+#endif
         if (ONE_PASS) {
             // One pass finds both the outputs before the edge and the state after it, so skip the low half.
             top.eval();

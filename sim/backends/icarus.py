@@ -18,6 +18,7 @@ from ..toolchain.cocotb_launch import WAVES_PLUSARG, simulation_command, simulat
 from ..toolchain.verilog_source import design_for
 from . import messages
 from .stepping import Job, SteppedBackend
+from .storage import STORAGE_VARIABLE
 
 STUCK_SECONDS = 120.0
 """A job is sized to take a fraction of a second."""
@@ -29,14 +30,16 @@ class IcarusBackend(SteppedBackend):
     name = "icarus"
 
     def __init__(self, core: Core, *, waves: Path | None = None, verilog: Path | None = None) -> None:
-        super().__init__(core)
         design = design_for(core, verilog, waves=waves is not None)
         command = simulation_command("icarus", design)
         folder = tempfile.TemporaryDirectory(prefix="neural-cortex-")
+        storage_file = Path(folder.name, "storage")
+        super().__init__(core, storage_file)
+        settings = _SERVER_SETTINGS | {STORAGE_VARIABLE: str(storage_file)}
         self._process = subprocess.Popen(
             [*command, *([f"+{WAVES_PLUSARG}=waves.vcd"] if waves else [])],
             cwd=folder.name,
-            env=simulation_environment("icarus", design, f"{__package__}.icarus_server") | _SERVER_SETTINGS,
+            env=simulation_environment("icarus", design, f"{__package__}.icarus_server") | settings,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

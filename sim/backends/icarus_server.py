@@ -11,12 +11,14 @@ from cocotb.triggers import RisingEdge
 from neural_cortex.golden.errors import RunError
 
 from . import messages
+from .cocotb_ports import StoragePort, known
 
 
 class _Pins:
     def __init__(self, top: Any) -> None:
         self._top = top
         self._edge = RisingEdge(top.clk)
+        self._storage = StoragePort.of(top)
         self._held: tuple[bool, int | None] | None = None
 
     async def clock(self, reset: bool, word: int | None) -> tuple[bool, int | None]:
@@ -27,18 +29,12 @@ class _Pins:
             top.command_valid.value = word is not None
             top.command_payload.value = word or 0
         await self._edge
+        if self._storage:
+            self._storage.serve()
         if reset:
             return False, None
-        ready, valid = _known(top.command_ready), _known(top.result_valid)
-        return bool(ready), _known(top.result_payload) if valid else None
-
-
-def _known(port: Any) -> int:
-    bits = str(port.value)
-    try:
-        return int(bits, 2)
-    except ValueError:
-        raise RunError(f"on icarus the core's {port._name} is undefined: {bits}") from None
+        ready, valid = known(top.command_ready), known(top.result_valid)
+        return bool(ready), known(top.result_payload) if valid else None
 
 
 @cocotb.test()

@@ -42,6 +42,7 @@ class Model {
     JunkContext context;
     Vtop top{&context, ""};
     std::string coverage_file;
+    Storage storage;
 #if VM_TRACE
     VerilatedVcdC vcd;
 #endif
@@ -56,7 +57,8 @@ class Model {
     }
 
 public:
-    Model([[maybe_unused]] const char *waves, const char *coverage) : coverage_file(coverage ? coverage : "") {
+    Model([[maybe_unused]] const char *waves, const char *coverage, Storage storage)
+        : coverage_file(coverage ? coverage : ""), storage(storage) {
         top.result_ready = 1;
 #if VM_TRACE
         top.trace(&vcd, 99);
@@ -76,7 +78,13 @@ public:
         top.rst = reset;
         top.command_valid = command != nullptr;
         write(top.command_payload, command);
+#if STORAGE_BYTES
+        std::memcpy(&top.storage_word, storage.word, STORAGE_BYTES);
+#endif
         settle(false);
+#if STORAGE_BYTES
+        if (top.storage_enable) storage.serve(&top.storage_address, &top.storage_data, &top.storage_mask);
+#endif
         const Sample seen{bool(top.command_ready), bool(top.result_valid)};
         if (seen.valid) read(top.result_payload, result);
         settle(true);

@@ -10,6 +10,7 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
+from ..backends.cocotb_ports import StoragePort
 from .driver import Driver
 from .scoreboard import Scoreboard
 from .stress_plan import PLAN_VARIABLE, Plan, Round
@@ -22,6 +23,8 @@ async def results_match_under_idles_stalls_and_resets(core: Any) -> None:
     plan: Plan = pickle.loads(Path(os.environ[PLAN_VARIABLE]).read_bytes())
     chance = random.Random(plan.seed)
     Clock(core.clk, 10, "ns").start(start_high=False)
+    if storage := StoragePort.of(core):
+        cocotb.start_soon(storage.serve_each_clock())
     driver = Driver(core, plan.config, seed=plan.seed, patience=plan.patience)
     scoreboard = Scoreboard(core, plan.config)
 

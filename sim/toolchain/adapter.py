@@ -6,6 +6,9 @@ from pathlib import Path
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.hdl.export.buses import BUSES, Bus
+from neural_cortex.hdl.export.memory import check_exportable, master_ports
+from neural_cortex.hdl.export.ports import Port
+from neural_cortex.hdl.memory.port import ExternalMemory
 
 ADAPTER = "simulated__file"
 
@@ -14,8 +17,11 @@ _MODULE_START = re.compile(r"\bmodule\s+(\\\S+|[\w$]+)")
 _INSTANCE = re.compile(r"(?<!\S)(\\\S+|[\w$]+)\s+(?:#|\\\S+\s+|[\w$]+\s*)\(")
 
 
-def adapter(path: Path, text: str, config: Config) -> str:
-    """Module `ADAPTER` around the core in `text`, which may have any bus that has streams."""
+def adapter(path: Path, text: str, config: Config, memory: ExternalMemory | None = None) -> str:
+    """Module `ADAPTER` around the core in `text`, which may have any bus that has streams.
+
+    With `memory` it has the core's AXI4 master too.
+    """
     name, body, bus = _top_module(path, text)
     streams = bus.streams
     assert streams
@@ -30,9 +36,12 @@ def adapter(path: Path, text: str, config: Config) -> str:
         nets[streams.result_last], payload = "result_last", "{result_word >> 1, result_last}"
     _check_width(path, body, streams.port("command_payload"), bus.word_bits(command))
     _check_width(path, body, streams.port("result_payload"), bus.word_bits(result))
+    master = _master_ports(path, body, memory) if memory else []
+    nets |= {port.name: port.name for port in master}
     return "\n".join(
         [
             f"module {ADAPTER}(input wire clk, input wire rst,",
+            *(f"{port.direction} wire {port.range}{port.name}," for port in master),
             f"input wire [{command.width - 1}:0] command_payload,",
             "input wire command_valid, output wire command_ready,",
             f"output wire [{result.width - 1}:0] result_payload,",
@@ -46,6 +55,16 @@ def adapter(path: Path, text: str, config: Config) -> str:
             "endmodule\n",
         ]
     )
+
+
+def _master_ports(path: Path, body: str, memory: ExternalMemory) -> list[Port]:
+    check_exportable(memory)
+    ports = master_ports(memory)
+    for port in ports:
+        if not re.search(rf"\b{port.name}\b", body):
+            raise InputError(f"{path} is for another configuration: it has no port {port.name}")
+        _check_width(path, body, port.name, port.width)
+    return ports
 
 
 def _top_module(path: Path, text: str) -> tuple[str, str, Bus]:

@@ -13,6 +13,10 @@ from amaranth import Fragment
 from neural_cortex.golden.errors import InputError
 from neural_cortex.hdl import amaranth_internals, netlist, verilog_style
 from neural_cortex.hdl.core import Core
+from neural_cortex.hdl.export.instance import CoreInstance
+from neural_cortex.hdl.memory.axi_core import axi_ports
+from neural_cortex.hdl.memory.models.core import ModelledCore, modelled
+from neural_cortex.hdl.memory.port import memory_of
 from neural_cortex.hdl.programs import ToolError
 
 from .adapter import ADAPTER, adapter
@@ -70,12 +74,20 @@ def design_of(component: Any, *, waves: bool = False) -> Design:
 
 
 def design_for(core: Core, verilog: Path | None, *, waves: bool) -> Design:
-    """The top module has a core's native ports, whatever the name and bus of the file's."""
+    """The top module has a core's native ports, whatever the name and bus of the file's.
+
+    A core with external memory comes with a model of that, and has the model's storage port too.
+    """
     if verilog is None:
-        return design_of(core, waves=waves)
+        return design_of(modelled(core), waves=waves)
     Fragment.get(core, None)  # Amaranth warns of each part that is made and never elaborated
     text = _read(verilog)
-    return Design(f"{text}\n{adapter(verilog, text, core.config)}", ADAPTER, verilog)
+    memory = memory_of(core)
+    adapted = f"{text}\n{adapter(verilog, text, core.config, memory)}"
+    if memory is None:
+        return Design(adapted, ADAPTER, verilog)
+    inner = CoreInstance(core, ADAPTER, axi_ports(core))
+    return Design(f"{adapted}\n{design_of(ModelledCore(inner, memory), waves=waves).text}", TOP, verilog)
 
 
 def _read(path: Path) -> str:

@@ -26,6 +26,7 @@ class SerialBackend(Closing):
     def __init__(self, line: Line, config: Config | None = None) -> None:
         self.name = line.name
         self.line = line
+        self.storage = getattr(line, "storage", None)  # Only a simulated board has one.
         self._interrupted = False
         self._closed = False
         try:

@@ -11,8 +11,10 @@ from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.layout import Field, Layout
 from neural_cortex.golden.link.frames import BAUD, LINE_BITS_PER_BYTE
 from neural_cortex.hdl.core import Core
+from neural_cortex.hdl.lib.ports import forward
 from neural_cortex.hdl.link import Link
 from neural_cortex.hdl.link.uart import MIN_CLOCKS_PER_BIT, UartReceiver
+from neural_cortex.hdl.memory.port import memory_ports
 
 from ..simulators import open_simulator
 
@@ -32,12 +34,14 @@ class Bridge(Core):
         self._link = link
         self._clocks_per_bit = round(link.clocks_per_bit)
         layouts = SimpleNamespace(command_layout=_SENT, result_layout=_RECEIVED)
-        super().__init__(cast(Config, layouts), patience=2 * LINE_BITS_PER_BYTE * self._clocks_per_bit)
+        patience = 2 * LINE_BITS_PER_BYTE * self._clocks_per_bit
+        super().__init__(cast(Config, layouts), patience=patience, **memory_ports(link))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.link = link = self._link
         m.submodules.receiver = receiver = UartReceiver(self._clocks_per_bit)
+        forward(m, self, link, self.extra_ports)
         command, result = self.command, self.result
         bit, clock = Signal(range(LINE_BITS_PER_BYTE)), Signal(range(self._clocks_per_bit))
         levels = Signal(LINE_BITS_PER_BYTE, init=_IDLE)
@@ -78,6 +82,7 @@ class SimulatedBoard:
         """`verilog` is a file of the design's `Bridge`, to run in place of its RTL."""
         link = design if isinstance(design, Link) else quick_link(design)
         self.pins = open_simulator("rtl", Bridge(link), waves=waves, verilog=verilog)
+        self.storage = self.pins.storage
         self._unsent = bytearray()
         self._byte_times = 0
 
