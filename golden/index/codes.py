@@ -61,6 +61,8 @@ class Status(IntEnum):
     DONE = 4
     FULL = 5
     INVALID = 6
+    FAULT = 7
+    """External memory has failed. The golden model has none, so only a core answers this."""
 
 
 def ops_with(trait: Trait) -> tuple[Op, ...]:

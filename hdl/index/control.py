@@ -131,6 +131,14 @@ class Control(Probed, wiring.Component):
             if self._config.label_bits:
                 with m.If((acceptance.beat.status == Status.UNCERTAIN) & ~self._deciding):
                     m.d.sync += beat.name.eq(0)
+            self._report_fault(m, acceptance.beat.last)
+
+    def _report_fault(self, m: Module, last: Any, applies: Any = 1) -> None:
+        """Once external memory has failed, a beat carries nothing but the status that says so."""
+        if self._config.external:
+            with m.If(self.engine.fault & applies):
+                m.d.sync += [self._beat.eq(0), self._beat.last.eq(last)]
+                m.d.sync += self._beat.status.eq(Mux(last, Status.FAULT, 0))
 
     def _split_name(self, m: Module) -> int:
         """Split the name into its lane and row, and return the clocks that this takes."""
@@ -353,4 +361,5 @@ class Control(Probed, wiring.Component):
             with m.State("REPLY"):
                 m.d.comb += [engine.request.ready.eq(1), results.reserve_beat.eq(~self._deciding)]
                 m.d.sync += results.push.eq(1)
+                self._report_fault(m, 1, applies=~request.invalid & ~Cat(*sets.values()).any())
                 resume()

@@ -80,6 +80,7 @@ def job_ports(config: IndexConfig) -> dict[str, wiring.Member]:
         "radius": In(range(config.radius + 1)),
         "fits": Out(1, init=1),
         "found": Out(stream.Signature(found)),
+        **({"fault": Out(1)} if config.external else {}),
     }
 
 

@@ -115,7 +115,7 @@ class NameWriter(Probed, wiring.Component):
                     m.next = "SCAN"
             with m.State("SCAN"):
                 m.d.comb += scanning.eq(1)
-                m.d.sync += [group.eq(group + 1), free.eq(Cat(_lowest_zero(word), scanned_group))]
+                m.d.sync += [group.eq(group + 1), free.eq(Cat(lowest_zero(word), scanned_group))]
                 with m.If(scanned & has_free):
                     m.d.sync += self.idle.eq(1)
                     m.next = "IDLE"
@@ -123,8 +123,9 @@ class NameWriter(Probed, wiring.Component):
         return m
 
 
-def _lowest_zero(word: Any) -> Any:
+def lowest_zero(word: Any) -> Any:
+    """The place of the lowest 0 in a word whose width is a power of two."""
     if len(word) == 1:
         return Cat()
     low, high = word[: len(word) // 2], word[len(word) // 2 :]
-    return Cat(Mux(low.all(), _lowest_zero(high), _lowest_zero(low)), low.all())
+    return Cat(Mux(low.all(), lowest_zero(high), lowest_zero(low)), low.all())

@@ -93,11 +93,15 @@ class Selector(wiring.Component):
     describes. `radius` must be stable. Logic is saved at one or two lanes if the queries are `spaced`: they
     are ranked one at a time, or have one lane and `last` rows that are `ranking_spacing` clocks apart.
 
-    No name of the query that is now arriving can enter its ranking with a score below `least_score`.
+    No name of the query that is now arriving can enter its ranking with a score below `least_score`. By
+    Jaccard that is rounded down unless it `rounds_up`, which is worth its adder if the sets are small.
     """
 
-    def __init__(self, config: IndexConfig, read_latency: int, *, spaced: bool = False) -> None:
+    def __init__(
+        self, config: IndexConfig, read_latency: int, *, spaced: bool = False, rounds_up: bool = False
+    ) -> None:
         self._config, self._read_latency, self._spaced = config, read_latency, spaced
+        self._rounds_up = rounds_up
         super().__init__(
             {
                 "radius": In(range(config.radius + 1)),
@@ -214,4 +218,5 @@ class Selector(wiring.Component):
         bound = multiply(m, delay(m, leading, full.latency, name="least_similarity"), full.value, "bound")
         bound_ends = delay_flag(m, ranking.last, 1 + full.latency + bound.latency, name="bound_ends")
         behind = outstanding(m, self.valid & self.last, bound_ends, most_queries, "queries_unranked")
-        m.d.sync += self.least_score.eq(Mux(behind, 0, bound.value[len(leading) - 1 :]))
+        fraction, least = bound.value[: len(leading) - 1], bound.value[len(leading) - 1 :]
+        m.d.sync += self.least_score.eq(Mux(behind, 0, least + fraction.any() if self._rounds_up else least))

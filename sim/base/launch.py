@@ -33,7 +33,8 @@ def open_runner(
 ) -> Any:
     """A design that starts with `contents`. Without any it is blank, or on a board as it was left.
 
-    A core is built blank and loaded through commands, so that one cached build serves every state.
+    A core is built blank and loaded through commands, so that one cached build serves every state. With
+    external memory that would take too long, so a simulated core is built with its contents, as an image.
     """
     if backend == GOLDEN:
         if core or waves:
@@ -41,9 +42,12 @@ def open_runner(
         return runner_type.golden(make_model(config, contents, kind=model))
     if contents is not None:
         check_contents(config, contents)
-    runner = runner_type(config, _launch(runner_type, config, None, backend, core, waves), model)
+    built_in = contents if config.external and not is_board(backend) else None
+    runner = runner_type(config, _launch(runner_type, config, built_in, backend, core, waves), model)
     try:
-        if contents is not None:
+        if built_in is not None:
+            runner.assume_settings(config.starting_settings(built_in))
+        elif contents is not None:
             runner.load(contents)
     except BaseException:
         runner.close()

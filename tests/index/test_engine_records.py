@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.engines import ENGINES
+from neural_cortex.golden.index.engines import ENGINES, EXTERNAL
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.index.engines import RECORDS
 
@@ -59,7 +59,7 @@ def test_no_source_but_the_records_singles_out_an_engine():
 
 def test_each_engine_has_both_records_and_a_folder():
     assert {name: record.kind for name, record in RECORDS.items()} == ENGINES
-    assert len(FOLDERS) == len(ENGINES)
+    assert len(FOLDERS) == len([*ENGINES, EXTERNAL])
 
 
 @pytest.mark.parametrize(("engine", "bits"), [("list", 3 * 2 * 6 + 10 * (6 + 6 + 3 + 3)), ("bitmap", 3 * 64)])

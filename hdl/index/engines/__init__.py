@@ -7,12 +7,15 @@ To add one, give it a folder with a `record.py`, list that record here, and add 
 from neural_cortex.golden.index.config import IndexConfig
 
 from .bitmap.record import BitmapRecord
+from .external.record import ExternalRecord
 from .lists.record import ListRecord
 from .packed.record import PackedRecord
 from .record import EngineRecord
 
 RECORDS = {record.kind.name: record for record in (ListRecord(), BitmapRecord(), PackedRecord())}
+"""Those that the key `engine` chooses among."""
+_EXTERNAL = ExternalRecord()
 
 
 def engine_record(config: IndexConfig) -> EngineRecord:
-    return RECORDS[config.engine]
+    return _EXTERNAL if config.external else RECORDS[config.engine]

@@ -1,5 +1,6 @@
 """A set index's dense columns, which a search counts from bitmaps and not from their lists."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal
@@ -33,6 +34,18 @@ def column_ports(config: IndexConfig) -> dict[str, wiring.Member]:
         "holds_name": In(1),
         "is_dense": Out(1),
     }
+
+
+def dense_number(m: Module, dense: Sequence[int], feature: Any) -> tuple[Any, Any]:
+    """Whether the column of `feature` is dense, and its number among those, `READ_LATENCY` clocks later."""
+    number_bits = ceil_log2(len(dense))
+    table = [0] * (dense[-1] + 1)
+    for number, column in enumerate(dense):
+        table[column] = 1 << number_bits | number
+    m.submodules.numbers = numbers = Ram(number_bits + 1, len(table), init=table)
+    in_table = delay(m, ~at_least(feature, len(table)), READ_LATENCY, name="in_table")
+    m.d.comb += numbers.read_address.eq(feature)
+    return in_table & numbers.read_data[-1], numbers.read_data[:-1]
 
 
 class DenseColumns(Probed, wiring.Component):
@@ -71,7 +84,8 @@ class DenseColumns(Probed, wiring.Component):
         m = Module()
         shape, most = self._shape, most_dense_features(self._config)
         m.submodules.bitmaps = bitmaps = self._bitmaps
-        number = self._look_up(m)
+        is_dense, number = dense_number(m, self._config.dense, self.feature)
+        m.d.comb += self.is_dense.eq(is_dense)
 
         # Each query's dense columns are listed in its own half of `noted`.
         place_bits = ceil_log2(most)
@@ -142,18 +156,3 @@ class DenseColumns(Probed, wiring.Component):
             scratch_rams=[noted], waiting=waiting, listed=listed, length=length, most=most, edits=edits
         )
         return m
-
-    def _look_up(self, m: Module) -> Any:
-        """Drives `is_dense`, and returns the column's number among the dense ones."""
-        dense = self._config.dense
-        number_bits = ceil_log2(len(dense))
-        table = [0] * (dense[-1] + 1)
-        for number, column in enumerate(dense):
-            table[column] = 1 << number_bits | number
-        m.submodules.numbers = numbers = Ram(number_bits + 1, len(table), init=table)
-        in_table = delay(m, ~at_least(self.feature, len(table)), READ_LATENCY, name="in_table")
-        m.d.comb += [
-            numbers.read_address.eq(self.feature),
-            self.is_dense.eq(in_table & numbers.read_data[-1]),
-        ]
-        return numbers.read_data[:-1]

@@ -49,6 +49,23 @@ class _Links(NamedTuple):
         return cls(runs, config.regions * runs * run, pointer_bits + 1, max(pointer_bits, feature_bits) + 1)
 
 
+def dense_table(config: IndexConfig) -> RamShape:
+    return RamShape(bits_for(len(config.dense)) + 1, config.dense[-1] + 1)
+
+
+def intake_rams(config: IndexConfig) -> list[RamShape]:
+    feature_bits, places = bits_for(config.columns), config.regions if config.ordered else config.longest
+    repeats = (
+        []
+        if config.ordered
+        else [RamShape(1, config.columns), RamShape(max(feature_bits, 1), config.longest)]
+    )
+    return [
+        RamShape(max(feature_bits + config.ordered, 1), 2 << bits_for(places)),
+        *repeats * repeat_filters(config),
+    ]
+
+
 def _counter_rams(config: IndexConfig) -> tuple[list[RamShape], list[RamShape]]:
     """Each lane's, and those that the lanes share."""
     score_bits, entry_bits = config.max_score.bit_length(), config.longest.bit_length() + config.context_bits
@@ -58,7 +75,7 @@ def _counter_rams(config: IndexConfig) -> tuple[list[RamShape], list[RamShape]]:
     shared = [RamShape(shape.width * entry_bits, shape.words)]
     if config.dense:
         shared += [
-            RamShape(number_bits + 1, config.dense[-1] + 1),
+            dense_table(config),
             RamShape(max(number_bits, 1), 2 << bits_for(most_dense_features(config))),
             *[RamShape(shape.width, shape.bitmap_words)] * shape.slices,
         ]
@@ -76,17 +93,14 @@ class ListRecord(EngineRecord):
         return ListEngine(config, contents)
 
     def rams(self, config: IndexConfig) -> list[RamShape]:
-        links, feature_bits = _Links.of(config), bits_for(config.columns)
-        places = config.regions if config.ordered else config.longest
-        lane, shared = _counter_rams(config)
+        links, (lane, shared) = _Links.of(config), _counter_rams(config)
         lane.append(RamShape(links.link_bits, links.words, spram_able=True))
+        patterns, *repeats = intake_rams(config)
         shared += [
-            RamShape(max(feature_bits + config.ordered, 1), 2 << bits_for(places)),
+            patterns,
             RamShape(links.head_bits * config.lanes, config.regions * config.columns),
+            *repeats,
         ]
-        if not config.ordered:
-            repeats = [RamShape(1, config.columns), RamShape(max(feature_bits, 1), config.longest)]
-            shared += repeats * repeat_filters(config)
         if config.pooled:
             page_bits, row_bits = (max(bits_for(count), 1) for count in (links.pages, config.rows))
             shared += [RamShape(page_bits, config.names), RamShape(page_bits * config.lanes, links.pages)]

@@ -72,7 +72,7 @@ def scrubs_per_search(config: IndexConfig) -> int:
 
 def repeat_filters(config: IndexConfig) -> int:
     """Clearing a filter takes a second pass over a set, which dense columns would leave the slowest step."""
-    return 2 if config.dense else 1
+    return 2 if config.dense and not config.external else 1
 
 
 def most_dense_features(config: IndexConfig) -> int:

@@ -1,0 +1,1 @@
+"""The external engine: lists and bitmaps of sets, behind a memory port."""
