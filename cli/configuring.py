@@ -29,7 +29,8 @@ class Start(NamedTuple):
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {key: value for key in KEY_OPTIONS if (value := getattr(arguments, key, None)) is not None}
+    given = {key: value for key in KEY_OPTIONS if (value := getattr(arguments, key, None)) is not None}
+    return given | ({"when_full": "replace"} if getattr(arguments, "replace", False) else {})
 
 
 def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) -> Start:
@@ -60,7 +61,10 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
     try:
         start = completed(table, written)
     except ValueError as error:
-        given = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
+        given = " ".join(
+            "--replace" if key == "when_full" else f"--{key.replace('_', '-')} {value}"
+            for key, value in options.items()
+        )
         raise InputError(f"{arguments.config}{f' with {given}' if given else ''}: {error}") from None
     if state is None or start.config is None or not start.whole:
         return start

@@ -55,6 +55,10 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--names": dict(
         type=whole_number, metavar="N", help="room for this many patterns in all, with those learned later"
     ),
+    "--replace": dict(
+        action="store_true",
+        help="when full, replace the oldest pattern learned later, and never a trained one",
+    ),
     "--top-k": dict(type=whole_number, metavar="K", help="how many of the best matches to report"),
     "--threshold": dict(
         type=percent, metavar="P", help="the percent of the full score at which a query is identified"

@@ -21,7 +21,7 @@ CHOSEN = ("levels", "radius", "top_k", "group")
 def choices_of(arguments: argparse.Namespace) -> Choices:
     """The reader has already refused a label that is a measurement, in the command's own words."""
     given = {key: value for key in CHOSEN if (value := getattr(arguments, key)) is not None}
-    return Choices(**given, balance=arguments.balance, codes=True)
+    return Choices(**given, balance=arguments.balance, replace=arguments.replace, codes=True)
 
 
 def planned(arguments: argparse.Namespace, training: Labelled) -> Plan:
@@ -63,6 +63,8 @@ def loaded(arguments: argparse.Namespace) -> tuple[State, Labelled | None, Label
     encoder = classifier_encoder(state)
     if arguments.names is not None:
         state = amended_state(state, {"names": arguments.names})
+    if arguments.replace:
+        state = amended_state(state, {"when_full": "replace"})
     if arguments.board:
         from neural_cortex.hdl.estimate import check_fit
         from neural_cortex.hdl.estimate.resources import as_loaded

@@ -109,6 +109,8 @@ def _check_lessons(lessons: Results, not_offered: int, arguments: argparse.Names
     if left := counts["full"] + not_offered:
         limit = f"--names {arguments.names}" if arguments.names else f"the index on {arguments.board.name}"
         notice(f"{limit} has room for {counts['stored']:,} rows; {left:,} are left out")
+    if replaced := lessons.replaced.sum():
+        notice(f"rows that replaced the oldest of those learned after training: {replaced:,}")
     if counts["invalid"]:
         notice(f"rows not learned, since every column in use is a gap: {counts['invalid']:,}")
 

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--balance", action="store_true", help="give rare classes an equal say")
     parser.add_argument("--board", help=f"stay within the capacity of {BOARD_HELP}")
-    options.add(parser, "--names")
+    options.add(parser, "--names", "--replace")
     parser.add_argument("--teach", action="store_true", help="store only the rows that it would get wrong")
     parser.add_argument(
         "--load",

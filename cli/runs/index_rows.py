@@ -58,6 +58,7 @@ def print_results(
         "label": config.label_bits,
         "context": config.context_bits and reads,
         **dict.fromkeys(config.evidence, True),
+        "replaced": config.replaces,
         "cycles": form == "csv" or results.cycles is not None,
         "matches": True,
         "features": reads,

@@ -82,8 +82,13 @@ class ClassifierConfig(Config):
         label = Field("label", own["label"].width, "the label voted for")
         meaning = f"how many of the best {self.index.witnesses} matches have that label"
         agreement = [Field("agreement", own["agreement"].width, meaning)] if self.index.witnesses else []
-        score_bits = min(own["score"].width, LIMB_BITS - Layout(status, label, *agreement).width)
-        return Layout(status, label, Field("score", score_bits, "the best match's score"), *agreement)
+        replaced = [
+            Field("replaced", 1, "1 if the row was stored in place of the oldest")
+        ] * self.index.replaces
+        score_bits = min(own["score"].width, LIMB_BITS - Layout(status, label, *agreement, *replaced).width)
+        return Layout(
+            status, label, Field("score", score_bits, "the best match's score"), *agreement, *replaced
+        )
 
     @property
     def vote(self) -> tuple[str, ...]:

@@ -76,4 +76,5 @@ def answer_rows(
     names = np.where(found.name == NO_NAME, found.match_names[:, 0].clip(0), found.name)
     scores = found.score.clip(0, (1 << config.answer_layout["score"].width) - 1)
     fields = {"status": found.code, "score": scores, "name": names, **vote}
+    fields |= {"replaced": found.replaced} if config.index.replaces else {}
     return config.result_layout.pack(len(found), {"last": 1, **fields})

@@ -50,7 +50,9 @@ class AnswerMaker(wiring.Component):
             notes.r_en.eq(taken & beat.last),
         ]
 
-        copied = ("last", "status", *self._config.vote)
+        replaces = self._config.index.replaces
+        copied = ("last", "status", *self._config.vote, *["replaced"] * replaces)
+        naming = (Status.IDENTIFIED, Status.STORED, *[Status.DONE] * replaces)  # `oldest` gives a name too
         gathered = Signal.like(beat, name="gathered")
         is_first = Signal(init=1)
         guessing = Signal()
@@ -76,7 +78,7 @@ class AnswerMaker(wiring.Component):
                         gathered.score.eq(beat.score),
                         gathered.name.eq(Mux(beat.score.any(), beat.item, 0)),
                     ]
-                with m.If(beat.status.matches(Status.IDENTIFIED, Status.STORED)):
+                with m.If(beat.status.matches(*naming)):
                     m.d.sync += gathered.name.eq(beat.name)
 
         answer = Signal(struct_of(self._config.answer_layout))

@@ -15,14 +15,14 @@ import numpy as np
 from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.hierarchy.contents import split_levels
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import patterns_of, taught_of
+from neural_cortex.golden.index.contents import patterns_of, taught_of, writing_order
 from neural_cortex.golden.pm.codes import WRITES
 from neural_cortex.golden.pm.config import PMConfig
 
 MAGIC = int.from_bytes(b"NCB1", "little")
 _HEADER, _CHECKSUM = struct.Struct("<3I"), struct.Struct("<I")
 _END, _FEATURE_OFFSET = 0, 2
-"""A 0 ends a pattern or a level. Features are saved plus 2, which makes a gap 1, and names plus 1."""
+"""A 0 ends a pattern or a list of them. Features are saved plus 2, which makes a gap 1, and names plus 1."""
 _BUS_CLOCKS = 256
 """More than the queues, the encoder and a clock crossing add to the core's own time."""
 
@@ -98,7 +98,8 @@ def save_bytes(config: Config) -> int:
         places = level.names * (level.regions if level.ordered else level.longest)
         bounded = level.pooled and not level.free_columns
         places = min(places, level.lanes * level.lane_postings) if bounded else places
-        total += level.names * record + places * size(level.columns - 1 + _FEATURE_OFFSET) + size(_END)
+        total += level.names * record + places * size(level.columns - 1 + _FEATURE_OFFSET)
+        total += (1 + level.replaces) * size(_END)
     return total
 
 
@@ -109,14 +110,16 @@ def _levels(config: Config) -> list[IndexConfig]:
 def _level_numbers(configs: list[IndexConfig], contents: Contents) -> Iterator[int]:
     for config, level in zip(configs, split_levels(contents), strict=True):
         patterns, taught = patterns_of(level), taught_of(level)
-        for row in np.argsort(level["names"]):
-            features = patterns.features[patterns.offsets[row] : patterns.offsets[row + 1]]
-            yield int(level["names"][row]) + 1
-            yield from (features + _FEATURE_OFFSET).tolist()
-            yield from (_END, int(level["labels"][row]), int(level["contexts"][row]))
-            if config.taught_bit:
-                yield int(taught[row])
-        yield _END
+        protected, replaceable = writing_order(config, level)
+        for rows in (protected[np.argsort(level["names"][protected])], *[replaceable] * config.replaces):
+            for row in rows:
+                features = patterns.features[patterns.offsets[row] : patterns.offsets[row + 1]]
+                yield int(level["names"][row]) + 1
+                yield from (features + _FEATURE_OFFSET).tolist()
+                yield from (_END, int(level["labels"][row]), int(level["contexts"][row]))
+                if config.taught_bit:
+                    yield int(taught[row])
+            yield _END
 
 
 def _module_writes(config: PMConfig) -> list[tuple[Any, Any, int]]:

@@ -28,7 +28,8 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
     NaN is a gap. Strings are read as a file's cells are, and `text` names the columns to take as categories
     even so: by name, or in an array by number from 1. `partial_fit` adds rows to the running index.
     Until it has seen 8,192 rows it also keeps them, and chooses its settings anew whenever their number has
-    doubled, so that a small first batch does not fix the encoder for good.
+    doubled, so that a small first batch does not fix the encoder for good. With `replace` the first rows do
+    fix it: they are protected, and a later row replaces the oldest later one when there is no room.
 
     After fitting, `classifier_` is the `Classifier`, with its `index`, `encoder` and `save`.
     """
@@ -47,6 +48,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         board: str | None = None,
         names: int | None = None,
         backend: str = "golden",
+        replace: bool = False,
     ) -> None:
         self.levels = levels
         self.radius = radius
@@ -59,6 +61,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
         self.board = board
         self.names = names
         self.backend = backend
+        self.replace = replace
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._examples(X, y, reset=True)
@@ -132,7 +135,7 @@ class NeuralCortexClassifier(ClassifierMixin, BaseEstimator):
             self.classifier_.close()
         self.classifier_: Classifier = Classifier.fit(self._table(X), y, **self.get_params())
         self._planned_rows = len(y)
-        self._kept = [(X.copy(), y.copy())] if len(y) < _SETTLED_ROWS else []
+        self._kept = [(X.copy(), y.copy())] if len(y) < _SETTLED_ROWS and not self.replace else []
 
 
 def _unmixed(X: Any) -> Any:

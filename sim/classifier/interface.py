@@ -23,10 +23,10 @@ from neural_cortex.golden.encoders.data import (
 )
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import File
-from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.contents import patterns_of
-from neural_cortex.golden.index.operations import Operations, Results
+from neural_cortex.golden.index.contents import patterns_of, writing_order
+from neural_cortex.golden.index.operations import NO_NAME, Operations, Results
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.catalog import BoardLike
@@ -37,7 +37,8 @@ from ..backends.resource import Closing, exclusive
 from ..backends.serial import board_config, is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
-from .planning import Plan, checked_labels, plan, rehearsed, training_columns
+from ..sizing.amending import amended_state
+from .planning import Plan, checked_labels, plan, rehearsed, room_for_training, training_columns
 from .teaching import by_majority, review
 from .tuning import Choices, Rehearsal
 from .tuning.trust import Calibration, calibrated, calibration_of, held_out_matches
@@ -61,7 +62,8 @@ class Predictions(NamedTuple):
 class Classifier(Closing):
     """A table is a 2-D array, a data frame, or a mapping from names to columns. Labels are taken as text.
 
-    With `grows`, an index that lacks names or label bits is rebuilt larger, as hardware cannot be.
+    With `grows`, an index that lacks names or label bits is rebuilt larger, as hardware cannot be. One that
+    replaces its oldest rows keeps its number of names.
     """
 
     def __init__(self, state: State | Plan, *, backend: str = "rtl", grows: bool = True) -> None:
@@ -75,6 +77,12 @@ class Classifier(Closing):
         self.names = len(contents["names"]) if contents else 0
         """How many are in use."""
         self._class_sizes = Counter(contents["labels"].tolist() if contents else ())
+        self._replaceable: dict[int, int] = {}
+        """For each name that is not protected, the label under which it is counted."""
+        if contents:
+            rows = writing_order(self.index.config, contents)[1]
+            names, labels = contents["names"][rows].tolist(), contents["labels"][rows].tolist()
+            self._replaceable = dict(zip(names, labels, strict=True))
         if contents and self.names and not self.encoder.calibration:
             self._calibrate_on_names(contents)
         self.rows: Integers = np.zeros(0, np.int64)
@@ -95,7 +103,7 @@ class Classifier(Closing):
         text: Collection[str] = (),
         **choices: Any,
     ) -> Self:
-        """Plan and learn. `choices` are fields of `Choices`, such as `balance`; `text` names categories."""
+        """Plan and learn. `choices` are fields of `Choices`, such as `replace`; `text` names categories."""
         table = training_columns(table, text)
         chosen = plan(table, labels, Choices(**choices), board=board, names=names)
         for remark in chosen.remarks():
@@ -107,8 +115,10 @@ class Classifier(Closing):
         return classifier
 
     @classmethod
-    def load(cls, path: File, *, backend: str = "rtl") -> Self:
-        return cls(State.load(path), backend=backend)
+    def load(cls, path: File, *, backend: str = "rtl", replace: bool = False) -> Self:
+        """With `replace`, a classifier that was saved without it gains it, and its rows are protected."""
+        state = State.load(path)
+        return cls(amended_state(state, {"when_full": "replace"}) if replace else state, backend=backend)
 
     @exclusive
     def state(self) -> State:
@@ -131,6 +141,7 @@ class Classifier(Closing):
 
         What `teach` keeps depends on the order, so it gets the rows as they come, and those that it keeps are
         then stored again. They are few and unlike the others, so the classifier is calibrated anew.
+        In an index that replaces names, the rows are then protected.
         """
         data = self._read(table)
         lessons, config = self._lessons(data, labels, rows, teach=teach), self.index.config
@@ -144,15 +155,22 @@ class Classifier(Closing):
             self.index.set(threshold=answers.threshold(_UNKNOWN_WHILE_TEACHING))
         offered = by_majority(lessons, rows, config.regions) if teach else in_order(rows)
         results = self._run(lessons[offered], progress)
-        self.rows = offered[results.status == "stored"]
+        self.protect()
+        stored = np.flatnonzero(results.code == Status.STORED)
+        room = room_for_training(config, len(stored)) if config.replaces else len(stored)
+        self.rows = in_order(offered[stored[:room]]) if teach else offered[stored[:room]]
+        if not np.array_equal(self.rows, offered[stored]):
+            self.index.forget(np.unique(results.name[stored]))
+            self.names, self._class_sizes = 0, Counter()
+            kept = {"label": lessons.label[self.rows], "taught": int(teach and config.taught_bit)}
+            self._run(Operations.of(Op.STORE, lessons.patterns[self.rows], **kept))
+            self.protect()
+            left_out = stored[room:]
+            results.code[left_out], results.name[left_out] = Status.FULL, NO_NAME
+            results.replaced[left_out] = False
         if not teach:
             return results
 
-        if not np.array_equal(ordered := in_order(self.rows), self.rows):
-            self.index.forget(results.name[results.status == "stored"])
-            self.names, self.rows, self._class_sizes = 0, ordered, Counter()
-            kept = {"label": lessons.label[ordered], "taught": int(config.taught_bit)}
-            self._run(Operations.of(Op.STORE, lessons.patterns[ordered], **kept))
         # The encoder itself has seen these rows' labels, and would flatter them.
         rehearsals = self._rehearsals or as_it_is
         answers = rehearsed(rehearsals, config, data, lessons.label, self.rows, taught=config.taught_bit)
@@ -181,9 +199,17 @@ class Classifier(Closing):
         for places, again in self._review(lessons, teach=teach):
             wrote = np.isin(again.status, ("stored", "full"))
             results.code[places[wrote]], results.name[places[wrote]] = again.code[wrote], again.name[wrote]
+            results.replaced[places] |= again.replaced
             if results.cycles is not None and again.cycles is not None:
                 results.cycles[places] += again.cycles
         return results
+
+    @exclusive
+    def protect(self) -> None:
+        """Keep the rows that it now holds from being replaced. Without `replace`, none ever is."""
+        if self.index.config.replaces:
+            self.index.protect()
+            self._replaceable.clear()
 
     @exclusive
     def review(self, table: Any, labels: Any, *, teach: bool = False) -> None:
@@ -267,8 +293,12 @@ class Classifier(Closing):
 
     def _review(self, lessons: Operations, *, teach: bool) -> list[tuple[Integers, Results]]:
         rare = [label for label, size in self._class_sizes.items() if size <= self.index.config.top_k]
+        places = np.flatnonzero(teach | np.isin(lessons.label, rare))
+        if self.index.config.replaces:  # Earlier lessons would push the latest out.
+            unprotected = self.index.config.names - self.names + len(self._replaceable)
+            places = places[places >= len(lessons) - unprotected]
         start = time.perf_counter()
-        batches = review(self.index, lessons, np.flatnonzero(teach | np.isin(lessons.label, rare)))
+        batches = review(self.index, lessons, places)
         self.seconds += time.perf_counter() - start
         for places, results in batches:
             self._count(lessons.label[places], results)
@@ -276,8 +306,15 @@ class Classifier(Closing):
 
     def _count(self, labels: NDArray[Any], results: Results) -> None:
         took_a_name = (results.status == "stored") & ~results.relabelled
-        self.names += int(took_a_name.sum())
+        self.names += int(took_a_name.sum() - results.replaced.sum())
         self._class_sizes.update(labels[took_a_name].tolist())
+        if self.index.config.replaces:
+            for name, label in zip(
+                results.name[took_a_name].tolist(), labels[took_a_name].tolist(), strict=True
+            ):
+                if name in self._replaceable:
+                    self._class_sizes[self._replaceable[name]] -= 1
+                self._replaceable[name] = label
 
     def _calibrate_on_names(self, contents: Contents) -> None:
         """A classifier that was saved with no calibration gets one from the rows that it holds."""
@@ -309,6 +346,7 @@ class Classifier(Closing):
     def _make_room(self, names: int, encoder: TableEncoder) -> None:
         config = self.index.config
         label_bits = label_bits_for(encoder, config, grows=self._grows)
+        names = 0 if config.replaces else names
         if self._grows and (names > config.names or label_bits > config.label_bits):
             larger = dataclasses.replace(config, names=max(config.names, 2 * names), label_bits=label_bits)
             contents = self.index.contents()

@@ -79,15 +79,18 @@ def plan(
     data, choices = training_columns(table, text), choices or Choices()
     classes, numbers = training_labels(data, labels, choices)
     examples = Examples(data, numbers)
-    most = MAX_NAMES if names is None else whole("names", names, 1, MAX_NAMES)
+    most = MAX_NAMES if names is None else whole("names", names, 1 + choices.replace, MAX_NAMES)
     device = None if board is None else board_named(board)
     if device:
         from neural_cortex.hdl.estimate.encoder import board_beside, encoder_for
 
         from ..sizing.classifier import Needs, fitted_to_board, names_beside, regions_on_board
 
+    def equipped(config: IndexConfig) -> IndexConfig:
+        return with_trust(config.changed({"when_full": "replace"}) if choices.replace else config)
+
     def capacity(config: IndexConfig, encoder: TableEncoder) -> int:
-        return min(most, names_beside(encoder, with_trust(config), device)) if device else most
+        return min(most, names_beside(encoder, equipped(config), device)) if device else most
 
     regions = regions_on_board(device) if device else MAX_OUTPUTS
     with threadpool_limits(1):  # Threads would slow these small products, and change how they round.
@@ -95,13 +98,13 @@ def plan(
     encoder, tuned, rows, enough_rows, _ = design
     if not names and 2 * enough_rows <= len(rows):  # Twice the speed is worth the little that this costs.
         tuned, rows = tuned.changed({"names": enough_rows}), rows[:enough_rows]
-    tuned = with_trust(tuned)
-    # By default there are an eighth more names than rows, so that trained hardware can go on learning.
-    config = tuned.changed({"names": most if names else tuned.names + max(tuned.names // 8, 16)})
+    tuned = equipped(tuned)
+    config = tuned.changed({"names": most if names else _with_spare_names(tuned.names)})
     patterns = Patterns.from_matrix(encoder.encode(data)[rows])
     with_far = encoder.with_far_columns(config.radius)
     if device:
         wanted = len(rows) if choices.balance else len(examples)
+        wanted = _with_spare_names(wanted) if choices.replace else wanted
         needs = Needs(names or wanted, bool(names), bool(choices.top_k), with_far.columns, enough_rows)
         encoder, with_far = encoder_for(encoder, device), encoder_for(with_far, device)
         if encoder.projection:
@@ -121,7 +124,7 @@ def plan(
         shapes = classifier_shapes(config.changed({"columns": with_far.columns}))
         config = best_without_board(shapes, *held_out(patterns))
     encoder = with_far if config.columns == with_far.columns else encoder
-    rows = rows[: config.names]
+    rows = rows[: room_for_training(config, len(rows))]
     answers = rehearsed(design.rehearsals, config, data, examples.labels, rows)
     encoder, config = calibrated(encoder, config, answers)
     label = next(name for more in itertools.count() if (name := "label" + "_" * more) not in data)
@@ -129,6 +132,18 @@ def plan(
         encoder, label=label, classes=classes, header=(*data, label), reading=data.reading
     )
     return Plan(encoder, config, rows, examples.flaws, tuned, choices.balance, design.rehearsals)
+
+
+def _with_spare_names(rows: int) -> int:
+    """By default there are an eighth more names than rows, so that trained hardware can go on learning."""
+    return rows + max(rows // 8, 16)
+
+
+def room_for_training(config: IndexConfig, rows: int) -> int:
+    """How many of the rows to store. If they took every name and were protected, none could be replaced."""
+    if config.replaces and rows >= config.names:
+        return config.names - max(config.names // 9, 1)
+    return min(rows, config.names)
 
 
 def rehearsed(

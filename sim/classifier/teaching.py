@@ -43,5 +43,7 @@ def review(index: Index, lessons: Operations, places: Integers) -> list[tuple[In
         wrong = places[is_wrong]
         results = index.run(Operations.of(Op.TEACH, lessons.patterns[wrong], label=lessons.label[wrong]))
         batches.append((wrong, results))
-        places = np.setdiff1d(places, wrong[results.code != Status.IDENTIFIED])
+        # A relabelled name keeps its age, so the lesson may yet be replaced.
+        may_be_lost = (results.code == Status.IDENTIFIED) | (results.relabelled & index.config.replaces)
+        places = np.setdiff1d(places, wrong[~may_be_lost])
     return batches

@@ -15,6 +15,11 @@ pytestmark = pytest.mark.needs_compiler
 BACKEND = "serial:mock"
 DESIGNS = {
     "index": (Index, dict(regions=2, columns=8, names=8), [[1, 2], [3, 4]]),
+    "replacing": (
+        Index,
+        dict(regions=2, columns=8, names=3, when_full="replace"),
+        [[n, n] for n in range(5)],
+    ),
     "hierarchy": (
         Hierarchy,
         dict(levels=[dict(regions=2, columns=4, names=8), dict(regions=2, names=4)]),

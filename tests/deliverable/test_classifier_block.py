@@ -58,6 +58,23 @@ def test_the_block_answers_as_the_host_does(keys):
     assert (host.index.query(host.encode(table)).label != answers["label"]).any()
 
 
+@pytest.mark.parametrize("keys", [{"engine": "packed"}, {"engine": "bitmap", "outputs": 3}], ids=str)
+def test_the_block_replaces_what_it_was_taught_and_never_a_trained_row(keys):
+    state = small_classifier.trained(names=13, taught_bit=True, **keys)
+    state = state.moved_to(state.config.changed({"when_full": "replace"}))
+    block, model = make_classifier(state), IndexModel(state.config, state.contents)
+    config, lessons = block.config, small_classifier.rows(14, 2)
+    others = config.command_layout.pack(3, {"last": 1, "op": [Op.OLDEST, Op.PROTECT, Op.OLDEST]})
+    with open_backend("icarus", block) as backend:
+        words = backend.exchange(encode_rows(config, lessons, Op.TEACH, label=3)).words
+        after = config.result_layout.unpack(backend.exchange(others).words)
+    assert np.array_equal(words, answer_rows(config, model, lessons, Op.TEACH, label=3))
+    answers = config.result_layout.unpack(words)
+    assert set(answers["name"][answers["replaced"] == 1]) == {10, 11, 12}
+    assert after["status"].tolist() == [Status.DONE, Status.DONE, Status.INVALID]
+    assert after["name"].tolist() == [model.queue.oldest, 0, 0]
+
+
 @pytest.mark.parametrize("outputs", [0, 3])
 def test_a_row_of_the_wrong_length_is_invalid_and_other_operations_are_one_beat(outputs):
     block = make_classifier(small_classifier.trained(outputs=outputs))

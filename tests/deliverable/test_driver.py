@@ -28,10 +28,10 @@ from neural_cortex.sim.delivery import write_verilog
 from neural_cortex.sim.designs import design_named
 from neural_cortex.sim.toolchain.tools import VERILATOR, find_compiler
 
-# Exporting and compiling nine cores takes about a minute.
+# Exporting and compiling ten cores takes about a minute.
 pytestmark = [pytest.mark.slow, pytest.mark.needs_verilator]
 
-NAMES = ["sorter", "wide", "bytes", "send", "save", "tiny", "nested", "logos", "pm"]
+NAMES = ["sorter", "wide", "bytes", "send", "save", "tiny", "nested", "logos", "pm", "field"]
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror", "-ffreestanding", "-O2"]
 NO_CORE, OTHER_MODEL, TIMEOUT, BUSY, INVALID, FULL, TOO_SMALL, DAMAGED = range(-1, -9, -1)
 AWKWARD = ['"); exit(1); /*', "*/ ??/ \\", "größe %s%n\n#error"]
@@ -46,8 +46,10 @@ def table(seed, rows, scale=1):
     return columns, np.array(AWKWARD)[kinds]
 
 
-def classifier(scale):
-    with Classifier.fit(*table(0, 30, scale), backend="golden", levels=8, radius=2, top_k=3) as fitted:
+def classifier(scale, **more):
+    with Classifier.fit(
+        *table(0, 30, scale), backend="golden", levels=8, radius=2, top_k=3, **more
+    ) as fitted:
         return fitted.state()
 
 
@@ -68,6 +70,7 @@ def designs():
     levels = [{"regions": 3, "columns": 5, "names": 6}, {"regions": 1, "max_features": 3, "names": 4}]
     return {
         "sorter": (classifier(1), "wishbone", False),
+        "field": (classifier(1, replace=True, names=1040), "wishbone", False),
         "wide": (classifier(1e9), "axi-lite", True),
         "bytes": (small_classifier.trained_on_pictures(engine="bitmap"), "wishbone", False),
         "send": (trained({"index": vectors}, store=[[199, None, 0], [7] * 13]), "axi-lite", False),
@@ -165,9 +168,9 @@ class Driver:
 
     def answer(self, function, *arguments):
         """The error, and then the status, label, score and name."""
-        answer = words(4)
+        answer = words(5)
         error = getattr(self, function)(*arguments, answer)
-        *fields, self.agreement = answer.tolist()
+        *fields, self.agreement, self.replaced = answer.tolist()
         return error, *fields, self.last_name()
 
     def run_pattern(self, op, features, more=(), ends=None):
@@ -211,7 +214,7 @@ def test_any_operation_works_and_its_effect_is_saved_and_restored(name, driver):
         assert core.load(saved + b"the rest of a flash sector") == 0 and core.saved() == saved
 
 
-@pytest.mark.parametrize("name", ["sorter", "send", "nested", "pm"])
+@pytest.mark.parametrize("name", ["sorter", "send", "nested", "pm", "field"])
 def test_the_table_holds_the_trained_model(name, driver, library, folder):
     core = driver(name)
     before = core.saved()
@@ -250,6 +253,27 @@ def test_a_classifier_answers_learns_and_forgets_as_in_python(name, scale, drive
     assert core.answer("teach", rows[5], 1 << core.config.label_bits)[0] == INVALID
     free = core.get(core.registers["names_free"])
     assert [core.answer("store", rows[5], 0)[0] for _ in range(free + 1)] == [0] * free + [FULL]
+
+
+def test_rows_learned_in_the_field_replace_each_other_in_order_also_after_a_restore(driver):
+    core, name = driver("field"), words(1)
+    row, trained, spare = core.rows(table(1, 1)[0])[0], core.saved(), list(range(30, 1040))
+
+    def stored(count):
+        return [(core.answer("store", row, 3)[4], core.replaced) for _ in range(count)]
+
+    assert stored(1010) == [(each, 0) for each in spare]
+    assert core.protect() == 0 and core.answer("store", row, 3)[0] == FULL
+    for each in (1030, 40, 1023, 1024):  # on both sides of the names that `save` looks through at once
+        assert core.forget(each) == 0 and stored(1) == [(each, 0)]
+    assert stored(1) == [(1030, 1)]
+    saved = core.saved()
+    assert core.load(trained) == 0 and core.oldest(0, name) == INVALID
+    assert core.load(saved) == 0 and core.saved() == saved and len(saved) <= save_bytes(core.config)
+    assert core.oldest(3, name) == 0 and name[0] == 1030
+    assert core.oldest(4, name) == core.oldest(2**31, name) == INVALID
+    assert stored(5) == [(each, 1) for each in (40, 1023, 1024, 1030, 40)]
+    assert core.get(core.registers["names_used"]) == 1040
 
 
 def test_a_row_of_bytes_is_answered_and_learned_as_its_samples_are(driver):

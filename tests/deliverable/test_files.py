@@ -18,6 +18,7 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.devices.ram_forms import rams_in
 from neural_cortex.hdl.netlist import to_verilog
 from neural_cortex.hdl.programs import ToolError, run_tool
+from neural_cortex.sim import Index
 from neural_cortex.sim.delivery import write_verilog
 from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR, find_compiler
 
@@ -31,6 +32,7 @@ DESIGNS = {
         },
         "axi",
     ),
+    "aged": ({"index": {"regions": 2, "columns": 3, "names": 3, "when_full": "replace"}}, "axi"),
     "pm": ({"pm": {"modules": 3, "inputs": 4}}, "axi"),
     "mapped": ({"pm": {"modules": 2, "inputs": 30}}, "wishbone"),
 }
@@ -145,6 +147,13 @@ def test_the_c_header_packs_words_as_the_golden_model_does(language, folder):
     )
     radius = next(register.address for register in register_map(config) if register.name == "setting_radius")
     assert list(map(int, run_tool([folder / "program"], folder).split())) == [*command[0], 0, 21, radius]
+
+
+def test_the_header_has_the_threshold_that_a_trained_core_starts_with(tmp_path):
+    index = Index(regions=2, columns=2, names=2, threshold=80, backend="golden")
+    index.set(threshold=37)
+    write_verilog(index.state(), tmp_path, name="top")
+    assert "#define TOP_CONFIG_THRESHOLD 37\n" in (tmp_path / "top.h").read_text()
 
 
 def test_memories_become_block_ram_under_synth_xilinx(tmp_path):

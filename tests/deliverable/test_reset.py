@@ -37,6 +37,9 @@ DESIGNS = {
         "index": {"regions": 3, "columns": 6, "names": 9, "lanes": 3, "rank": "jaccard", "top_k": 2}
         | {"radius": 1, "margin": 10, "label_bits": 2, "context_bits": 1, "epoch_bits": 2}
     },
+    "replacing": {
+        "index": {"regions": 2, "columns": 3, "names": 3, "engine": "bitmap", "when_full": "replace"}
+    },
     "best": {"index": {"regions": 3, "columns": 4, "names": 5, "engine": "bitmap", "lanes": 2, "radius": 1}},
     "pm": {"pm": {"modules": [3, 2], "inputs": 4, "fold": 2, "feedback": 1, "attention": 5}},
     "hierarchy": {

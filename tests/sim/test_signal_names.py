@@ -10,6 +10,7 @@ from amaranth import Fragment, Module, Signal, Value
 from amaranth.lib import wiring
 
 from neural_cortex.golden.images.config import ImageConfig
+from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.buses.mapped import WishboneCore
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.encoders.table import SampleEncoder
@@ -22,6 +23,7 @@ from verification.designs import DESIGNS
 MEANINGLESS = re.compile(r"(unnamed|delayed|pulse|held|fsm_state)(_[dq]\w*|_\d+)?|.*\$.*")
 CONFIGS = {
     **DESIGNS,
+    "replacing": IndexConfig(regions=2, columns=3, names=5, when_full="replace"),
     "sketch": ImageConfig(side=24, names=4),
     "rings": ImageConfig("paper", side=24, names=4, codes=700),
 }

@@ -66,6 +66,9 @@ PROOFS = {
     "control-taught": Proof(
         partial(control_keeps_contract, replace(LIST, label_bits=1, taught_bit=True, witnesses=2)), Method.PDR
     ),
+    "control-replacing": Proof(
+        partial(control_keeps_contract, replace(LIST, when_full="replace")), Method.PDR
+    ),
     "list-engine": Proof(partial(engine_keeps_contract, LIST), Method.PDR),
     "bitmap-engine": Proof(partial(engine_keeps_contract, BITMAP), Method.PDR),
     "recounting-engine": Proof(partial(engine_keeps_contract, RECOUNTED), Method.PDR),

@@ -38,6 +38,8 @@ class Choices:
     """Whether the labels are classes even if they look like a measurement."""
     projection: bool = True
     """Whether the encoder may have one."""
+    replace: bool = False
+    """Whether the trained rows are protected, and a later row replaces the oldest later one if it must."""
 
     def __post_init__(self) -> None:
         ranges = {
