@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from amaranth import Module, Mux
 
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
@@ -12,8 +13,12 @@ from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.devices.ram_forms import rams_in
+from neural_cortex.hdl.index import name_queue
 from neural_cortex.hdl.index.core import IndexCore
 from neural_cortex.hdl.index.rams import index_rams
+from neural_cortex.hdl.lib.pipeline import delay
+from neural_cortex.hdl.lib.ports import forward
+from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 from neural_cortex.sim import Index, compare
 from neural_cortex.sim.benches import check_core
 from neural_cortex.sim.index.random_mix import mixed_operations
@@ -68,6 +73,25 @@ def test_the_rtl_agrees_on_random_operations(name):
     operations = mixed_operations(config, 200, np.random.default_rng(3))
     assert IndexModel(config).run(operations).replaced.sum() > 5
     compare(config, operations=operations, backend="icarus").assert_equal()
+
+
+class SinglePort(Ram):
+    """Like the iCE40's SPRAM, it spoils any read on a clock that writes."""
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.ram = ram = Ram(self.width, self.depth)
+        forward(m, self, ram, ("read_address", "write_address", "write_data", "write_enable"))
+        spoiled = delay(m, self.write_enable, READ_LATENCY)
+        m.d.comb += self.read_data.eq(Mux(spoiled, ~ram.read_data, ram.read_data))
+        return m
+
+
+def test_the_queue_needs_only_one_port(monkeypatch):
+    monkeypatch.setattr(name_queue, "Ram", SinglePort)
+    config = IndexConfig(**SHAPE | {"names": 8, "engine": "packed"})
+    operations = mixed_operations(config, 300, np.random.default_rng(1))
+    compare(config, operations=operations, core=IndexCore, backend="icarus").assert_equal()
 
 
 @pytest.mark.needs_verilator
