@@ -93,22 +93,22 @@ class Netlist:
 
     def __init__(self, component: Any, name: str, platform: Any = None) -> None:
         self._rams = RamFixUp(component)
-        with _collector_paused():
+        with collector_paused():
             self._design = Elaborated(self._rams, name, platform, ports_of(component))
 
     def check_loops(self) -> None:
         """Refuse a combinational loop. `readable_rtlil` sees only those that stay within one module."""
-        with _collector_paused():
+        with collector_paused():
             self._design.check_loops()
 
     def rtlil(self) -> str:
         """RTLIL for tools that flatten the design, and so do not care what its inner ports are."""
-        with _collector_paused():
+        with collector_paused():
             return self._rams.apply(_ELEMENT.sub(r".\1", self._design.as_a_whole()))
 
     def readable_rtlil(self, *, waves: bool = False) -> str:
         """RTLIL with a module for each distinct component, with its signature's ports and plain names."""
-        with _collector_paused():
+        with collector_paused():
             return self._design.by_module(self._rams.apply, waves=waves)
 
 
@@ -117,7 +117,7 @@ def to_rtlil(component: Any, name: str, platform: Any = None) -> str:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Pause garbage collection, which would take a third of the time on Amaranth's one object per bit."""
     was_running = gc.isenabled()
     gc.disable()

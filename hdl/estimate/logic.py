@@ -7,6 +7,7 @@ from amaranth import Cat, Instance, Module
 
 from ..amaranth_internals.census import census
 from ..lib.ram import Ram
+from ..netlist import collector_paused
 
 
 class _WithoutRams:
@@ -29,4 +30,5 @@ def count_parts(component: Any, multipliers: int = 0) -> Counter[str]:
     A `carry_chain` costs LUTs at its ends, besides those for each `carry`. A `memory_column` is one bit of up
     to 16 words, as LUT RAM holds them; on a chip with none, each `memory_bit` becomes a `register_bit`.
     """
-    return census(component, _WithoutRams(multipliers))
+    with collector_paused():
+        return census(component, _WithoutRams(multipliers))
