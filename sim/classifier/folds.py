@@ -105,7 +105,10 @@ def check_folds(folds: int, backend: str) -> None:
 def stratified(labels: Integers, folds: int, seed: int) -> Integers:
     """Each row's fold. The rows are dealt like cards, class after class, so every class is spread evenly."""
     if folds > len(labels):
-        raise InputError(f"{len(labels):,} rows cannot fill {folds:,} folds")
+        raise InputError(
+            f"cross-validation in {folds:,} folds needs at least {folds:,} rows, but the table has "
+            f"{len(labels):,}; ask for fewer folds, or test on a second table"
+        )
     if np.bincount(labels).max() < 2:
         raise InputError(
             "every class has only one row, so a row that is held out can never be right; "

@@ -38,10 +38,10 @@ from ..backends.serial import board_config, is_board
 from ..index.interface import Index
 from ..index.parallel import query_in_parallel
 from ..sizing.amending import amended_state
-from .planning import Plan, checked_labels, plan, rehearsed, room_for_training, training_columns
+from .planning import Plan, checked_labels, plan, rehearsed, rehearsed_on, room_for_training, training_columns
 from .teaching import by_majority, review
 from .tuning import Choices, Rehearsal
-from .tuning.trust import Calibration, calibrated, calibration_of, held_out_matches
+from .tuning.trust import Calibration, HeldOut, calibrated, calibration_of, held_out_matches
 
 # `teach` stores a row that is unknown, so the usual threshold would keep many that it gets right.
 _UNKNOWN_WHILE_TEACHING = 0.01
@@ -145,14 +145,17 @@ class Classifier(Closing):
         """
         data = self._read(table)
         lessons, config = self._lessons(data, labels, rows, teach=teach), self.index.config
-        as_it_is = [Rehearsal(self.encoder, config.radius, np.unique(rows))]
+
+        def as_it_is(stored: Integers, *, taught: bool = False) -> HeldOut:
+            features = lessons.patterns.matrix(self.encoder.regions)
+            rehearsal = Rehearsal(self.encoder, config.radius, np.unique(rows))
+            return rehearsed_on(features, rehearsal, config, lessons.label, stored, taught=taught)
 
         def in_order(chosen: Integers) -> Integers:
             return chosen[engine_record(config).storing_order(config, lessons.patterns[chosen])]
 
         if teach:
-            answers = rehearsed(as_it_is, config, data, lessons.label, rows)
-            self.index.set(threshold=answers.threshold(_UNKNOWN_WHILE_TEACHING))
+            self.index.set(threshold=as_it_is(rows).threshold(_UNKNOWN_WHILE_TEACHING))
         offered = by_majority(lessons, rows, config.regions) if teach else in_order(rows)
         results = self._run(lessons[offered], progress)
         self.protect()
@@ -171,9 +174,12 @@ class Classifier(Closing):
         if not teach:
             return results
 
-        # The encoder itself has seen these rows' labels, and would flatter them.
-        rehearsals = self._rehearsals or as_it_is
-        answers = rehearsed(rehearsals, config, data, lessons.label, self.rows, taught=config.taught_bit)
+        if self._rehearsals:  # The encoder itself has seen these rows' labels, and would flatter them.
+            answers = rehearsed(
+                self._rehearsals, config, data, lessons.label, self.rows, taught=config.taught_bit
+            )
+        else:
+            answers = as_it_is(self.rows, taught=config.taught_bit)
         self.encoder, anew = calibrated(self.encoder, config, answers)
         self.index.set(threshold=anew.threshold, **({"quorum": anew.quorum} if anew.witnesses else {}))
         return results

@@ -156,11 +156,27 @@ def rehearsed(
     taught: bool = False,
 ) -> HeldOut:
     """What an index that holds the `stored` rows answers to each rehearsal's queries."""
-    parts = []
-    for encoder, radius, queries in rehearsals:
-        shaped = config.changed({"regions": encoder.regions, "columns": encoder.columns, "radius": radius})
-        parts.append(held_out_matches(shaped, encoder.encode(data), labels, stored, queries, taught=taught))
-    return HeldOut.joined(parts)
+    return HeldOut.joined(
+        [
+            rehearsed_on(each.encoder.encode(data), each, config, labels, stored, taught=taught)
+            for each in rehearsals
+        ]
+    )
+
+
+def rehearsed_on(
+    features: Array,
+    rehearsal: Rehearsal,
+    config: IndexConfig,
+    labels: Array,
+    stored: Integers,
+    *,
+    taught: bool = False,
+) -> HeldOut:
+    """The same for one rehearsal, whose encoder has already made the `features`."""
+    encoder, radius, queries = rehearsal
+    shaped = config.changed({"regions": encoder.regions, "columns": encoder.columns, "radius": radius})
+    return held_out_matches(shaped, features, labels, stored, queries, taught=taught)
 
 
 def training_columns(table: Any, text: Collection[str]) -> ReadColumns:

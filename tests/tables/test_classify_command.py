@@ -213,7 +213,7 @@ def test_a_measurement_is_refused_unless_it_is_called_text(capsys, printed):
         ("test.csv --load state --balance", "--balance cannot change"),
         ("train.csv --load state --folds 3", "cannot go on from --load"),
         ("train.csv --label kind --folds 0", "folds must be"),
-        ("train.csv --label kind --folds 91", "90 rows cannot fill"),
+        ("train.csv --label kind --folds 91", "at least 91 rows, but the table has 90"),
         ("train.csv test.csv --label kind --seed 1", "needs --folds"),
     ],
 )

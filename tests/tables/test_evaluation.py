@@ -82,7 +82,7 @@ def test_the_rtl_gives_the_folds_the_same_answers():
     ("labels", "keywords", "message"),
     [
         ("aabb", {"folds": 1}, "folds must be"),
-        ("aabb", {"folds": 5}, "4 rows cannot fill 5 folds"),
+        ("aabb", {"folds": 5}, "at least 5 rows, but the table has 4"),
         ("abcd", {"folds": 2}, "every class has only one row"),
         ("aabb", {"folds": 2, "backend": "serial:no-such-port"}, "a board holds one"),
     ],

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders import TableEncoder
-from neural_cortex.golden.index import acceptance, batch_search
-from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index import acceptance
 from neural_cortex.golden.index.config import IndexConfig
-from neural_cortex.golden.index.model import IndexModel
-from neural_cortex.golden.index.operations import Operations, Results
-from neural_cortex.golden.index.patterns import GAP, Array, Flags, Integers, Patterns
+from neural_cortex.golden.index.operations import Results
+from neural_cortex.golden.index.patterns import GAP, Array, Flags, Integers
+
+from .matching import matches_among_others
 
 Floats = NDArray[np.float64]
 
@@ -132,7 +132,7 @@ def held_out_matches(
     *,
     taught: bool = False,
 ) -> HeldOut:
-    """`stored` and `queries` are rows of `features`. A query never finds itself, however often it is stored.
+    """What `matches_among_others` says of each query's label.
 
     A query is left out if no other row of its class is stored, and so are some if there are very many.
     """
@@ -143,24 +143,16 @@ def held_out_matches(
     most = int(np.clip(_WORK / max(len(stored) * config.regions, 1), *_QUERIES))
     queries = np.random.default_rng(0).permutation(queries)[:most]
 
-    model = IndexModel(config.changed({"names": max(len(stored), 1)}))
-    patterns = Patterns.from_matrix(features[stored])
-    model.run(Operations.of(Op.STORE, patterns, label=labels[stored], taught=int(taught)))
-    held = np.resize(stored, len(model.memory.sizes))  # The names past the stored ones never score.
-    asked = Patterns.from_matrix(features[queries]).matrix(config.regions), sizes[queries], 0 * queries
-    found = batch_search.search(
-        config, model.memory, config.radius, *asked, visible=lambda rows: held != queries[rows, None]
-    )
-    matches = model.memory.matches(*found, sizes[queries], config.radius)
-
+    _, matches = matches_among_others(config, features, stored, queries, labels, taught=taught)
+    settings = acceptance.Settings(**{setting.name: setting.initial for setting in config.settings})
     label, score, truth = acceptance.label_of(matches, config.top_k), matches.scores[0], labels[queries]
     if config.witnesses:
         agreement, rival = acceptance.testimony(matches, label, config.witnesses)
         support = agreement / config.witnesses
     else:
-        accepted = acceptance.accepted(config, matches, config.threshold, config.margin, model.settings)
+        accepted = acceptance.accepted(config, matches, config.threshold, config.margin, settings)
         support, rival = (
-            1.0 * (accepted & ~acceptance.is_disputed(config, matches, label, model.settings)),
+            1.0 * (accepted & ~acceptance.is_disputed(config, matches, label, settings)),
             label,
         )
     percent = np.where(score > 0, 100 * score // matches.query_full, -1)
