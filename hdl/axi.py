@@ -15,6 +15,7 @@ from .buses.axi_lite import AxiLiteAdapter, axi_lite_signature
 from .buses.registers import RegisterBlock
 from .classifier.core import ClassifierCore
 from .core import Core
+from .memory.axi_core import attach_axi_master, axi_ports
 
 _ROWS_IN_FLIGHT = 16
 
@@ -42,6 +43,7 @@ class AxiCore(wiring.Component):
     ) -> None:
         self.config = core.config
         self._registers = RegisterBlock(core, contents, encoder)
+        self._core = core
         commands, results = self._stream_signatures()
         super().__init__(
             {
@@ -50,6 +52,7 @@ class AxiCore(wiring.Component):
                 "s_axis": In(commands),
                 "m_axis": Out(results),
                 "s_axil": In(axi_lite_signature()),
+                **axi_ports(core),
             }
         )
 
@@ -58,6 +61,7 @@ class AxiCore(wiring.Component):
         m.domains.sync = domain = ClockDomain(local=True)
         m.d.comb += [domain.clk.eq(self.aclk), domain.rst.eq(~self.aresetn)]
         self._registers.attach(m)
+        attach_axi_master(m, self, self._core)
         m.submodules.adapter = adapter = AxiLiteAdapter()
         wiring.connect(m, wiring.flipped(self.s_axil), adapter.bus)
         wiring.connect(m, adapter.access, self._registers.access)

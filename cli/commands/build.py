@@ -74,8 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"{report}\nbitstream: {bitstream}")
     backend = "serial:PORT" if arguments.baud == BAUD else f"serial:PORT@{arguments.baud}"
     if state and not report.preloaded:
+        memory = "SDRAM" if config.external else "SPRAM"
         notice(
-            "This design needs the SPRAM, which a bitstream cannot fill, so the board starts empty. "
+            f"This design needs the {memory}, which a bitstream cannot fill, so the board starts empty. "
             "After each power-on, load it over the link:\n"
             f"  neural-cortex run --load {shlex.quote(str(arguments.load))} --backend {backend}"
         )

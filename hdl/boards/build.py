@@ -18,6 +18,7 @@ from ..classifier.core import make_classifier
 from ..designs import make_core
 from ..devices.catalog import BoardLike, board_named
 from ..devices.pll import SLOWEST_MHZ, Pll, choose_pll
+from ..devices.sdram import check_memory
 from ..devices.top import BoardTop
 from ..estimate.clock import first_clock_mhz
 from ..estimate.encoder import board_beside
@@ -52,11 +53,12 @@ def build(
 
     The clock is the fastest that the PLL makes up to `clock_mhz`, and missing it is an error. Without
     `clock_mhz`, a design that misses the usual rate is built again for a rate that it meets. The report's
-    `preloaded` says whether the bitstream holds `contents`: it cannot fill the iCE40's SPRAM.
+    `preloaded` says whether the bitstream holds `contents`: it cannot fill SDRAM or the iCE40's SPRAM.
     """
     board, directory = buildable(board_named(board)), Path(directory)
     check_baud(baud)
     _check_seed(seed)
+    check_memory(config, board, clock_mhz)
     asked = None if clock_mhz is None else choose_pll(board, clock_mhz)
     if contents is not None:
         config = as_loaded(config)  # This holds even if the host must load the contents over the link.

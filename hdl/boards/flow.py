@@ -74,7 +74,7 @@ TOOLCHAINS: dict[Family, Toolchain] = {
         synthesis=(f"{_SYNTH_ECP5} -run :check",),
         pin_file="pins.lpf",
         pin_line='LOCATE COMP "{port}" SITE "{site}";\n'
-        'IOBUF PORT "{port}" IO_TYPE={standard} PULLMODE={pull};',
+        'IOBUF PORT "{port}" IO_TYPE={standard} PULLMODE={pull}{slew};',
         nextpnr="nextpnr-ecp5",
         pin_options=("--lpf", "pins.lpf"),
         output_options=("--textcfg", "routed.config"),
@@ -133,8 +133,11 @@ def synthesise(
 def _run_nextpnr(board: Board, directory: Path, netlist: str, options: Sequence[str]) -> None:
     toolchain = TOOLCHAINS[board.family]
     pins = (
-        toolchain.pin_line.format(**pin._asdict(), pull="NONE" if pin.standard == "LVDS" else "UP")
-        for pin in board.pins
+        toolchain.pin_line.format(
+            **pin._asdict(), pull="NONE" if pin.standard == "LVDS" else "UP", slew=" SLEWRATE=FAST" * pin.fast
+        )
+        # nextpnr passes over the SDRAM's pins if the design has no ports for them.
+        for pin in (*board.pins, *(board.sdram.pins if board.sdram else ()))
     )
     (directory / toolchain.pin_file).write_text("\n".join(pins) + "\n")
     arguments = [*board.nextpnr_device, *toolchain.pin_options, "--json", netlist, *options]

@@ -12,6 +12,7 @@ from neural_cortex.golden.state import State
 
 from ..classifier.core import ClassifierCore
 from ..designs import make_counting_core, parts_of
+from ..memory.axi_core import attach_axi_master, axi_ports
 from .axi_lite import AxiLiteAdapter
 from .crossing import ClockCrossing
 from .mailbox import Mailbox
@@ -33,19 +34,22 @@ class MappedCore(wiring.Component):
         core = make_counting_core(config, contents)
         if classifier := ClassifierConfig.of(config, encoder, takes_encoded=True):
             core = ClassifierCore(classifier, core)
-        self.patience, self._bus_clock = core.patience, bus_clock
+        self.core, self.patience, self._bus_clock = core, core.patience, bus_clock
         self._adapter = adapter = self.adapter()
         self._mailbox = Mailbox(core.config)
         self._registers = RegisterBlock(core, contents, encoder, backlog_bits=self._mailbox.backlog_bits)
         clocks = (adapter.clock, adapter.reset, *(("core_clk", "core_rst") if bus_clock else ()))
         bus = self._adapter.signature.members["bus"]
-        super().__init__({**dict.fromkeys(clocks, In(1)), adapter.prefix: bus, "irq": Out(1)})
+        super().__init__(
+            {**dict.fromkeys(clocks, In(1)), adapter.prefix: bus, "irq": Out(1), **axi_ports(core)}
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         adapter, registers = self._adapter, self._registers
         m.submodules.queue_registers = mailbox = self._mailbox
         registers.attach(m)
+        attach_axi_master(m, self, self.core)
         wiring.connect(m, wiring.flipped(getattr(self, adapter.prefix)), adapter.bus)
         wiring.connect(m, mailbox.command, registers.command)
         wiring.connect(m, registers.result, mailbox.result)

@@ -10,9 +10,28 @@ DEFAULT_STANDARD = "LVCMOS33"
 
 class Pin(NamedTuple):
     port: str
-    """The port of the top module: `oscillator`, `rx`, `tx`, or an unused input that is only pulled up."""
+    """The top module's port: `oscillator`, `rx`, `tx`, an SDRAM's, or an input that is only pulled up."""
     site: str
     standard: str = DEFAULT_STANDARD
+    fast: bool = False
+    """Whether its edges are to be steep."""
+
+
+class Sdram(NamedTuple):
+    """A chip of four banks, with 16 data pins."""
+
+    rows: int
+    columns: int
+    pins: tuple[Pin, ...]
+
+    @property
+    def bytes(self) -> int:
+        return 4 * self.rows * self.columns * 2
+
+
+def sdram_port(name: str, bit: int | None = None) -> str:
+    """The top module's port for one of an SDRAM's pins."""
+    return f"sdram_{name}{'' if bit is None else bit}"
 
 
 @dataclass(frozen=True)
@@ -29,6 +48,7 @@ class Board:
     packer_device: tuple[str, ...] = ()
     loader_name: str | None = None
     """What openFPGALoader calls the board."""
+    sdram: Sdram | None = None
 
     @property
     def family(self) -> Family:

@@ -13,15 +13,21 @@ from typing import Any
 from neural_cortex.golden.designs import load_tables
 from neural_cortex.golden.errors import InputError
 
-from .board import DEFAULT_STANDARD, Board, Pin
+from .board import DEFAULT_STANDARD, Board, Pin, Sdram, sdram_port
 from .chips import Chip
 from .parts import Part, artix7_chip, part_numbered, spelled_as_in
 from .pll import rates_of
 
 _PORTS = ("oscillator", "rx", "tx")
+_SDRAM_PINS = ("clk", "ras_n", "cas_n", "we_n")
+_SDRAM_TIED_PINS = ("cke", "cs_n")
+"""A board may tie these to their active levels."""
+_SDRAM_SIZES = {"rows": (2048, 4096, 8192), "columns": (256, 512, 1024)}
+_SDRAM_KEYS = (*_SDRAM_SIZES, *_SDRAM_PINS, *_SDRAM_TIED_PINS, "ba", "a", "dqm", "dq")
 _KEYS = (
     *("part", "device", "oscillator_mhz", "loader", "pins.pulled_up"),
     *(f"{table}.{port}" for table in ("pins", "standards") for port in _PORTS),
+    *(f"sdram.{key}" for key in _SDRAM_KEYS),
 )
 _STANDARDS = ("LVCMOS33", "LVCMOS25", "LVCMOS18", "LVCMOS15", "LVCMOS12")
 
@@ -57,6 +63,8 @@ def _hint(key: str) -> str:
         return "give the whole part number as `part`, such as iCE40HX8K-CT256 or LFE5U-25F-6BG381C"
     if key in ("pins", "standards"):
         return f"[{key}] is a table, with the keys {', '.join(_PORTS)}"
+    if key == "sdram":
+        return f"[sdram] is a table, with the keys {', '.join(_SDRAM_KEYS)}"
     if key == "oscillator":
         return "its rate is oscillator_mhz, and its pin is `oscillator` under [pins]"
     near = difflib.get_close_matches(key, _KEYS, n=1) or [each for each in _KEYS if each == f"pins.{key}"]
@@ -76,7 +84,8 @@ def _board(name: str, values: Mapping[str, Any]) -> Board:
         return core_alone(name, chip)
     part = part_numbered(number, values.get("device"))
     oscillator_mhz = _oscillator_mhz(_needed(values, "oscillator_mhz"), part)
-    pins = _pins(values, part)
+    sites = _Sites(part)
+    pins = _pins(values, part, sites)
     loader = values.get("loader")
     if loader is not None and not (isinstance(loader, str) and re.fullmatch(r"\w[\w.+-]*", loader, re.ASCII)):
         raise InputError(f"loader must be a name from `openFPGALoader --list-boards`, not {loader!r}")
@@ -92,6 +101,7 @@ def _board(name: str, values: Mapping[str, Any]) -> Board:
         nextpnr_device=part.nextpnr_device,
         packer_device=part.packer_device([pin.site for pin in pins]),
         loader_name=loader,
+        sdram=_sdram(values, part, sites) if any(key.startswith("sdram.") for key in values) else None,
     )
 
 
@@ -106,13 +116,18 @@ def _oscillator_mhz(value: object, part: Part) -> float:
     return value
 
 
-def _pins(values: Mapping[str, Any], part: Part) -> tuple[Pin, ...]:
-    owners: dict[str, str] = {}
+class _Sites:
+    """A part's pins, each of which only one key may claim."""
 
-    def claimed(key: str, value: object) -> str:
+    def __init__(self, part: Part) -> None:
+        self._part, self._usable = part, set(part.pins)
+        self._owners: dict[str, str] = {}
+
+    def claim(self, key: str, value: object) -> str:
+        part, owners = self._part, self._owners
         if isinstance(value, bool) or not isinstance(value, str | int):
             raise InputError(f"{key} must be a pin's number, or its name in quotes, not {value!r}")
-        if (site := str(value).strip().upper()) not in part.pins:
+        if (site := str(value).strip().upper()) not in self._usable:
             raise InputError(
                 f"{key} is {value!r}, but {part.number} has no such pin for a design to use; "
                 f"it has {part.package['pins']}"
@@ -122,14 +137,37 @@ def _pins(values: Mapping[str, Any], part: Part) -> tuple[Pin, ...]:
         owners[site] = key
         return site
 
+
+def _pins(values: Mapping[str, Any], part: Part, sites: _Sites) -> tuple[Pin, ...]:
     pins = [
-        Pin(port, claimed(f"pins.{port}", _needed(values, f"pins.{port}")), _standard(values, port, part))
+        Pin(port, sites.claim(f"pins.{port}", _needed(values, f"pins.{port}")), _standard(values, port, part))
         for port in _PORTS
     ]
     if not isinstance(pulled_up := values.get("pins.pulled_up", []), list):
         raise InputError(f"pins.pulled_up must be a list of pins, not {pulled_up!r}")
-    sites = [claimed("pins.pulled_up", value) for value in pulled_up]
-    return (*pins, *(Pin(f"pulled_up_{site}", site, pins[1].standard) for site in sites))
+    unused = [sites.claim("pins.pulled_up", value) for value in pulled_up]
+    return (*pins, *(Pin(f"pulled_up_{site}", site, pins[1].standard) for site in unused))
+
+
+def _sdram(values: Mapping[str, Any], part: Part, sites: _Sites) -> Sdram:
+    if part.chip.family != "ecp5":
+        raise InputError(f"[sdram] is only for ECP5 boards, since a build has no such pads for {part.number}")
+    for name, sizes in _SDRAM_SIZES.items():
+        if type(size := _needed(values, f"sdram.{name}")) is not int or size not in sizes:
+            raise InputError(f"sdram.{name} must be {' or '.join(map(str, sizes))}, not {size!r}")
+    single = [*_SDRAM_PINS, *(name for name in _SDRAM_TIED_PINS if f"sdram.{name}" in values)]
+    wired: list[tuple[str, int | None, Any]] = [
+        (name, None, _needed(values, f"sdram.{name}")) for name in single
+    ]
+    for name, count in {"ba": 2, "a": values["sdram.rows"].bit_length() - 1, "dqm": 2, "dq": 16}.items():
+        if not isinstance(bus := _needed(values, f"sdram.{name}"), list) or len(bus) != count:
+            raise InputError(f"sdram.{name} must be a list of {count} pins, from bit 0 up, not {bus!r}")
+        wired += [(name, bit, value) for bit, value in enumerate(bus)]
+    pins = (
+        Pin(sdram_port(name, bit), sites.claim(f"sdram.{name}", value), fast=True)
+        for name, bit, value in wired
+    )
+    return Sdram(values["sdram.rows"], values["sdram.columns"], tuple(pins))
 
 
 def _standard(values: Mapping[str, Any], port: str, part: Part) -> str:

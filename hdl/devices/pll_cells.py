@@ -12,7 +12,10 @@ _ICE40_FILTER_RANGES = (0, 17, 26, 44, 66, 101)
 """The phase detector's rate at which each setting of the loop filter begins, as icepll has them."""
 
 
-def pll_instance(board: Board, pll: Pll, oscillator: Any, clock: Any, locked: Any) -> Instance:
+def pll_instance(
+    board: Board, pll: Pll, oscillator: Any, clock: Any, locked: Any, early: tuple[Any, float] | None = None
+) -> Instance:
+    """`early` is a second clock of the same rate, and the nanoseconds by which it leads. It needs an ECP5."""
     cell = board.chip.pll.cell
     if board.family == "ice40":
         kind, port = ("PAD", "PACKAGEPIN") if board.oscillator_on_pll_pad else ("CORE", "REFERENCECLK")
@@ -49,6 +52,7 @@ def pll_instance(board: Board, pll: Pll, oscillator: Any, clock: Any, locked: An
             i_RST=0,
             i_STDBY=0,
             o_CLKOP=clock,
+            **(_early_output(pll, *early) if early else {}),
             o_LOCK=locked,
         )
     rate = f"{board.oscillator_mhz:.15g}"
@@ -82,6 +86,18 @@ def pll_instance(board: Board, pll: Pll, oscillator: Any, clock: Any, locked: An
         o_CLKOUT=clock,
         o_LOCK=locked,
     )
+
+
+def _early_output(pll: Pll, clock: Any, lead_ns: float) -> dict[str, Any]:
+    """A lead is a lag of nearly a period, in whole periods of the VCO and in eighths of one."""
+    periods, eighths = divmod(8 * pll.output - round(8 * lead_ns * pll.vco_mhz / 1000), 8)
+    return {
+        "p_CLKOS2_ENABLE": "ENABLED",
+        "p_CLKOS2_DIV": pll.output,
+        "p_CLKOS2_CPHASE": pll.output - 1 + periods,
+        "p_CLKOS2_FPHASE": eighths,
+        "o_CLKOS2": clock,
+    }
 
 
 def _tied_low(**widths: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What goes into a bitstream: a PLL, a power-on reset, the link and a core."""
+"""What goes into a bitstream: a PLL, a power-on reset, the link, a core, and any SDRAM's controller."""
 
 import math
 from typing import Any
@@ -12,9 +12,12 @@ from neural_cortex.golden.link.frames import BAUD
 
 from ..core import Core
 from ..link import Link
+from ..memory.port import PORT, ExternalMemory, memory_of
+from ..memory.sdram import SdramController
 from .board import Board
 from .pll import Pll
 from .pll_cells import pll_instance
+from .sdram import CLOCK_LEAD_NS, SdramPads, geometry_of
 from .tiling import block_shapes
 
 RESET_MICROSECONDS = 15
@@ -64,7 +67,19 @@ class BoardTop(wiring.Component):
         m = Module()
         m.domains.sync = sync = ClockDomain()
         m.submodules.power_on = power_on = PowerOnReset(self.pll.mhz)
-        m.submodules.pll = pll_instance(self.board, self.pll, self.oscillator, sync.clk, power_on.locked)
-        m.submodules.link = link = self.link
+        memory, link = memory_of(self.link), self.link
+        early = (self._add_sdram(m, memory), CLOCK_LEAD_NS) if memory else None
+        m.submodules.pll = pll_instance(
+            self.board, self.pll, self.oscillator, sync.clk, power_on.locked, early
+        )
+        m.submodules.link = link
         m.d.comb += [sync.rst.eq(power_on.reset), link.rx.eq(self.rx), self.tx.eq(link.tx)]
         return m
+
+    def _add_sdram(self, m: Module, memory: ExternalMemory) -> Any:
+        """Returns the chip's clock, for the PLL to drive."""
+        m.submodules.sdram = controller = SdramController(memory, geometry_of(self.board), self.pll.mhz)
+        m.submodules.sdram_pads = pads = SdramPads(self.board)
+        wiring.connect(m, getattr(self.link, PORT), controller.port)
+        wiring.connect(m, controller.pins, pads.pins)
+        return pads.chip_clock

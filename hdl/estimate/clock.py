@@ -6,6 +6,7 @@ from neural_cortex.golden.index.config import IndexConfig
 from ..devices.board import Board
 from ..devices.pll import choose_pll
 from ..index.engines import engine_record
+from ..memory.sdram import FASTEST_MHZ
 
 
 def first_clock_mhz(config: Config, board: Board) -> float:
@@ -13,4 +14,5 @@ def first_clock_mhz(config: Config, board: Board) -> float:
     if not board.has_link:
         return board.clock_mhz
     fast = isinstance(config, IndexConfig) and engine_record(config).meets_board_clock(config)
-    return choose_pll(board, board.clock_mhz if fast else board.chip.cautious_mhz).mhz
+    mhz = board.clock_mhz if fast else board.chip.cautious_mhz
+    return choose_pll(board, min(mhz, FASTEST_MHZ) if config.external else mhz).mhz

@@ -21,6 +21,8 @@ from ..devices.top import LINK_BLOCKS, BoardTop, link_buffer_bytes
 from ..index.engines import engine_record
 from ..index.rams import index_rams
 from ..link import Link
+from ..memory.controllers import controller_for
+from ..memory.port import memory_of
 from .inferred_rams import inferred
 from .logic import count_parts
 
@@ -87,7 +89,7 @@ _GENERAL_ADVICE = "make the configuration's sizes smaller"
 
 @lru_cache(maxsize=256)
 def _logic_parts(config: Config, linked: bool) -> Counter[str]:
-    """The parts of the core, and of its link if it is `linked`, without their RAMs."""
+    """The parts of the core, any memory controller, and the link if it is `linked`, without their RAMs."""
     if (
         isinstance(config, IndexConfig)
         and engine_record(config).lanes_are_copies(config)
@@ -95,7 +97,8 @@ def _logic_parts(config: Config, linked: bool) -> Counter[str]:
     ):
         return _extrapolated_parts(config, linked)
     core = make_core(config)
-    return count_parts(Link(core, clock_mhz=100, baud=3e6, buffer_bytes=1024) if linked else core)
+    parts = count_parts(Link(core, clock_mhz=100, baud=3e6, buffer_bytes=1024) if linked else core)
+    return parts + count_parts(controller_for(memory)) if (memory := memory_of(core)) else parts
 
 
 def _extrapolated_parts(config: IndexConfig, linked: bool) -> Counter[str]:
@@ -219,7 +222,9 @@ def logic_share(config: Config, board: Board, rams: tuple[RamShape, ...] | None 
 
 
 def can_preload(config: Config, board: Board) -> bool:
-    """A bitstream fills block RAM but not SPRAM, so the design must fit without any."""
+    """A bitstream fills block RAM but not SPRAM or external memory, so the design must need neither."""
+    if config.external:
+        return False
     rams = rams_of(config, board)
     if not memory_resources(rams, board).sprams:
         return True

@@ -19,12 +19,14 @@ from ..buses import register_map as registers
 from ..buses.crossing import RESET_WAIT
 from ..classifier.core import ClassifierCore, row_latency
 from ..designs import parts_of
+from ..memory.port import memory_of
 from .bench import BenchVectors, packet_beats, register_accesses, stream_beats
 from .buses import BUSES, Streams
 from .datasheet import Latency, accepted_opcodes, markdown_text
 from .driver import driver_files, driver_values
 from .encoder import encoder_values, encoder_verilog
 from .instance import CoreInstance
+from .memory import IMAGE_ENDING, MASTER_MEANINGS, check_exportable, memory_image, memory_values
 from .names import DEFAULT_NAME, check_name
 from .ports import list_ports
 
@@ -69,11 +71,13 @@ class Deliverable:
             raise InputError(f"a separate clock for the bus needs the bus {mapped}, not {bus}")
         self._design, self._name, self._bus_name, self._bus_clock = design, name, bus, bus_clock
         self._config, self._contents, self._encoder = parts_of(design)
+        if self._config.external:
+            check_exportable(self._config.parts[-1].to_table()["memory"])
         self.classifier = ClassifierConfig.of(self._config, self._encoder)
         self._registers = registers.register_map(self._config, self._encoder, mapped=bool(self._bus.mapped))
 
-    def files(self, vectors: BenchVectors, latencies: Sequence[Latency] = ()) -> dict[str, str]:
-        """Each file's text by its name."""
+    def files(self, vectors: BenchVectors, latencies: Sequence[Latency] = ()) -> dict[str, bytes]:
+        """Each file's bytes by its name."""
         config, contents, bus = self._config, self._contents, self._bus
         layouts = {"command": config.command_layout, "result": config.result_layout}
         values = {
@@ -101,18 +105,22 @@ class Deliverable:
             "encoder": encoder_values(self.classifier.encoder) if self.classifier else None,
             **(self._stream_values(bus.streams, vectors) if bus.streams else self._mapped_values(vectors)),
         }
+        memory = values["memory"]
+        image = memory_image(memory) if memory else None
+        values["memory"] = memory_values(memory, self._name, image) if memory else None
         templates = template_environment()
         chosen = _TEMPLATES | (_BLOCK_TEMPLATES if values["block"] else {})
         if bus.mapped:
             chosen |= driver_files(contents)
             values["driver"] = driver_values(values)
-        return {
-            self._name + ending: templates.get_template(template).render(values)
+        files = {
+            self._name + ending: templates.get_template(template).render(values).encode()
             for ending, template in chosen.items()
         }
+        return files if image is None else files | {self._name + IMAGE_ENDING: image}
 
     def _top_values(self, top: Any, module: str, meanings: Any) -> dict[str, Any]:
-        ports = list_ports(top, meanings)
+        ports = list_ports(top, {**meanings, **MASTER_MEANINGS})
         return {"module": module, "ports": ports, "verilog": netlist.to_verilog(top, module)}
 
     def _stream_values(self, streams: Streams, vectors: BenchVectors) -> dict[str, Any]:
@@ -120,7 +128,11 @@ class Deliverable:
         name, saved = self._name, (self._contents, self._encoder)
         core = streams.make_core(self._config, self._contents)
         top = self._top_values(streams.top(core, *saved), name, self._bus.meanings)
-        top |= {"patience": core.patience, "beats": stream_beats(vectors.operations)}
+        top |= {
+            "patience": core.patience,
+            "beats": stream_beats(vectors.operations),
+            "memory": memory_of(core),
+        }
         if not (self.classifier and vectors.rows):
             return top | {"top": top, "block": None}
         inner = ClassifierCore(self.classifier, CoreInstance(core, streams.core_module.format(name=name)))
@@ -142,6 +154,7 @@ class Deliverable:
             "top": top,
             "block": None,
             "patience": peripheral.patience,
+            "memory": memory_of(peripheral.core),
             "queue_words": registers.queue_words(self.classifier),
             "reset_wait": RESET_WAIT,
             "accesses": register_accesses(vectors, self.classifier, self._registers),

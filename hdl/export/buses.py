@@ -10,6 +10,7 @@ from ..axi import AxiClassifier, AxiCore, tdata_bits
 from ..buses.mapped import AxiLiteCore, MappedCore, WishboneCore
 from ..core import Core
 from ..designs import make_core, make_counting_core
+from ..memory.axi_core import with_axi_master
 
 Wrapper = Callable[[Any, Contents | None, dict[str, Any] | None], Any]
 """The top module for a core, with the contents and the saved encoder that it was built with."""
@@ -86,7 +87,7 @@ BUSES = {
         meanings=_NATIVE_PORTS,
         streams=Streams(
             make_core,
-            top=lambda core, *_: core,
+            top=lambda core, *_: with_axi_master(core),
             classifier_top=lambda core, *_: core,
             core_module="{name}",
             nets={port: port for port in _NATIVE_PORTS},

@@ -6,6 +6,7 @@ from neural_cortex.golden.errors import InputError
 
 from ..verilog_style import RESERVED
 from .buses import Bus
+from .memory import MASTER_MEANINGS
 from .ports import port_meaning
 
 DEFAULT_NAME = "neural_cortex"
@@ -23,5 +24,5 @@ def check_name(name: str, bus: Bus) -> None:
         raise InputError(f"the name {name!r} is a reserved word in Verilog or SystemVerilog")
     if name == "TOP":
         raise InputError("the name 'TOP' is kept by Verilator for its own top level")
-    if port_meaning(name, bus.meanings):
+    if port_meaning(name, {**bus.meanings, **MASTER_MEANINGS}):
         raise InputError(f"the name {name!r} is kept for a port")

@@ -7,6 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
+from ..amaranth_internals.resets import ResetReplacer
 from ..lib.axi_channels import CHANNELS, channel_members
 from ..lib.pipeline import delay, delay_flag, register
 from .buffer import Buffer
@@ -53,7 +54,7 @@ class AxiMaster(wiring.Component):
     Reads move a word on every clock, and writes lose a clock for each beat. AXI does not order its reads with
     its writes, so a change of direction waits for all earlier bursts to end.
 
-    Its reset must be the port's `restart`, which never breaks a handshake: bursts under way are finished,
+    Its only reset is the port's `restart`, which never breaks a handshake: bursts under way are finished,
     with no byte enabled and no word kept. The same happens on a fault, which is an error response, a memory
     that is silent for `timeout_clocks`, or `axi.aresetn` in the middle of a burst.
     """
@@ -65,7 +66,7 @@ class AxiMaster(wiring.Component):
         self._offset_bits = exact_log2(min(PAGE_BYTES // memory.word_bytes, LONGEST_BURST * self._lanes))
         super().__init__({"port": In(MemoryPort(memory)), "axi": Out(axi_signature(memory))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Any) -> Any:
         m = Module()
         port, axi = self.port, self.axi
         runs = run_layout(max(ceil_log2(self._memory.words) - self._offset_bits, 1), self._offset_bits)
@@ -155,7 +156,7 @@ class AxiMaster(wiring.Component):
             m.d.sync += [each.eq(0) for each in (*memory_side, ended)]
         finished = port.fault | quiet & ~abandoning & axi.aresetn
         m.d.sync += port.settled.eq(finished & drained & unread.empty & ~splitter.busy & ~port.request.valid)
-        return m
+        return ResetReplacer(m, port.restart)
 
     def _add_addresses(self, m: Module, run: Any, beginning: Any) -> Any:
         """Describe each burst on both address channels. Returns its beats, less one."""

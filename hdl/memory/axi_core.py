@@ -5,7 +5,6 @@ from typing import Any
 from amaranth import Module
 from amaranth.lib import wiring
 
-from ..amaranth_internals.resets import ResetReplacer
 from ..core import Core
 from ..lib.ports import forward
 from .axi import AxiMaster, axi_signature
@@ -23,9 +22,8 @@ def axi_ports(core: Core) -> dict[str, wiring.Member]:
 def attach_axi_master(m: Module, top: Any, core: Core) -> None:
     """Join the memory port of `core`, if it has one, to the `axi_ports` of `top`."""
     if memory := memory_of(core):
-        master, port = AxiMaster(memory), getattr(core, PORT)
-        m.submodules.memory_master = ResetReplacer(master, master.port.restart)
-        wiring.connect(m, port, master.port)
+        m.submodules.memory_master = master = AxiMaster(memory)
+        wiring.connect(m, getattr(core, PORT), master.port)
         wiring.connect(m, master.axi, wiring.flipped(getattr(top, AXI_PORT)))
 
 

@@ -40,7 +40,7 @@ def write_verilog(
     vectors = bench_vectors(config, contents, deliverable.classifier)
     files = deliverable.files(vectors, measure_latency(config, contents, vectors.operations[0]))
     folder.mkdir(parents=True, exist_ok=True)
-    _write({folder / file: text.encode() for file, text in files.items()}, folder / f"{name}.sha256", notice)
+    _write({folder / file: data for file, data in files.items()}, folder / f"{name}.sha256", notice)
     return [folder / file for file in files]
 
 

@@ -58,7 +58,7 @@ def adapter(path: Path, text: str, config: Config, memory: ExternalMemory | None
 
 
 def _master_ports(path: Path, body: str, memory: ExternalMemory) -> list[Port]:
-    check_exportable(memory)
+    check_exportable(memory.kind)
     ports = master_ports(memory)
     for port in ports:
         if not re.search(rf"\b{port.name}\b", body):
