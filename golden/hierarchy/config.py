@@ -112,7 +112,7 @@ def _level(given: Any, below: IndexConfig | None) -> IndexConfig:
     if not isinstance(given, IndexConfig):
         raise InputError(f"a level is a table of [index] keys, not {given!r}")
     if not given.engine_kind.can_be_level or given.label_bits or given.context_bits:
-        raise InputError("a level uses the list engine, without label_bits or context_bits")
+        raise InputError("a level uses the list engine in block RAM, without label_bits or context_bits")
     if given.replaces:
         raise InputError("when_full must be 'refuse': a replaced name would change the patterns that use it")
     if given.keep_on_reset:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from ..config import Config, Setting
 from ..errors import InputError, whole
@@ -161,6 +161,12 @@ class IndexConfig(Config):
         options["when_full"] = self.replaces
         options |= dict.fromkeys(("witnesses", "quorum"), self.witnesses)
         return {key: value for key, value in table.items() if options.get(key, True)}
+
+    def changed(self, keys: Mapping[str, Any]) -> Self:
+        """The keys that describe one kind of memory do not follow to another."""
+        moves = keys.get("memory", self.memory) != self.memory
+        renewed = ("lanes", "postings", "memory_bytes", "segment", "axi_width", "axi_base") if moves else ()
+        return super().changed({**dict.fromkeys(renewed), **keys})
 
     def _default_lanes(self) -> int:
         wanted = self.engine_kind.default_lanes(self.names, self.postings is not None)
