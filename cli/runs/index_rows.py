@@ -33,6 +33,7 @@ def print_results(
                 yield record
                 continue
             name, matches = record["name"], [match["name"] for match in record["matches"]]
+            matched = [*map(lines.of, matches)]  # before a store can replace one of them
             if record["status"] == "stored":
                 lines.stored(name, row)
             elif record["status"] == "done" and by_name[row]:
@@ -45,9 +46,9 @@ def print_results(
                 continue
             record["line"] = lines.of(name)
             if form == "csv":
-                record.update(zip(ranked, map(lines.of, matches), strict=False))
+                record.update(zip(ranked, matched, strict=False))
             else:
-                record["lines"] = [*map(lines.of, matches)]
+                record["lines"] = matched
             yield record
 
     shown = {

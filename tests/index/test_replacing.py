@@ -1,9 +1,12 @@
 """`when_full = "replace"`: the oldest unprotected name makes room, on every engine and back end."""
 
+import json
+
 import numpy as np
 import pytest
 from amaranth import Module, Mux
 
+from neural_cortex.cli.main import main
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.hierarchy.config import HierarchyConfig
 from neural_cortex.golden.index.codes import Op
@@ -132,6 +135,27 @@ def test_a_state_moves_with_its_ages_and_one_without_any_is_protected():
     assert refusing.store(twins(5)).status[0] == "full"
     index = Index(state.config, contents=refusing.contents(), backend="golden")
     assert index.store(twins(5)).status[0] == "full"
+
+
+def test_ages_follow_to_another_kind_of_memory_and_its_keys_do_not(tmp_path):
+    aged("golden", regions=1, lanes=4).save(tmp_path / "state")
+    Index.load(tmp_path / "state", backend="golden", memory="axi").save(tmp_path / "state")
+    index = Index.load(tmp_path / "state", backend="golden", memory="block")
+    assert index.oldest(range(4)).name.tolist() == [4, 2, 1, 3]
+
+
+def test_run_takes_the_operations_and_shows_the_line_that_was_replaced(tmp_path, monkeypatch, capsys):
+    def run(options):
+        assert main(f"run config --backend golden --format jsonl {options}".split()) == 0
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config").write_text("[index]\nregions = 2\ncolumns = 9\nnames = 1\nwhen_full = 'replace'")
+    (tmp_path / "rows.csv").write_text("1,2\n1,3\n")
+    (tmp_path / "ops").write_text('{"op": "oldest", "value": 0}\n{"op": "protect"}\n')
+    last = run("--learn rows.csv --save state")[-1]
+    assert (last["replaced"], last["line"], last["lines"]) == (True, "1,3", ["1,2"])
+    assert [line["name"] for line in run("--load state --ops ops")] == [0, None]
 
 
 def test_a_replaced_name_is_not_counted_again():
