@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from neural_cortex.golden.config import Contents
+from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import make_contents
@@ -48,6 +49,8 @@ def dump_commands(config: IndexConfig) -> Words:
 def _dump_lanes(config: IndexConfig, exchange: Exchange, settings: Sequence[int]) -> Contents:
     """A `read` follows each of a name's chains to its end, so reading every name would be quadratic."""
     beats = config.result_layout.unpack(exchange(dump_commands(config)))
+    if (beats["status"] == Status.FAULT).any():
+        raise RunError("the index's external memory has failed, so its contents cannot be read; clear it")
     present = beats["present"] == 1
     regions = np.cumsum(~present)[present] % config.regions
     owners, features, labels, contexts = (beats[key][present] for key in ("name", "item", "label", "context"))

@@ -82,7 +82,7 @@ class ExternalEngine(Engine):
         self._share_fetcher(m, fetcher.burst, sequencer.burst, sweep.wanted, editor.burst)
         corrupted = Signal()
         m.d.sync += [
-            corrupted.eq((corrupted | fetcher.looping) & ~wipes),
+            corrupted.eq((corrupted | fetcher.corrupted) & ~wipes),
             self.fault.eq((port.fault & ~port.restart) | corrupted),
         ]
         m.d.comb += [
@@ -91,6 +91,7 @@ class ExternalEngine(Engine):
             fetcher.rewind.eq(delay(m, self.idle)),
             fetcher.pause.eq(finder.pause),
             sequencer.settled.eq(delay_flag(m, port.settled)),
+            sequencer.fault.eq(self.fault),
             sequencer.fetched.eq(fetcher.idle),
             *(part.word.eq(fetcher.word) for part in (sweep, finder, editor)),
         ]

@@ -47,8 +47,8 @@ class Fetcher(wiring.Component):
     a time, and hide one another's latency. `word` has no back-pressure, but stops within four clocks of
     `pause`. `idle` says that every request has been taken, and every word given.
 
-    `looping` rises if more chunks are followed after `rewind` than the memory has, which shows a corrupted
-    pointer. No more are followed then.
+    `corrupted` shows a pointer that is wrong: it leads outside the memory, or more chunks are followed after
+    `rewind` than there are. The burst is then kept inside the memory, or the list ended.
     """
 
     def __init__(self, config: IndexConfig, port: wiring.Signature) -> None:
@@ -64,27 +64,33 @@ class Fetcher(wiring.Component):
                 "word": Out(word_layout(config)),
                 "idle": Out(1),
                 "rewind": In(1),
-                "looping": Out(1),
+                "corrupted": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        layout, request = burst_layout(self._config), self.request
+        layout, request, memory = burst_layout(self._config), self.request, self._config.memory_map
         m.submodules.unsent = unsent = Queue(request.payload.shape(), _CAPACITY)
         m.submodules.unanswered = unanswered = Queue(layout, _CAPACITY)
         wiring.connect(m, unsent.out, wiring.flipped(request))
-        follows, link, answered = self._receive(m, unanswered.out)
+        followed = Signal(memory.chunks.bit_length() + 1)
+        follows, link, answered = self._receive(m, unanswered.out, followed[-1])
 
         has_space = Signal()
         taken = self.burst.valid & self.burst.ready
         queued = delay_flag(m, follows | taken, name="queued")
         burst = layout(delay(m, Mux(follows, link, self.burst.payload), name="burst"))
+        outside = at_least(burst.address, memory.words)
+        m.d.sync += [
+            followed.eq(Mux(self.rewind, 0, followed + follows)),
+            self.corrupted.eq(followed[-1] | (queued & outside)),
+        ]
         m.d.comb += [
             self.burst.ready.eq(has_space & ~follows),
             unsent.push.eq(queued),
             unsent.item.write.eq(burst.write),
-            unsent.item.address.eq(burst.address),
+            unsent.item.address.eq(Cat(burst.address[:-1], burst.address[-1] & ~outside)),
             unsent.item.length.eq(burst.extra + 1),
             unanswered.push.eq(queued & ~burst.write),
             unanswered.item.eq(burst),
@@ -99,7 +105,7 @@ class Fetcher(wiring.Component):
         ]
         return m
 
-    def _receive(self, m: Module, bursts: Any) -> tuple[Any, Any, Any]:
+    def _receive(self, m: Module, bursts: Any, looping: Any) -> tuple[Any, Any, Any]:
         """Returns whether a pointer is followed, its burst, and a strobe after that for each burst."""
         config, read, burst = self._config, self.read, bursts.payload
         m.d.sync += read.ready.eq(~self.pause)
@@ -113,7 +119,7 @@ class Fetcher(wiring.Component):
         with m.If(arrived):
             m.d.sync += [place.eq(Mux(last, 0, place + 1)), is_first.eq(last), is_second.eq(is_first & ~last)]
         address = Cat((burst.address + place)[:BLOCK_BITS], burst.address[BLOCK_BITS:])
-        word = register("word", word_layout(config))
+        word = register("decoded", word_layout(config))
         m.d.comb += self.word.eq(word)
         m.d.sync += [
             self.valid.eq(arrived & ~(burst.is_list & (is_first | is_second))),
@@ -130,7 +136,7 @@ class Fetcher(wiring.Component):
         low = hold(m, value, arrived & is_first, name="low_half")
         pointer = Cat(low, word.data)[: len(word.address)]
         linked = delay_flag(m, arrived & burst.is_list & is_second, name="linked")
-        follows = delay_flag(m, linked & pointer.any() & ~self.looping, name="follows")
+        follows = delay_flag(m, linked & pointer.any() & ~looping, name="follows")
         chunk_bits = exact_log2(config.memory_map.chunk)
         link = register("link", burst_layout(config))
         m.d.sync += [
@@ -140,8 +146,4 @@ class Fetcher(wiring.Component):
             link.extra.eq(pointer[:chunk_bits]),
             link.feature.eq(word.feature),
         ]
-
-        followed = Signal(config.memory_map.chunks.bit_length() + 1)
-        m.d.comb += self.looping.eq(followed[-1])
-        m.d.sync += followed.eq(Mux(self.rewind, 0, followed + follows))
         return follows, link, delay_flag(m, bursts.ready, 3, name="answered")

@@ -84,7 +84,7 @@ class Finder(wiring.Component):
         The last feature of a `read` carries `last`, so each is held back until the next one is known.
         """
         found, beat = self.found, self.found.payload
-        held = Signal()
+        has_beat = Signal()
         used_up = Signal()
         closing = Signal()
         offered = self.hit.valid & ~self.erases
@@ -94,15 +94,15 @@ class Finder(wiring.Component):
             m.d.sync += closing.eq(1)
         with m.If(found.valid):
             with m.If(found.ready):
-                m.d.sync += [found.valid.eq(0), held.eq(0)]
+                m.d.sync += [found.valid.eq(0), has_beat.eq(0)]
         with m.Elif(closing):
-            m.d.sync += [closing.eq(0), found.valid.eq(1), beat.last.eq(1), beat.present.eq(held)]
-        with m.Elif(offered & held):
+            m.d.sync += [closing.eq(0), found.valid.eq(1), beat.last.eq(1), beat.present.eq(has_beat)]
+        with m.Elif(offered & has_beat):
             m.d.sync += found.valid.eq(1)
         with m.Elif(offered):
             m.d.comb += used_up.eq(~several(hit.names))
             m.d.sync += [
-                held.eq(1),
+                has_beat.eq(1),
                 found.valid.eq(self.dumps),
                 beat.last.eq(0),
                 beat.present.eq(1),

@@ -47,7 +47,7 @@ class Locator(wiring.Component):
             product = multiply(m, memory.record // BLOCK_WORDS, self.segment, "blocks")
             assert product.latency + 2 <= self.SEGMENT_LATENCY
             blocks = delay(m, product.value[: len(self.record) - BLOCK_BITS], name="record")
-        is_dense, number = dense_number(m, config.dense, self.feature) if config.dense else (Const(0), Cat())
+        is_dense, number = dense_number(m, config, self.feature) if config.dense else (Const(0), Cat())
         pointer = delay(m, memory.pointers + POINTER_WORDS * self.feature, name="pointer")
         offset = delay(m, Mux(is_dense, Cat(self.row, number), pointer), name="offset")
         m.d.comb += [

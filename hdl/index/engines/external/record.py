@@ -16,7 +16,8 @@ from neural_cortex.golden.index.external import WORD_BITS
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.devices.tiling import RamShape
 
-from ..lists.record import dense_table, intake_rams
+from ..lists.record import intake_rams
+from ..lists.shape import dense_table
 from ..record import EngineRecord, bits_for
 from .cycles import Traffic, query_cycles
 from .shape import most_hits

@@ -44,7 +44,7 @@ class Sequencer(wiring.Component):
         ports |= {"has_features": In(1), "last_place": In(place), "place": Out(place)}
         ports |= {"feature": In(range(config.columns)), "weigh": In(1), "listed": Out(1), "weighed": Out(1)}
         # The memory, the fetcher and the sweep.
-        ports |= {"restart": Out(1, init=1), "settled": In(1)}
+        ports |= {"restart": Out(1, init=1), "settled": In(1), "fault": In(1)}
         ports |= {"burst": Out(stream.Signature(burst_layout(config))), "fetched": In(1)}
         ports |= {"can_count": In(1), "sweeping": Out(1), "swept": In(1), "ends": Out(1)}
         # The finder and the editor.
@@ -72,7 +72,7 @@ class Sequencer(wiring.Component):
         at_top = delay(m, self.segment == top[place_bits:], name="at_top")
         last_row = delay(m, Mux(at_top, top[LANE_BITS:place_bits], memory.rows - 1), name="last_row")
 
-        place = register("place", range(max(config.columns, config.longest)))
+        place = register("visited", range(max(config.columns, config.longest)))
         last_place = Mux(visits_all, config.columns - 1, self.last_place)
         at_last_place = delay(m, place == delay(m, last_place, name="last_place"), name="at_last_place")
         feature = Mux(self.removing, self.hit.payload.feature, Mux(visits_all, place, self.feature))
@@ -124,6 +124,8 @@ class Sequencer(wiring.Component):
                 with m.If(wipes):
                     m.d.sync += [self.restart.eq(1), top.eq(0), cleared.eq(0)]
                     pause("RESTART")
+                with m.Elif(self.fault & ~weighing):
+                    m.next = "END"
                 with m.Elif(writes):
                     m.d.sync += top.eq(Mux(above_top, self.name, top))
                     m.next = "PREPARE"

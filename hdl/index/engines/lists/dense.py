@@ -1,6 +1,5 @@
 """A set index's dense columns, which a search counts from bitmaps and not from their lists."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal
@@ -16,7 +15,7 @@ from neural_cortex.hdl.lib.ram import READ_LATENCY, Ram
 
 from .bitmaps import Bitmaps
 from .contents import Image
-from .shape import SweepShape, most_dense_features
+from .shape import SweepShape, dense_index_bits, dense_table, most_dense_features
 from .tally import tally
 
 
@@ -36,16 +35,21 @@ def column_ports(config: IndexConfig) -> dict[str, wiring.Member]:
     }
 
 
-def dense_number(m: Module, dense: Sequence[int], feature: Any) -> tuple[Any, Any]:
+def dense_number(m: Module, config: IndexConfig, feature: Any) -> tuple[Any, Any]:
     """Whether the column of `feature` is dense, and its number among those, `READ_LATENCY` clocks later."""
-    number_bits = ceil_log2(len(dense))
-    table = [0] * (dense[-1] + 1)
+    dense, shape, index_bits = config.dense, dense_table(config), dense_index_bits(config)
+    number_bits, table = ceil_log2(len(dense)), [0] * shape.depth
     for number, column in enumerate(dense):
-        table[column] = 1 << number_bits | number
-    m.submodules.numbers = numbers = Ram(number_bits + 1, len(table), init=table)
-    in_table = delay(m, ~at_least(feature, len(table)), READ_LATENCY, name="in_table")
+        table[column % (1 << index_bits)] = (
+            1 << shape.width - 1 | column >> index_bits << number_bits | number
+        )
+    m.submodules.numbers = numbers = Ram(shape.width, shape.depth, init=table)
+    in_table = delay(m, ~at_least(feature, dense[-1] + 1), READ_LATENCY, name="in_table")
     m.d.comb += numbers.read_address.eq(feature)
-    return in_table & numbers.read_data[-1], numbers.read_data[:-1]
+    is_dense, high = in_table & numbers.read_data[-1], numbers.read_data[number_bits:-1]
+    if len(high):
+        is_dense &= high == delay(m, feature[index_bits:], READ_LATENCY, name="high_bits")
+    return is_dense, numbers.read_data[:number_bits]
 
 
 class DenseColumns(Probed, wiring.Component):
@@ -84,7 +88,7 @@ class DenseColumns(Probed, wiring.Component):
         m = Module()
         shape, most = self._shape, most_dense_features(self._config)
         m.submodules.bitmaps = bitmaps = self._bitmaps
-        is_dense, number = dense_number(m, self._config.dense, self.feature)
+        is_dense, number = dense_number(m, self._config, self.feature)
         m.d.comb += self.is_dense.eq(is_dense)
 
         # Each query's dense columns are listed in its own half of `noted`.

@@ -17,7 +17,7 @@ from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..record import EngineRecord, bits_for
 from .cycles import query_cycles
-from .shape import SweepShape, is_swept, most_dense_features, repeat_filters
+from .shape import SweepShape, dense_table, is_swept, most_dense_features, repeat_filters
 
 if TYPE_CHECKING:
     from ...engine import Engine
@@ -47,10 +47,6 @@ class _Links(NamedTuple):
             runs = min(padded // run, config.rows * -(-config.longest // run))
         pointer_bits, feature_bits = bits_for(runs * run), bits_for(config.columns + config.ordered)
         return cls(runs, config.regions * runs * run, pointer_bits + 1, max(pointer_bits, feature_bits) + 1)
-
-
-def dense_table(config: IndexConfig) -> RamShape:
-    return RamShape(bits_for(len(config.dense)) + 1, config.dense[-1] + 1)
 
 
 def intake_rams(config: IndexConfig) -> list[RamShape]:

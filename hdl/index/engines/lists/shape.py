@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.hdl.devices.tiling import RamShape
 
 from ..record import bits_for
 
@@ -18,6 +19,7 @@ _MOST_GROUPED = 4
 _WIDEST = {"frequency": 32, "jaccard": 16}
 """The names that a sweep reads at once, unless there are more lanes. By Jaccard each takes more logic."""
 _MOST_SLICES = 32
+_UNFOLDED_BITS = 11
 _BITS_PER_SLICE = 1 << 14  # what one block RAM holds
 
 
@@ -73,6 +75,27 @@ def scrubs_per_search(config: IndexConfig) -> int:
 def repeat_filters(config: IndexConfig) -> int:
     """Clearing a filter takes a second pass over a set, which dense columns would leave the slowest step."""
     return 2 if config.dense and not config.external else 1
+
+
+def dense_index_bits(config: IndexConfig) -> int:
+    """The low bits of a feature that address the table of dense columns. Its entry holds any others.
+
+    External memory allows so many columns that the table is folded until two dense ones would collide.
+    """
+    dense, bits = config.dense, config.dense[-1].bit_length()
+    while (
+        config.external
+        and bits > _UNFOLDED_BITS
+        and len({column % (1 << bits - 1) for column in dense}) == len(dense)
+    ):
+        bits -= 1
+    return bits
+
+
+def dense_table(config: IndexConfig) -> RamShape:
+    index_bits, highest = dense_index_bits(config), config.dense[-1]
+    width = bits_for(len(config.dense)) + (highest >> index_bits).bit_length() + 1
+    return RamShape(width, min(highest + 1, 1 << index_bits))
 
 
 def most_dense_features(config: IndexConfig) -> int:
