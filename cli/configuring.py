@@ -12,8 +12,19 @@ from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.moves import with_given_settings
 from neural_cortex.golden.state import State
 from neural_cortex.sim.sizing.amending import amended_state
+from neural_cortex.sim.sizing.room import is_external
 
-KEY_OPTIONS = ("regions", "columns", "max_features", "names", "top_k", "threshold", "radius", "rank")
+KEY_OPTIONS = (
+    "regions",
+    "columns",
+    "max_features",
+    "names",
+    "top_k",
+    "threshold",
+    "radius",
+    "rank",
+    "memory",
+)
 """The keys that a command may also offer as options."""
 
 
@@ -53,7 +64,7 @@ def starting_point(arguments: argparse.Namespace, *, sizes_index: bool = False) 
         if arguments.config and not (sizes_index and table == IndexConfig.table):
             return Start(config_from_tables({table: keys}), None, keys)
         IndexConfig.check_keys(keys)
-        return Start(None, None, keys)
+        return Start(None, None, {"regions": 1, **keys} if is_external(keys) else keys)
 
     if not arguments.config:
         return completed((state.config if state else IndexConfig).table, {})

@@ -64,6 +64,10 @@ _SHARED: dict[str, dict[str, Any]] = {
         type=percent, metavar="P", help="the percent of the full score at which a query is identified"
     ),
     "--radius": dict(type=whole_number, metavar="R", help="how far apart two vectors' features still score"),
+    "--memory": dict(
+        choices=("block", "axi", "sdram"),
+        help="where the columns of sets are kept: in block RAM, behind an AXI4 master, or in a board's SDRAM",
+    ),
     "--rank": dict(
         choices=("frequency", "jaccard"), help="rank by the score, or by the score over both patterns' union"
     ),
@@ -77,7 +81,7 @@ def add(parser: "argparse._ActionsContainer", *names: str) -> None:
 
 def add_search(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("keys of the index", "each overrides CONFIG and --load")
-    add(group, "--top-k", "--threshold", "--rank", "--radius", "--names")
+    add(group, "--top-k", "--threshold", "--rank", "--radius", "--names", "--memory")
 
 
 def add_plot(parser: argparse.ArgumentParser, meaning: str) -> None:

@@ -1,7 +1,7 @@
 """`neural-cortex size`: a configuration for the user's data and board, and what to expect of it."""
 
 import argparse
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import loading_operations
+from neural_cortex.golden.index.external import WORD_BYTES
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.link.frames import BAUD
 from neural_cortex.hdl.devices.catalog import BOARD_HELP, RESOURCE_NAMES, Board, with_budget
@@ -17,6 +18,8 @@ from neural_cortex.hdl.estimate import check_fit, estimate_resources, names_that
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.resources import as_loaded
 from neural_cortex.sim.sizing.board import size_index, size_shape, speed
+from neural_cortex.sim.sizing.external import check_board, most_names
+from neural_cortex.sim.sizing.room import dense_advice
 from neural_cortex.sim.sizing.workload import Workload
 
 from .. import options
@@ -41,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--block-rams", type=options.whole_number, metavar="N", help="the most block RAMs to use"
     )
     offers = parser.add_argument_group("what the configuration must offer")
-    options.add(offers, "--names", "--top-k", "--threshold", "--radius", "--rank")
+    options.add(offers, "--names", "--top-k", "--threshold", "--radius", "--rank", "--memory")
     shape = parser.add_argument_group("a shape, in place of inputs", "with --sets, leave out --regions")
     for option, meaning in (
         ("--regions", "the features in a vector"),
@@ -71,6 +74,12 @@ def run(arguments: argparse.Namespace) -> int:
         print(config_to_toml(config), *(f"# {line}" for line in _summary(figures, board)), sep="\n")
     else:
         write_rows([figures], arguments.format)
+    if (
+        workload
+        and not workload.is_random
+        and (advice := dense_advice(cast(IndexConfig, config), workload.stored))
+    ):
+        notice(advice)
     if workload and workload.refused:
         notice(
             f"{workload.refused:,} of the operations would be full or invalid, and are not in the estimate"
@@ -94,11 +103,12 @@ def _config_and_workload(arguments: argparse.Namespace, board: Board) -> tuple[C
             )
         return size_shape(board, **keys)
 
-    check_fit(as_loaded(config), board)
     if not isinstance(config, IndexConfig):
+        check_fit(as_loaded(config), board)
         if inputs:
             raise InputError(f"only an [index] is sized from data; leave the inputs out for [{config.table}]")
         return config, None
+    check_board(config, board)
     parts = [loading_operations(config, state.contents)] if state and len(state.contents["names"]) else []
     reorders = not (parts or arguments.ops)
     if inputs:
@@ -115,16 +125,23 @@ def _figures(config: Config, workload: Workload | None, board: Board) -> dict[st
     if not (isinstance(config, IndexConfig) and workload):
         return figures
     rates = speed(config, workload, board)
+    most = most_names(config, workload.stored, board) if config.external else names_that_fit(config, board)
     figures |= {
         "engine": config.engine,
         "lanes": config.lanes,
         "names": config.names,
-        "most_names": max(names_that_fit(config, board), config.names),
+        "most_names": most if config.external else max(most, config.names),
         **({} if workload.is_random else {"names_used": workload.names}),
         "cycles": round(rates.cycles, 1),
         "queries_per_second": round(rates.core),
         **({} if rates.link is None else {"link_queries_per_second": round(rates.link)}),
     }
+    if config.external:
+        figures |= {
+            "memory": config.memory,
+            "memory_bytes": config.memory_map.words * WORD_BYTES,
+            "postings": config.lane_postings,
+        }
     as_given = workload._replace(reorders=False)
     if not np.array_equal(workload.held(config).features, as_given.held(config).features):
         figures["cycles_in_given_order"] = round(speed(config, as_given, board).cycles, 1)
@@ -137,6 +154,9 @@ def _summary(figures: dict[str, Any], board: Board) -> list[str]:
         for resource, available in board.capacity._asdict().items()
         if available and resource in figures
     ]
+    if "memory" in figures:
+        room = f"of external memory, with room for {figures['postings']:,} postings in lists"
+        rows.append(("bytes", figures["memory_bytes"], room))
     notes = []
     if "names" in figures:
         used = f"the data uses {figures['names_used']:,}; " if "names_used" in figures else ""

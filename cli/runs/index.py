@@ -20,6 +20,7 @@ from neural_cortex.golden.state import State
 from neural_cortex.sim.backends.serial import is_board
 from neural_cortex.sim.index.interface import Index
 from neural_cortex.sim.index.usage import bits_per_query, names_held, patterns_held
+from neural_cortex.sim.sizing.room import dense_advice
 from neural_cortex.sim.sizing.simulation import (
     fitting_config,
     is_too_sparse,
@@ -96,6 +97,8 @@ def run(arguments: argparse.Namespace, config: IndexConfig | None, state: State 
     shown = Lines(state, operations.patterns, inputs.lines, inputs.encoder) if with_lines else None
     print_results(operations, results, inputs.encoder, shown, arguments.format)
     _summarise(report)
+    if advice := dense_advice(config, held):
+        notice(advice)
     return _explain_refusals(config, operations, results, sized)
 
 
@@ -136,9 +139,10 @@ def _sized(inputs: Inputs, arguments: argparse.Namespace, spare: int) -> IndexCo
         if config.ordered
         else f"sets of up to {config.max_features:,} features"
     )
+    engine = f"in external memory ({config.memory.upper()})" if config.external else f"{config.engine} engine"
     notice(
         f"The index is sized from the inputs: {kind}, "
-        f"{config.columns:,} columns{dense}, {config.names:,} names, {config.engine} engine."
+        f"{config.columns:,} columns{dense}, {config.names:,} names, {engine}."
     )
     return config
 
@@ -164,8 +168,9 @@ def _summarise(report: dict[str, Any]) -> None:
 
 
 def _explain_refusals(config: IndexConfig, operations: Operations, results: Results, sized: bool) -> int:
-    """Name the first `invalid` and the first `full` operation, and give the exit status."""
-    invalid, full = (np.flatnonzero(results.code == status) for status in (Status.INVALID, Status.FULL))
+    """Name the first operation that is `invalid`, `full` or a `fault`, and give the exit status."""
+    refusals = Status.INVALID, Status.FULL, Status.FAULT
+    invalid, full, faults = (np.flatnonzero(results.code == status) for status in refusals)
     for row in invalid[:1]:
         operation = operations[row : row + 1]
         reason = why_invalid(config, operation) + "."
@@ -175,6 +180,9 @@ def _explain_refusals(config: IndexConfig, operations: Operations, results: Resu
             )
         notice(f"Operation {row + 1:,} is the first that is invalid: {reason}")
     for row in full[:1]:
-        keys = "names or postings" if config.pooled else "names"
+        pool = "postings" if config.postings else "memory_bytes"
+        keys = f"names or {pool}" if config.pooled else "names"
         notice(f"Operation {row + 1:,} is the first that found the index full; raise [index] {keys}.")
-    return 1 if len(invalid) or len(full) else 0
+    for row in faults[:1]:
+        notice(f"Operation {row + 1:,} is the first since the external memory failed; the contents are lost.")
+    return 1 if len(invalid) or len(full) or len(faults) else 0

@@ -2,13 +2,15 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from neural_cortex.golden.errors import RunError, whole
+from neural_cortex.golden.errors import InputError, RunError, whole
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
+from neural_cortex.golden.index.external import LONGEST_SEGMENT
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
@@ -21,6 +23,8 @@ from neural_cortex.hdl.estimate.link import operations_per_second
 from neural_cortex.hdl.estimate.resources import logic_share
 from neural_cortex.hdl.index.engines import engine_record
 
+from .external import choose_external, keys_on, most_names
+from .room import first_with_room, is_external, on_chip
 from .search import first_that_fits, memories_fit, price_of_crowding, routes_easily
 from .simulation import roomy_config
 from .speed import best_first, records_for, sampled_clocks
@@ -109,6 +113,8 @@ def _shape(
 def choose_config(workload: Workload, board: BoardLike, keys: Mapping[str, Any] | None = None) -> IndexConfig:
     """The fastest configuration worth its width that holds the workload, and has the `keys`."""
     board, keys = board_named(board), keys or {}
+    if is_external(keys):
+        return _choose_external(workload, board, keys)
     names = keys.get("names", workload.names)
     tightest = []
     tight_of = {}  # The sizes are rounded up if there is memory for that, and logic too.
@@ -128,7 +134,24 @@ def choose_config(workload: Workload, board: BoardLike, keys: Mapping[str, Any] 
     ranked = best_first(tight_of, microseconds)
     if chosen := first_that_fits((each for config in ranked for each in (config, tight_of[config])), board):
         return chosen
-    raise _misfit(tightest, board)
+    raise RunError(f"{_misfit(tightest, board)}{_external_advice(workload, board, keys)}")
+
+
+def _choose_external(workload: Workload, board: Board, keys: Mapping[str, Any]) -> IndexConfig:
+    names, kind = keys.get("names", workload.names), _Kind(workload.roomy.engine, 1)
+    shapes = (_shape(workload, names, kind, on_chip(keys), tight=tight) for tight in (False, True))
+    return choose_external([shape.to_table() for shape in shapes], workload.stored, board, keys)
+
+
+def _external_advice(workload: Workload, board: Board, keys: Mapping[str, Any]) -> str:
+    """For sets that block RAM cannot hold: which external memory would, if any."""
+    free = {key: value for key, value in keys.items() if key not in ("engine", "lanes", "postings")}
+    for memory in () if workload.roomy.ordered else ("sdram", "axi"):
+        with suppress(InputError, RunError):
+            config = _choose_external(workload, board, {**free, "memory": memory})
+            held = max(most_names(config, workload.stored, board), config.names)
+            return f". With --memory {memory}, external memory would hold {held:,} such names"
+    return ""
 
 
 def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
@@ -154,7 +177,7 @@ def size_index(
     operations: Operations, ordered: bool, board: BoardLike, *, reorders: bool = True, **keys: Any
 ) -> tuple[IndexConfig, Workload]:
     """A configuration for `operations` that has the `keys`, but more `names` if the operations need them."""
-    others = {key: value for key, value in keys.items() if key != "names"}
+    others = {key: value for key, value in on_chip(keys).items() if key != "names"}
     workload = Workload.of(operations, roomy_config(operations, ordered, others), reorders=reorders)
     if "names" in keys:
         keys["names"] = max(whole("names", keys["names"], 0, MAX_NAMES), workload.names)
@@ -164,6 +187,12 @@ def size_index(
 def size_shape(board: BoardLike, **keys: Any) -> tuple[IndexConfig, Workload]:
     """A configuration for uniformly random patterns. Without `names`, it has as many as the board holds."""
     board, shape = board_named(board), IndexConfig.from_table({"names": 1, **keys})
+    if shape.external:
+        # With enough names, the segment has its usual length.
+        usual = first_with_room([{"names": LONGEST_SEGMENT}, {"names": 1}], None, keys_on(board, keys))
+        names = max(most_names(usual, None, board), 1)
+        config = choose_external([{"names": names}], None, board, keys)
+        return config, Workload.uniform(config)
     kinds = _kinds(shape.ordered, keys.get("names", MAX_NAMES), keys)
     shapes = [with_names(shape, shape.names, engine=kind.engine, lanes=kind.lanes) for kind in kinds]
     if "names" not in keys:
@@ -174,7 +203,9 @@ def size_shape(board: BoardLike, **keys: Any) -> tuple[IndexConfig, Workload]:
             raise _misfit(shapes, board)
         shape = roomiest
     elif not any(memories_fit(each, board) for each in shapes):
-        raise _misfit(shapes, board)  # This comes before the patterns are drawn, which may be very many.
+        # This comes before the patterns are drawn, which may be very many.
+        advice = "" if shape.ordered else ". Sets can also go in external memory, with --memory sdram or axi"
+        raise RunError(f"{_misfit(shapes, board)}{advice}")
     workload = Workload.uniform(shape)
     sizes = {"names": shape.names, "max_features": shape.max_features, "postings": shape.postings}
     sizes = {key: value for key, value in sizes.items() if value is not None}

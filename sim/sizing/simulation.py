@@ -16,6 +16,7 @@ from neural_cortex.golden.index.traffic import most_postings_read
 from neural_cortex.golden.index.validation import check_operations
 from neural_cortex.hdl.index.engines import engine_record
 
+from .room import first_with_room, is_external
 from .speed import best_without_board, records_for
 
 _FEWEST_NAMES = 256
@@ -66,9 +67,8 @@ def roomy_config(
         dense = IndexConfig(1, MAX_COLUMNS, 1, dense=keys["dense"]).dense
         columns = max(columns, max(dense, default=0) + 1)
     with_spare = max(columns, min(spare * columns, quick_columns(regions)))
-    names = max(
-        spare * int(storing.sum()), above(operations.argument[op == Op.RESTORE], MAX_NAMES), _FEWEST_NAMES
-    )
+    least_names = max(int(storing.sum()), above(operations.argument[op == Op.RESTORE], MAX_NAMES))
+    names = max(spare * int(storing.sum()), least_names, _FEWEST_NAMES)
     table = {
         "regions": regions,
         "columns": _rounded(max(with_spare, 1 if ordered else _FEWEST_SET_COLUMNS), most_columns),
@@ -80,6 +80,13 @@ def roomy_config(
     if not ordered:
         longest = max(spare * int(sizes.max(initial=0)), _FEWEST_SET_FEATURES)
         table["max_features"] = _rounded(longest, MAX_FEATURES)
+    if is_external(keys):
+        # The memory's size is given, so what was spare or rounded up may have to go.
+        rounded = {"names": _rounded(least_names, MAX_NAMES), "columns": _rounded(columns, most_columns)}
+        tables = [table, table | rounded, table | {"names": least_names, "columns": columns}]
+        stored = patterns[storing]
+        usable = (stored.features != GAP) & (stored.features < keys.get("columns", columns))
+        return first_with_room(tables, None if ordered else stored.where(usable).distinct(), keys)
     config = IndexConfig.from_table(table | ({"lanes": None} if "engine" in keys else {}) | dict(keys))
     if ordered or "postings" in keys or config.names * config.max_features <= _MOST_UNPOOLED_POSTINGS:
         return config
@@ -100,10 +107,13 @@ def fitting_config(
 def with_dense_columns(
     config: IndexConfig, operations: Operations, *, keep_lanes: bool = False
 ) -> IndexConfig:
-    """An index of sets with the dense columns, and the lanes, that make `operations` quick."""
+    """An index of sets with the dense columns, and the lanes, that make `operations` quick.
+
+    In external memory they decide how much room there is, so `roomy_config` has chosen them already.
+    """
     patterns, sizes, valid = check_operations(config, operations)
     stored = patterns[valid & is_one_of(operations.op, WRITING_OPS)][: config.names]
-    if config.ordered or not len(stored):
+    if config.ordered or config.external or not len(stored):
         return config
     asked = valid & (operations.op == Op.QUERY) & (sizes > 0)
     # Twice the lanes hold the same patterns if each has as many postings as before.

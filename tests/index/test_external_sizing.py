@@ -1,0 +1,90 @@
+"""`size` and `run` with external memory: what they choose, suggest and refuse."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from neural_cortex.cli.main import main
+from neural_cortex.golden.designs import load_config
+from neural_cortex.golden.index.codes import Op, Status
+from neural_cortex.golden.index.model import IndexModel
+from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.state import State
+from neural_cortex.sim.sizing.simulation import fitting_config
+
+
+@pytest.fixture(scope="module")
+def rows():
+    """Every set holds column 0, every other one column 1, and the rest are spread thinly."""
+    rows = np.random.default_rng(0).integers(2, 600, (20_000, 12))
+    rows[:, 0], rows[::2, 1] = 0, 1
+    return rows
+
+
+@pytest.fixture
+def sets(rows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("sets.npy", rows)
+    return ["--store", "sets.npy"]
+
+
+def test_size_suggests_external_memory_and_then_gives_a_table_that_holds_the_data(rows, sets, capsys):
+    assert main(["size", *sets, "--sets", "--board", "ulx3s-25f"]) != 0
+    assert "--memory sdram" in capsys.readouterr().err
+    assert (
+        main(
+            ["size", *sets, "--board", "ulx3s-25f", "--memory", "sdram", "--format", "jsonl", "-o", "a.toml"]
+        )
+        == 0
+    )
+    figures, config = json.loads(capsys.readouterr().out), load_config("a.toml")
+    assert (config.memory, config.dense) == ("sdram", (0, 1))
+    assert figures["most_names"] > 10 * len(rows) and figures["cycles"] > len(rows) / 16
+    assert (IndexModel(config).run(Operations.of(Op.STORE, rows)).code == Status.STORED).all()
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("", ["--names", "3000000", "--columns", "64", "--board", "ulx3s-85f"], "--memory axi"),
+        ("", ["--columns", "64", "--names", "100", "--board", "icebreaker"], "needs a board with SDRAM"),
+        ("", ["--columns", "64", "--regions", "4"], "holds sets"),
+    ],
+)
+def test_size_says_what_cannot_work(table, options, message, tmp_path, capsys):
+    (tmp_path / "a.toml").write_text(f'[index]\nmemory = "sdram"\n{table}')
+    assert main(["size", str(tmp_path / "a.toml"), *options]) != 0
+    assert re.search(message, capsys.readouterr().err)
+
+
+def test_a_run_gives_up_its_spare_names_before_its_room(rows):
+    operations = Operations.of(Op.STORE, rows)
+    assert fitting_config(operations, False, {"memory": "sdram"}, spare=4).names >= 4 * len(rows)
+    config = fitting_config(operations, False, {"memory": "sdram", "memory_bytes": 600_000}, spare=4)
+    assert (IndexModel(config).run(operations).code == Status.STORED).all()
+
+
+def test_a_saved_state_moves_to_external_memory_and_back(sets):
+    golden = ["run", "--backend", "golden", "--format", "csv"]
+    np.save("query.npy", [[0, 1, 5]])
+    assert main([*golden, *sets, "--sets", "--save", "block"]) == 0
+    for source, target in (("block", "axi"), ("axi", "sdram"), ("sdram", "block")):
+        assert (
+            main([*golden, "--load", source, "--memory", target, "--query", "query.npy", "--save", target])
+            == 0
+        )
+        state = State.load(target)
+        assert (state.config.memory, state.config.dense, len(state.contents["names"])) == (
+            target,
+            (0, 1),
+            20_000,
+        )
+
+
+def test_a_whole_table_without_dense_columns_is_told_of_them(sets, capsys):
+    Path("a.toml").write_text('[index]\nregions = 1\ncolumns = 600\nnames = 20000\nmemory = "axi"')
+    assert main(["size", "a.toml", *sets]) == 0
+    assert "2 columns would be smaller and quicker as bitmaps" in capsys.readouterr().err
