@@ -35,6 +35,7 @@ _ERRORS = {
     "FULL": "the core has no room for the pattern",
     "TOO_SMALL": "the buffer is too small for the contents",
     "DAMAGED": "the buffer is truncated, damaged or not a saved one",
+    "FAULT": "the external memory has failed, and the contents are lost; clear the core to go on",
 }
 """They are numbered from -1 downward, so a new one goes last."""
 

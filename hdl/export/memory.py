@@ -48,7 +48,7 @@ def memory_values(memory: ExternalMemory, name: str, image: bytes | None) -> dic
     beats = -(-memory.size * 8 // memory.axi_width)
     model = f"{name}_tb_memory"
     return {
-        "size": memory.size,
+        "size": beats * memory.axi_width // 8,
         "base": memory.axi_base,
         "axi_width": memory.axi_width,
         "word_bits": memory.word_bits,

@@ -7,7 +7,8 @@ from amaranth.lib import wiring
 
 from ..core import Core
 from ..lib.ports import forward
-from .axi import AxiMaster, axi_signature
+from .axi import axi_signature
+from .axi_master import AxiMaster
 from .port import PORT, memory_of
 
 AXI_PORT = "m_axi"

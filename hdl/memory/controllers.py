@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .axi import AxiMaster
+from .axi_master import AxiMaster
 from .port import ExternalMemory
 from .sdram import FASTEST_MHZ, Geometry, SdramController
 
