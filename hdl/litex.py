@@ -75,5 +75,10 @@ def _check_ports(path: Path, *, two_clocks: bool) -> None:
     ports = re.findall(r"\w+", header[1]) if header else []
     if "wb_cyc" not in ports:
         raise InputError(f"{path} has no Wishbone module {path.stem}; write it with `verilog --bus wishbone`")
+    if "m_axi_aresetn" in ports:
+        raise InputError(
+            f"{path} has external memory, and this module does not connect its AXI4 master; "
+            f"instantiate it yourself, as {path.stem}.md describes"
+        )
     if two_clocks != ("core_clk" in ports):
         raise InputError(f"{path}: give `core_domain` if, and only if, it was written with `--bus-clock`")

@@ -34,7 +34,7 @@ _STANDARDS = ("LVCMOS33", "LVCMOS25", "LVCMOS18", "LVCMOS15", "LVCMOS12")
 
 def load_board(path: Path) -> Board:
     """The board takes its name from the file's."""
-    return load_tables(path, lambda tables: _board(path.stem, _flattened(tables)))
+    return load_tables(path, lambda tables: _board(path.stem, _flattened(tables), "sdram" in tables))
 
 
 def core_alone(name: str, chip: Chip) -> Board:
@@ -77,7 +77,7 @@ def _needed(values: Mapping[str, Any], key: str) -> Any:
     return values[key]
 
 
-def _board(name: str, values: Mapping[str, Any]) -> Board:
+def _board(name: str, values: Mapping[str, Any], has_sdram: bool) -> Board:
     if not isinstance(number := _needed(values, "part"), str):
         raise InputError(f"part must be a part number in quotes, not {number!r}")
     if chip := artix7_chip(number):
@@ -101,7 +101,7 @@ def _board(name: str, values: Mapping[str, Any]) -> Board:
         nextpnr_device=part.nextpnr_device,
         packer_device=part.packer_device([pin.site for pin in pins]),
         loader_name=loader,
-        sdram=_sdram(values, part, sites) if any(key.startswith("sdram.") for key in values) else None,
+        sdram=_sdram(values, part, sites) if has_sdram else None,
     )
 
 

@@ -15,8 +15,9 @@ from .board import Board, sdram_port
 CLOCK_LEAD_NS = 5
 """How long before each edge of the design's clock the chip's comes, at every rate.
 
-That is the chip's hold time for commands. It also brings a word from the chip, some 5 ns of pads and wires
-and up to 6 ns of access later, to the pad's register in good time for the design's second edge after it.
+Commands are then held that long. A word that the chip sends on one of its edges is caught a period and this
+lead later, if the pads and wires take from 2.5 to 9 ns out and back. An inverted clock would lead by half a
+period, and miss the word at some rates.
 """
 
 

@@ -78,6 +78,11 @@ ADVICE = {
         "logic": "use fewer lanes, a smaller top_k, or rank = 'frequency'",
         "memory": "use fewer names, columns or lanes; for sets also a smaller max_features or postings",
     },
+    "external": {
+        "logic": "use a smaller top_k, or rank = 'frequency'",
+        "memory": "each name's label, context and in-use bit stay on chip, as do a bit for each column and "
+        "a segment's counters, so use fewer names, label_bits, context_bits or columns, or a shorter segment",
+    },
     "images": {"memory": "use fewer names; for the preset 'paper' also fewer codes and postings"},
     "pm": {
         "logic": "raise fold, so that more modules share a datapath, or use fewer inputs",
@@ -243,7 +248,9 @@ def shortage(config: Config, board: Board, needed: Resources, *, estimated: bool
         share = ESTIMATE_TOLERANCE if rough else PLACEABLE_SHARE if resource in ("luts", "flip_flops") else 1
         if wanted > available * share:
             too_full = ", which is too full to place" if wanted <= available else ""
-            advice = ADVICE.get(config.table, {}).get(kind, _GENERAL_ADVICE)
+            advice = ADVICE.get("external" if config.external else config.table, {}).get(
+                kind, _GENERAL_ADVICE
+            )
             return RunError(
                 f"the design does not fit {board.name}: it needs {'about ' * rough}{wanted:,} "
                 f"{RESOURCE_NAMES[resource]}, and there are {available:,}{too_full}; {advice}"

@@ -1,6 +1,5 @@
 """The AXI4 port to an external memory, and its limits."""
 
-
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 

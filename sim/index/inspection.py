@@ -1,4 +1,4 @@
-"""Operations that show everything that a trained index core starts with, and change none of it."""
+"""Operations that show what a trained index core starts with, and change none of it."""
 
 import numpy as np
 
@@ -15,9 +15,15 @@ from .read_back import dump_commands, queue_listing
 _QUERY_CLOCKS = 400_000
 """Stored patterns are also queried, as many as take about this long at worst."""
 _FEWEST_QUERIES = 4
+_EXTERNAL_READS = 16
+"""An external memory may hold millions of postings, which its image shows, so only a sample is read."""
 
 
 def inspection(model: IndexModel, contents: Contents) -> Vectors:
+    if model.config.external:
+        names = contents["names"][:: max(-(-len(contents["names"]) // _EXTERNAL_READS), 1)]
+        reads = _answered(model, Operations.of(Op.READ, argument=names))
+        return Vectors.joined(model.config, [reads, _queries(model, contents)])
     ages = [_answered(model, queue_listing(len(contents["names"])))] if model.config.replaces else []
     return Vectors.joined(model.config, [listing(model, contents), *ages, _queries(model, contents)])
 

@@ -20,6 +20,15 @@ class Borrowed:
         pass
 
 
+def plugged_in(board, monkeypatch, backups):
+    """A line to a simulated board that hosts take for a real one, under the line's `name`."""
+    cable = Borrowed(board)
+    cable.name = "serial:mock"
+    monkeypatch.setattr("neural_cortex.sim.backends.serial.Port", lambda port: cable)
+    monkeypatch.setattr("neural_cortex.sim.base.board_backup.user_state_path", lambda *_, **__: backups)
+    return cable
+
+
 class Noisy(Borrowed):
     """Corrupts, drops and inserts bytes in both directions, each with probability `rate`."""
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from boards.lines import Borrowed
+from boards.lines import plugged_in
 
 from neural_cortex.cli.main import main
 from neural_cortex.golden.index.config import IndexConfig
@@ -13,15 +13,9 @@ from neural_cortex.sim.backends.serial.simulated import SimulatedBoard
 
 @pytest.mark.needs_compiler
 def test_an_option_changes_a_setting_for_one_run_and_no_built_key(tmp_path, monkeypatch, capsys):
-    class Cable(Borrowed):
-        name = "serial:mock"
-
-        def __init__(self, board):
-            self.line, self.seconds = board, board.seconds
-
-    cable = Cable(SimulatedBoard(make_core(IndexConfig(regions=2, columns=8, names=8))))
-    monkeypatch.setattr("neural_cortex.sim.backends.serial.Port", lambda port: cable)
-    monkeypatch.setattr("neural_cortex.sim.base.board_backup.user_state_path", lambda *_, **__: tmp_path)
+    cable = plugged_in(
+        SimulatedBoard(make_core(IndexConfig(regions=2, columns=8, names=8))), monkeypatch, tmp_path
+    )
     monkeypatch.chdir(tmp_path)
     (tmp_path / "whole.csv").write_text("1,2\n")
     (tmp_path / "half.csv").write_text("1,7\n")

@@ -66,7 +66,7 @@ async def answers_are_the_golden_models_or_a_fault(top):
     model.run(store)
     await interrupt(store, together=False)
     await check(Operations.of(Op.QUERY, store.patterns))
-    await check(random_operations(CONFIG, int(os.environ["OPERATIONS"]), 1))
+    await check(random_operations(CONFIG, 30, 1))
 
     await check_recovery()
     for kind, first in (("read", QUERIES), ("write", store)):

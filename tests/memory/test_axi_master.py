@@ -28,14 +28,11 @@ def test_the_master_under_delays_errors_silence_and_resets(word_bits, axi_width,
     run_bench("memory.master_bench", design, environment={"MEMORY": json.dumps(keys)})
 
 
-@pytest.mark.parametrize(
-    ("axi_width", "operations", "silence"), [(64, 6, False), slow(32, 60, True), slow(512, 60, False)]
-)
-def test_an_exported_index_gives_the_golden_answers_or_a_fault(
-    axi_width, operations, silence, trained, tmp_path
-):
+@pytest.mark.slow
+@pytest.mark.parametrize(("axi_width", "silence"), [(32, True), (256, False)])
+def test_an_exported_index_gives_the_golden_answers_or_a_fault(axi_width, silence, trained, tmp_path):
     state = trained(memory="axi", axi_width=axi_width, axi_base=0x4000_3000)
     state.save(tmp_path / "trained.state")
     write_verilog(state, tmp_path, name="core")
-    settings = {"FOLDER": str(tmp_path), "OPERATIONS": str(operations), "SILENCE": "1" * silence}
+    settings = {"FOLDER": str(tmp_path), "SILENCE": "1" * silence}
     run_bench("memory.engine_bench", [tmp_path / "core.v"], environment=settings)

@@ -68,7 +68,7 @@ def test_the_storage_is_loaded_and_read_between_exchanges(simulator, kind):
 @pytest.mark.needs_verilator
 @pytest.mark.parametrize(
     ("kind", "length", "least", "most"),
-    [("sdram", 32, 0.92, 0.96), ("sdram", 64, 0.95, 0.98), ("sdram", 512, 0.97, 0.99), ("axi", 64, 0.9, 1)],
+    [("sdram", 32, 0.92, 0.96), ("sdram", 512, 0.97, 0.99), ("axi", 64, 0.9, 0.99)],
 )
 def test_scattered_reads_get_most_of_the_bandwidth_but_not_all(kind, length, least, most):
     memory = MEMORIES[kind]

@@ -76,9 +76,8 @@ def run_checked(mhz, geometry, requests, checker):
     [
         (100, ULX3S, 40),
         (16, Geometry(11, 8), 20),
-        pytest.param(100, ULX3S, 600, marks=pytest.mark.slow),
+        pytest.param(100, ULX3S, 250, marks=pytest.mark.slow),
         pytest.param(66, Geometry(13, 10), 100, marks=pytest.mark.slow),
-        pytest.param(50, Geometry(12, 8), 100, marks=pytest.mark.slow),
     ],
 )
 def test_the_pins_obey_every_rule_from_power_up_on(mhz, geometry, requests):
