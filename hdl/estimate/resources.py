@@ -84,6 +84,10 @@ ADVICE = {
         "a segment's counters, so use fewer names, label_bits, context_bits or columns, or a shorter segment",
     },
     "images": {"memory": "use fewer names; for the preset 'paper' also fewer codes and postings"},
+    "monitor": {
+        "logic": "use fewer lanes or sample_bits",
+        "memory": "use fewer names or lanes, a shorter calibration, or fewer sample_bits",
+    },
     "pm": {
         "logic": "raise fold, so that more modules share a datapath, or use fewer inputs",
         "memory": "raise fold, so that fewer and deeper memories hold the weights, or use fewer inputs",

@@ -15,7 +15,7 @@ from .port import ExternalMemory, MemoryPort
 
 def lane_bits(memory: ExternalMemory) -> int:
     """How many bits of a word's address choose its place in a beat."""
-    return exact_log2(memory.axi_width // memory.word_bits)
+    return int(exact_log2(memory.axi_width // memory.word_bits))
 
 
 class _Beats(wiring.Component):

@@ -45,10 +45,11 @@ def measure_latency(config: Config, contents: Contents | None, commands: Words) 
 
 
 def _in_timing_order(config: Config, commands: Words) -> list[tuple[int, Words]]:
-    """Each operation with its opcode. Queries come first, and those that change the timing of others last.
+    """Each operation with its opcode. Opcode 0, a query or its like, comes first.
 
-    Each kind is taken from both ends in turn, since a trained core's testbench begins with copies of what it
-    stores, which may be its quickest queries, and ends with random ones.
+    Those that change the timing of others come last. Each kind is taken from both ends in turn, since a
+    trained core's testbench begins with copies of what it stores, which may be its quickest queries, and ends
+    with random ones.
     """
     ends = np.flatnonzero(is_last(commands))
     ops = config.command_layout.unpack(commands[ends])["op"]
@@ -57,6 +58,6 @@ def _in_timing_order(config: Config, commands: Words) -> list[tuple[int, Words]]
         places = np.arange((ops == op).sum())
         turns[ops == op] = np.minimum(places, places[::-1])
     is_setting = np.isin(ops, [setting.op for setting in config.settings])
-    order = np.lexsort((turns, ops != config.ops["QUERY"], is_setting, ops == config.ops["CLEAR"]))
+    order = np.lexsort((turns, ops != 0, is_setting, ops == config.ops["CLEAR"]))
     operations = np.split(commands, ends[:-1] + 1)
     return [(int(ops[place]), operations[place]) for place in order]
