@@ -21,6 +21,9 @@ from .images.model import ImageModel
 from .index import contents as index
 from .index.config import IndexConfig
 from .index.model import IndexModel
+from .monitor import contents as monitor
+from .monitor.config import MonitorConfig
+from .monitor.model import MonitorModel
 from .pm import contents as pm
 from .pm.config import PMConfig
 from .pm.model import PMModel
@@ -47,6 +50,7 @@ DESIGNS = {
     "pm": Design(PMConfig, PMModel, pm.check_contents),
     "hierarchy": Design(HierarchyConfig, HierarchyModel, hierarchy.check_contents),
     "images": Design(ImageConfig, ImageModel, hierarchy.check_contents),
+    "monitor": Design(MonitorConfig, MonitorModel, monitor.check_contents),
 }
 """By the name of the configuration's table."""
 
