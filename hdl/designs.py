@@ -13,6 +13,7 @@ from .images.core import ImageCore
 from .index.core import IndexCore
 from .lib.retention import RetainingCore
 from .limits import check_index_sizes
+from .monitor.core import MonitorCore
 from .pm.core import PMCore
 
 
@@ -31,6 +32,7 @@ DESIGNS = {
     "pm": Design(PMCore, None, has_names=False),
     "hierarchy": Design(HierarchyCore, check_index_sizes),
     "images": Design(ImageCore, check_index_sizes),
+    "monitor": Design(MonitorCore, None, has_names=False),
 }
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .hierarchy.interface import Hierarchy as Hierarchy
     from .images.interface import Images as Images
     from .index.interface import Index as Index
+    from .monitor.interface import Monitor as Monitor
     from .pm.interface import PM as PM
 
 # Imported on first use, so that a command loads only the design that it needs.
@@ -20,6 +21,7 @@ _EXPORTS = {
     "Images": ".images.interface",
     "Classifier": ".classifier.interface",
     "Index": ".index.interface",
+    "Monitor": ".monitor.interface",
     "NeuralCortexClassifier": ".classifier.estimator",
     "PM": ".pm.interface",
     "Scores": ".classifier.evaluation",

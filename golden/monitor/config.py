@@ -123,7 +123,9 @@ class MonitorConfig(Config):
     def settings(self) -> tuple[Setting, ...]:
         percent = "percent; 200 halves every limit, and 0 silences the alarm"
         sensitivity = Setting("sensitivity", Op.SET_SENSITIVITY, self.sensitivity, MAX_SENSITIVITY, percent)
-        learning = Setting("learning", Op.SET_LEARNING, 1, 1, "0 pauses the learning that follows calibration")
+        learning = Setting(
+            "learning", Op.SET_LEARNING, 1, 1, "0 pauses the learning that follows calibration"
+        )
         return (sensitivity,) if self.frozen else (sensitivity, learning)
 
     @cached_property

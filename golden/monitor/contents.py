@@ -119,7 +119,9 @@ def check_contents(config: MonitorConfig, contents: Contents) -> None:
         in_order = protected <= following and (len(patterns) == view.names or following == len(patterns))
         distinct = len(np.unique(patterns, axis=0)) == len(patterns)
         if not (in_order and distinct and steps.all() and contents["row"] >= config.calibration):
-            raise InputError(f"the monitor's state has a view {view.name!r} that no monitor could have learned")
+            raise InputError(
+                f"the monitor's state has a view {view.name!r} that no monitor could have learned"
+            )
 
 
 def _check_section(section: Section, contents: Contents) -> None:

@@ -35,6 +35,8 @@ class Readings(NamedTuple):
     alarm: Flags
     causes: Integers
     """Bit v is set if view v is over its limit."""
+    cycles: Integers | None = None
+    """The clocks since the result before, with samples offered back to back. The golden model has none."""
 
 
 class MonitorModel:
@@ -53,6 +55,9 @@ class MonitorModel:
         self._watchers: list[Watcher] = []
         self._row = 0
         self._resting = 0
+
+    def set(self, name: str, value: int) -> None:
+        self.settings[name] = value
 
     def watch(self, samples: Samples) -> Readings:
         config, rows = self.config, len(samples.values)
@@ -126,7 +131,9 @@ class MonitorModel:
                 "next": memory.next_name,
                 "usual": watcher.usual,
             }
-            held |= {f"{watcher.view.name}_{key}": np.array(each, np.int64, ndmin=2) for key, each in parts.items()}
+            held |= {
+                f"{watcher.view.name}_{key}": np.array(each, np.int64, ndmin=2) for key, each in parts.items()
+            }
         return held | {"settings": np.array(list(self.settings.values()))}
 
     def load(self, contents: Contents) -> None:

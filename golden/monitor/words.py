@@ -21,7 +21,12 @@ def commands(config: MonitorConfig, op: ArrayLike, arguments: ArrayLike = (0,)) 
 
 
 def watch_commands(config: MonitorConfig, samples: Samples) -> Words:
-    fields = {"last": 1, "op": Op.WATCH, "gap": samples.gaps, "value": samples.values % (1 << config.sample_bits)}
+    fields = {
+        "last": 1,
+        "op": Op.WATCH,
+        "gap": samples.gaps,
+        "value": samples.values % (1 << config.sample_bits),
+    }
     return config.command_layout.pack(len(samples.values), fields)
 
 
@@ -35,7 +40,9 @@ def loading_commands(config: MonitorConfig, contents: Contents) -> Words:
 
 def decode_readings(config: MonitorConfig, results: Words) -> Readings:
     fields = config.result_layout.unpack(results)
-    return Readings(fields["status"] == Status.CALIBRATING, fields["novelty"], fields["alarm"] == 1, fields["causes"])
+    return Readings(
+        fields["status"] == Status.CALIBRATING, fields["novelty"], fields["alarm"] == 1, fields["causes"]
+    )
 
 
 def decode_contents(config: MonitorConfig, results: Words) -> Contents:
@@ -74,16 +81,19 @@ class Responder:
             elif op == Op.READ:
                 results += [self._read()] * (stop - start)
             else:
-                results.append(self._statuses([self._act(op, each) for each in fields["argument"][start:stop].tolist()]))
+                results.append(
+                    self._statuses([self._act(op, each) for each in fields["argument"][start:stop].tolist()])
+                )
         return np.concatenate(results)
 
     def _statuses(self, statuses: Sequence[Status]) -> Words:
         return self._config.result_layout.pack(len(statuses), {"last": 1, "status": statuses})
 
     def _watch(self, samples: Samples) -> Words:
-        fields = self.model.watch(samples)._asdict()
-        status = np.where(fields.pop("calibrating"), Status.CALIBRATING, Status.WATCHING)
-        return self._config.result_layout.pack(len(status), {"last": 1, "status": status, **fields})
+        calibrating, novelty, alarm, causes, _ = self.model.watch(samples)
+        status = np.where(calibrating, Status.CALIBRATING, Status.WATCHING)
+        fields = {"last": 1, "status": status, "novelty": novelty, "alarm": alarm, "causes": causes}
+        return self._config.result_layout.pack(len(status), fields)
 
     def _read(self) -> Words:
         words = to_words(self._config, self.model.contents())
@@ -98,7 +108,7 @@ class Responder:
             return Status.DONE
         for setting in self._config.settings:
             if op == setting.op and setting.allows(argument):
-                self.model.settings[setting.name] = argument
+                self.model.set(setting.name, argument)
                 return Status.DONE
         return Status.INVALID
 

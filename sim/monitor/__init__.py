@@ -1,0 +1,1 @@
+"""The sensor monitor's Python interface, and its stimulus for comparisons."""

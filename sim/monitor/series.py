@@ -1,0 +1,74 @@
+"""Arrays, data frames and files' columns as a monitor's channels."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neural_cortex.golden.encoders.data import as_array, as_columns, has_names
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.monitor.units import Floats
+
+from .times import check_order, find_times
+
+
+class Series(NamedTuple):
+    values: Floats
+    """Shaped (rows, channels), with NaN for a gap."""
+    names: tuple[str, ...]
+    header: tuple[str, ...] = ()
+    """All the table's columns, if it named them."""
+    times: tuple[str, ...] = ()
+    """The columns that were left out for being times."""
+    remarks: Sequence[str] = ()
+
+    def rows(self, start: int, stop: int | None = None) -> "Series":
+        return self._replace(values=self.values[start:stop], remarks=())
+
+
+def series_of_columns(
+    columns: Mapping[str, NDArray[Any]], numbers: Callable[[str], Floats], channels: Sequence[str] = ()
+) -> Series:
+    """The named `channels`, or else every column that is not of times. `numbers` reads a column."""
+    numbers = functools.cache(numbers)
+    if absent := [name for name in channels if name not in columns]:
+        raise InputError(f"there is no column {absent[0]!r}, which is one of the monitor's channels")
+    times = find_times(columns, numbers, channels)
+    if not (names := tuple(channels or (name for name in columns if name not in times))):
+        raise InputError("there is no column of measurements, only times")
+    values = np.column_stack([numbers(name) for name in names])
+    return Series(values, names, tuple(columns), tuple(times), check_order(times))
+
+
+def as_series(rows: Any, channels: Sequence[str] = (), *, by_name: bool = False) -> Series:
+    """`channels` are those of a calibrated monitor. A table's columns are matched to them if `by_name`."""
+    if isinstance(rows, Series):
+        return rows
+    if has_names(rows):
+        columns = as_columns(rows)
+        series = series_of_columns(
+            columns, lambda name: _floats(columns[name], f"column {name!r}"), channels * by_name
+        )
+    else:
+        values = _floats(rows, "the rows")
+        if values.ndim < 2:  # A series of one channel, or one sample of several.
+            values = values.reshape(
+                -1, len(channels) if values.size in (0, len(channels)) and channels else 1
+            )
+        if values.ndim != 2:
+            raise InputError(f"a series is shaped (rows,) or (rows, channels), not {values.shape}")
+        series = Series(values, tuple(str(number + 1) for number in range(values.shape[1])))
+    if channels and len(series.names) != len(channels):
+        raise InputError(f"the monitor has {len(channels)} channels, but these rows have {len(series.names)}")
+    return series
+
+
+def _floats(values: Any, what: str) -> Floats:
+    try:
+        if (array := as_array(values)).dtype.kind in "cMm":
+            raise TypeError(f"these are {array.dtype}")
+        return array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must hold real numbers, with NaN or None for a gap: {error}") from None

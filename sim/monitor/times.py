@@ -1,0 +1,119 @@
+"""A series' columns of times, which are not channels, and what they say about the order of its rows."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neural_cortex.golden.encoders.data import as_texts
+from neural_cortex.golden.encoders.notation import is_number
+from neural_cortex.golden.encoders.numeric import as_floats
+from neural_cortex.golden.encoders.times import parse_date, parse_time
+from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.monitor.units import Floats
+
+_UNIT = r"(?:[\W_]*(?:[mnuµ]?s|secs?|seconds|millis|min|minutes|h|hours|days|utc)\W*)?"
+_ALWAYS_TIMES = re.compile(rf"(?:(?:unix|date)?[\W_]*time(?:[\W_]*stamp)?|date|epoch){_UNIT}", re.IGNORECASE)
+_TIMES_IF_TICKING = re.compile(
+    rf"(?:t|ts|elapsed(?:.time)?|uptime|ticks?|index|idx|id|n|row|sample|step|unnamed: 0|){_UNIT}",
+    re.IGNORECASE,
+)
+"""Such a name may be a measurement's too, as T is a temperature's."""
+_DAY = 86400
+_EPOCH = datetime(1970, 1, 1)
+_CELLS_TRIED = 20
+_MOST_STRAYS = 0.05
+"""The share of steps that may go back, as when a clock is set, in rows that still count as in order."""
+_LONG_PAUSE = 10
+
+
+def find_times(
+    columns: Mapping[str, NDArray[Any]], numbers: Callable[[str], Floats], channels: Collection[str] = ()
+) -> dict[str, Floats]:
+    """Each column of dates, times of day, clock readings or row numbers, other than the known `channels`.
+
+    `numbers` reads a column of numbers. That counts by its name, or if it comes first and rises in even
+    steps, unless it is the only one.
+    """
+    others = {name: cells for name, cells in columns.items() if name not in channels}
+    times = {name: found for name, cells in others.items() if (found := _written_times(cells)) is not None}
+    for name in others:
+        if name in times or len(times) + 1 == len(columns):
+            continue
+        if (
+            _ALWAYS_TIMES.fullmatch(name)
+            or (_TIMES_IF_TICKING.fullmatch(name) and _is_ticking(_steps(numbers(name))))
+            or (not channels and name == next(iter(columns)) and _is_even(_steps(numbers(name))))
+        ):
+            times[name] = numbers(name)
+    return times
+
+
+def _steps(times: Floats) -> Floats:
+    return np.diff(times[np.isfinite(times)])
+
+
+def _is_ticking(steps: Floats) -> bool:
+    """A slow thermometer may never turn back either, but it mostly repeats itself."""
+    fewer, more = sorted(((steps < 0).sum(), (steps > 0).sum()))
+    return bool(fewer <= _MOST_STRAYS * len(steps) and 2 * more > len(steps))
+
+
+def _is_even(steps: Floats) -> bool:
+    usual = np.median(steps) if len(steps) else 0
+    return bool(usual > 0 and np.isclose(steps, usual, rtol=0.1, atol=0).mean() >= 1 - _MOST_STRAYS)
+
+
+def _written_times(cells: NDArray[Any]) -> Floats | None:
+    """Seconds, or None if the column is not of dates or times."""
+    if cells.dtype.kind in "Mm":
+        return as_floats(cells) * _DAY
+    if cells.dtype.kind in "biuf":
+        return None
+    tried = [text for text in as_texts(cells[:: len(cells) // _CELLS_TRIED + 1]) if text]
+    for parse in (_date_in_seconds, parse_time):
+        if 2 * sum(bool(parse(text)) and not is_number(text) for text in tried) > len(tried):
+            readings = [parse(text) for text in as_texts(cells)]
+            # 03/04/2024 can be read in two ways, but only the order matters here.
+            candidates = (
+                np.array([each.get(form, each.get("", np.nan)) for each in readings])
+                for form in sorted(set().union(*readings))
+            )
+            return min(candidates, key=lambda times: (np.isnan(times).sum(), (_steps(times) < 0).sum()))
+    return None
+
+
+def _date_in_seconds(text: str) -> dict[str, float]:
+    return {form: (moment - _EPOCH).total_seconds() for form, moment in parse_date(text).items()}
+
+
+def check_order(times: Mapping[str, Floats]) -> list[str]:
+    """Refuse rows that are not in the order of their times, and return remarks on a few strays or pauses."""
+    if not times:
+        return []
+    name, moments = next(iter(times.items()))
+    if (_steps(moments) == 0).any():  # A column of days may have its times of day beside it.
+        moments = sum(list(times.values())[1:2], moments)
+    rows, steps = np.flatnonzero(np.isfinite(moments))[1:] + 1, _steps(moments)
+    back, onward = rows[steps < 0], steps[steps > 0]
+    if len(back) > max(_MOST_STRAYS * (len(back) + len(onward)), 1):
+        how = (
+            "the newest comes first"
+            if len(onward) <= _MOST_STRAYS * len(back)
+            else f"first at row {back[0]:,}"
+        )
+        raise InputError(
+            f"the times in {name!r} are out of order ({how}); sort the rows from the oldest to the newest"
+        )
+    paused = rows[steps > _LONG_PAUSE * np.median(onward)] if len(onward) else back[:0]
+    return [
+        f"{what} at row {found[0]:,}{f' and {len(found) - 1:,} more' * (len(found) > 1)}; {outcome}"
+        for what, found, outcome in (
+            (f"{name!r} goes back in time", back, "the rows are taken in the order given"),
+            (f"{name!r} leaps ahead", paused, "the rows on either side are taken as neighbours"),
+        )
+        if len(found)
+    ]
