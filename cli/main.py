@@ -24,6 +24,7 @@ COMMANDS = {
     "classify": "learn labels from a table, and predict them in another or in its own folds",
     "images": "learn a folder of pictures and identify others",
     "pm": "learn a data set's features without labels, or run an experiment on PM modules",
+    "monitor": "learn what is normal in a series of sensor readings, and flag what is new",
     "sweep": "run a grid of configurations, seeds and boards",
     "doctor": "show which tools are at hand, and install missing simulators",
 }

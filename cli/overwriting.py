@@ -46,7 +46,7 @@ def guarded_outputs(arguments: argparse.Namespace) -> Iterator[None]:
 def refuse_overwriting_inputs(arguments: argparse.Namespace, pictures: Sequence[Path] = ()) -> None:
     """A command may not write a file twice, or one that it reads, except that `--save` may renew `--load`."""
     given = vars(arguments)
-    read = [given.get(key) for key in ("config", "ops", "verilog", "train", "test", "patterns")]
+    read = [given.get(key) for key in ("config", "ops", "verilog", "train", "test", "patterns", "series")]
     read += [path for key in ("store", "learn", "query") for path in given.get(key) or ()]
     read += pictures
     outputs: dict[Path, str] = {}

@@ -23,6 +23,7 @@ from .base.vectors import Vectors, beats_at, first_difference
 from .designs import design_named
 
 _MOST_RANDOM, _LARGEST_SEED = 10**18, (1 << 128) - 1
+_MOST_BEATS_SHOWN = 64
 _TRAILING_OPERATIONS = 32  # A replay keeps these, since they may have been in flight with the faulty one.
 
 
@@ -157,6 +158,15 @@ def _check(config: Config, rtl: Backend, batches: Iterable[Vectors], progress: P
                 golden, actual = (
                     beats_at(config.result_layout, each, at) for each in (expected, answer.words)
                 )
-            comparison.mismatch = Mismatch(before + at, operation, golden, actual)
+            comparison.mismatch = Mismatch(before + at, operation, *_from_first_difference(golden, actual))
             break
     return comparison
+
+
+def _from_first_difference(golden: Any, actual: Any) -> tuple[Any, Any]:
+    """Of a result with very many beats, such as a monitor's whole state, only the first that differs."""
+    if not isinstance(golden, list) or len(golden) <= _MOST_BEATS_SHOWN:
+        return golden, actual
+    pairs = enumerate(itertools.zip_longest(golden, actual), 1)
+    number, beats = next((number, beats) for number, beats in pairs if beats[0] != beats[1])
+    return {f"beat {number}": beats[0]}, {f"beat {number}": beats[1]}

@@ -57,7 +57,7 @@ class SignReader:
         if self._header:
             table.line_up(self._header, self._kept, named=self._header != _counting(1, len(self._header)))
         else:
-            kept = table.without([*self._drop, *_row_index(table)])
+            kept = table.without([*self._drop, *row_index(table)])
             self._header, self._kept = table.names, [table.names[place] for place in kept]
         patterns = np.zeros((len(table), len(self._kept)), np.int8 if signs else float)
         for at, place in enumerate(map(table.named, self._kept)):
@@ -88,7 +88,7 @@ def _table(path: Path, names: Collection[str]) -> Table:
     return read_table(path, Expected(first, header=True))
 
 
-def _row_index(table: Table) -> list[str]:
+def row_index(table: Table) -> list[str]:
     """The first column's name, if it is the unnamed index that pandas and R write."""
     name = table.names[0]
     if not table.has_header or not (name.lower() == "unnamed: 0" or (name == "1" and "2" not in table.names)):

@@ -24,7 +24,7 @@ def chosen_design(arguments: argparse.Namespace) -> tuple[ModuleType, Config | N
     """
     config, state, arguments.keys, whole = starting_point(arguments, sizes_index=True)
     if not whole and (on_board := board_config(arguments.backend)):
-        _check_fixed_keys(on_board, arguments.keys)
+        check_fixed_keys(on_board, arguments.keys)
         config, state = on_board, state and state.moved_to(on_board, keep_settings=True)
     table = config.table if config else IndexConfig.table
     if arguments.sets and table != IndexConfig.table:
@@ -32,7 +32,7 @@ def chosen_design(arguments: argparse.Namespace) -> tuple[ModuleType, Config | N
     return importlib.import_module(f"{__name__}.{table}"), config, state
 
 
-def _check_fixed_keys(on_board: Config, keys: dict[str, object]) -> None:
+def check_fixed_keys(on_board: Config, keys: dict[str, object]) -> None:
     on_board.check_keys(keys)
     settings = {setting.name for setting in on_board.settings} if isinstance(on_board, IndexConfig) else ()
     for key, value in keys.items():

@@ -16,8 +16,9 @@ class Op(IntEnum):
 
 
 class Status(IntEnum):
-    WATCHING = 0
-    CALIBRATING = 1
-    RESTORING = 2
-    DONE = 3
-    INVALID = 4
+    NORMAL = 0
+    ALARM = 1
+    CALIBRATING = 2
+    RESTORING = 3
+    DONE = 4
+    INVALID = 5

@@ -1,7 +1,7 @@
 """What a monitor holds, as `Contents` and as the list of words that `read` gives and `restore` takes.
 
-Beside `settings`, the contents have a 2-D array for each section. A monitor that is still calibrating has only
-its `buffer`, and one that has finished has all the others.
+Beside `settings`, the contents have a 2-D array for each section. A monitor that is still calibrating has
+only its `buffer`, and one that has finished has all the others.
 """
 
 from collections.abc import Generator
@@ -31,7 +31,7 @@ class Part(IntEnum):
 
 
 class Section(NamedTuple):
-    """An array of `rows` by `columns` words. If it is `counted`, a word before it gives its rows, up to `rows`."""
+    """An array of words. If it is `counted`, a word before it gives its rows, of which `rows` is the most."""
 
     key: str
     part: Part
@@ -43,7 +43,7 @@ class Section(NamedTuple):
 
 
 def sections(config: MonitorConfig) -> list[Section]:
-    """In the order of the words. A count of `calibration` stands for an empty buffer, with the rest to follow."""
+    """In the order of the words. A count of `calibration` stands for no buffer, and all the others."""
     channels, mean = config.channels, (1 << config.mean_bits) - 1
     usual = (1 << config.distance_bits + config.usual_fraction_bits) - 1
     listed = [

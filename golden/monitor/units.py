@@ -1,4 +1,4 @@
-"""From measurements to the whole numbers that a monitor takes. A sensor wired to the core needs none of this."""
+"""From measurements to the whole numbers that a monitor takes, as a converter would give them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -21,7 +21,7 @@ _LARGEST_EXPONENT = 1200
 
 
 class Units(NamedTuple):
-    """A channel's count is (value - offset) * 2**exponent, rounded. With `raw`, values must be counts already."""
+    """A channel's count is (value - offset) * 2**exponent, rounded. With `raw`, values must be counts."""
 
     names: tuple[str, ...]
     offsets: tuple[float, ...]

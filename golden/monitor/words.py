@@ -21,7 +21,7 @@ def commands(config: MonitorConfig, op: ArrayLike, arguments: ArrayLike = (0,)) 
 
 
 def watch_commands(config: MonitorConfig, samples: Samples) -> Words:
-    fields = {
+    fields: dict[str, ArrayLike] = {
         "last": 1,
         "op": Op.WATCH,
         "gap": samples.gaps,
@@ -91,9 +91,9 @@ class Responder:
 
     def _watch(self, samples: Samples) -> Words:
         calibrating, novelty, alarm, causes, _ = self.model.watch(samples)
-        status = np.where(calibrating, Status.CALIBRATING, Status.WATCHING)
-        fields = {"last": 1, "status": status, "novelty": novelty, "alarm": alarm, "causes": causes}
-        return self._config.result_layout.pack(len(status), fields)
+        status = np.where(calibrating, Status.CALIBRATING, np.where(alarm, Status.ALARM, Status.NORMAL))
+        fields = {"status": status, "novelty": novelty, "alarm": alarm, "causes": causes}
+        return self._config.result_layout.pack(len(status), {"last": 1, **fields})
 
     def _read(self) -> Words:
         words = to_words(self._config, self.model.contents())

@@ -42,7 +42,7 @@ class Alarm(wiring.Component):
         resting = Signal(range(config.rest + 1), init=saved_number(self._contents, "resting"))
         novelty, causes = register("novelty", len(out.novelty)), register("causes", len(config.views))
         alarm = causes.any() & (resting == 0)
-        m.d.comb += [out.last.eq(1), out.status.eq(Status.WATCHING)]
+        m.d.comb += [out.last.eq(1), out.status.eq(Mux(alarm, Status.ALARM, Status.NORMAL))]
         m.d.comb += [out.novelty.eq(novelty), out.causes.eq(causes), out.alarm.eq(alarm)]
 
         # Both products are made together, from the multipliers' highest bits down.

@@ -50,7 +50,7 @@ class MonitorCore(Core):
         m.submodules.watcher = watcher = Watcher(config, contents)
         m.submodules.alarm = alarm = Alarm(config, contents)
         m.submodules.walker = walker = Walker(config)
-        chain = (feeder, means, leveller, taps, watcher, alarm)
+        chain: tuple[Any, ...] = (feeder, means, leveller, taps, watcher, alarm)
         inputs = (means.values, leveller.offsets, taps.levels, watcher.searches, alarm.findings)
         for stage, following in zip(chain, inputs, strict=False):
             wiring.connect(m, stage.out, following)

@@ -29,8 +29,10 @@ class Feeder(wiring.Component):
 
     def __init__(self, config: MonitorConfig, contents: Contents | None) -> None:
         self._config = config
-        self._buffered = [] if contents is None else contents.get("buffer", contents["settings"][:0]).ravel()
         finished = contents is not None and is_calibrated(contents)
+        self._buffered: list[int] = (
+            [] if contents is None or finished else contents["buffer"].ravel().tolist()
+        )
         self._gathered = config.calibration if finished else len(self._buffered) // config.channels
         super().__init__(
             {
@@ -46,7 +48,7 @@ class Feeder(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, out = self._config, self.out.payload
-        depth, init = config.calibration * config.channels, [int(word) for word in self._buffered]
+        depth, init = config.calibration * config.channels, self._buffered
         m.submodules.buffer = buffer = Ram(config.sample_bits + 1, depth, init=init or None, single_port=True)
         gathered = Signal(range(config.calibration + 1), init=self._gathered)
         address = Signal(range(depth), init=len(init))

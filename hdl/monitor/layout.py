@@ -1,4 +1,4 @@
-"""The words that the monitor's stages exchange, and the port through which their state is read and restored."""
+"""The words that the monitor's stages exchange, and the ports that read and restore their state."""
 
 from collections.abc import Callable
 from enum import IntEnum

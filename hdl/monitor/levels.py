@@ -19,7 +19,7 @@ _EVEN = (1 << EVEN_BITS - OCTAVE_BITS) - 1
 class Leveller(wiring.Component):
     """Divides an offset by its step, after halving it until the quotient has only five bits.
 
-    A level takes 8 clocks, and one more for each halving. It waits on `out`, and no offset is taken meanwhile.
+    A level takes 8 clocks, and one more for each halving. No offset is taken while it waits on `out`.
     """
 
     def __init__(self, config: MonitorConfig) -> None:

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.config import Contents
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.engines import PACKED
 from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.monitor.contents import Part
 from neural_cortex.golden.monitor.views import LEVELS, View
@@ -23,18 +24,21 @@ from .layout import give_held, of_view, pattern_layout, saved, saved_number, sta
 
 
 def geometry_of(config: MonitorConfig) -> Geometry:
-    """The views' names follow one another. A radius that spans the levels makes the score an exact distance."""
-    sizes = {"names": sum(view.names for view in config.views), "lanes": config.lanes}
+    """The views' names follow one another. With a radius that spans the levels, no distance is clipped."""
+    names = sum(view.names for view in config.views)
     regions = max(config.regions, 2)  # An index of one region would hold sets.
-    return Geometry(IndexConfig(regions, LEVELS, engine="packed", radius=LEVELS - 1, **sizes), bounded=False)
+    return Geometry(
+        IndexConfig(regions, LEVELS, names, engine=PACKED.name, lanes=config.lanes, radius=LEVELS - 1),
+        bounded=False,
+    )
 
 
 class PatternMemory(wiring.Component):
     """Finds the distance from `pattern` to the nearest that `view` has stored, a row of names a clock.
 
     `found` pulses with the `distance`, which then holds, about 14 clocks after the last row in use, and
-    `measuring` a clock before it. `store` may follow, and the memory is `idle` again when that has landed. `view` is steady from a clock before
-    `search`, and the other inputs from `search`, until then.
+    `measuring` a clock before it. `store` may follow, and the memory is `idle` again when that has landed.
+    `view` is steady from a clock before `search`, and the other inputs from `search`, until then.
     """
 
     def __init__(self, config: MonitorConfig, contents: Contents | None) -> None:
@@ -124,7 +128,7 @@ class PatternMemory(wiring.Component):
             m.d.sync += self.distance.eq(Mux(self.is_empty, 0, geometry.config.max_score - best))
 
     def _keep_names(self, m: Module) -> tuple[Any, Any, Any, Any]:
-        """Of `view`: how many names are in use, the next to take, the protected, and whether all are in use."""
+        """Of `view`: the names in use, the next to take, those protected, and whether all are in use."""
         config, contents = self._config, self._contents
 
         def stored(view: View) -> int:

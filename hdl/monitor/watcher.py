@@ -18,7 +18,7 @@ from .memory import PatternMemory
 
 
 class Watcher(wiring.Component):
-    """Runs one search at a time in the memory, stores its pattern if that is new, and follows the usual distance.
+    """Runs one search at a time, stores its pattern if that is new, and follows the usual distance.
 
     A search takes a clock for each row of names in use, and about 25 more. A finding waits on `out`, and the
     next search with it.
@@ -87,7 +87,7 @@ class Watcher(wiring.Component):
     def _follow_usual(
         self, m: Module, view: Any, distance: Any, calibrating: Any, adapts: Any
     ) -> tuple[Any, Any]:
-        """The usual distance of `view`, and its limit. `adapts` may pulse 3 clocks after `distance` changes."""
+        """The usual distance of `view`, and its limit. `adapts` comes 3 clocks or more after `distance`."""
         config, fraction_bits = self._config, self._config.usual_fraction_bits
         usuals = {
             each: Signal(

@@ -75,8 +75,8 @@ class Monitor(Interface):
             batches.append(self._timed(self._runner.watch, samples.rows(start, start + ROWS_AT_ONCE)))
             if progress:
                 progress(len(batches[-1].alarm))
-        return Readings(
-            *(None if each[0] is None else np.concatenate(each) for each in zip(*batches, strict=True))
+        return Readings._make(
+            None if each[0] is None else np.concatenate(each) for each in zip(*batches, strict=True)
         )
 
     @exclusive

@@ -49,7 +49,7 @@ def as_series(rows: Any, channels: Sequence[str] = (), *, by_name: bool = False)
     if has_names(rows):
         columns = as_columns(rows)
         series = series_of_columns(
-            columns, lambda name: _floats(columns[name], f"column {name!r}"), channels * by_name
+            columns, lambda name: _floats(columns[name], f"column {name!r}"), channels if by_name else ()
         )
     else:
         values = _floats(rows, "the rows")

@@ -1,4 +1,4 @@
-"""Random commands for a monitor: signals with faults, and settings, reads, restores and mistakes among them."""
+"""Random commands for a monitor: signals with faults, among settings, reads, restores and mistakes."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _MADE_UP_PATTERNS = 3
 
 
 class Sensors:
-    """Channels that are each constant, noisy, drifting or periodic, at any scale that the samples can have."""
+    """Channels that are each constant, noisy, drifting or periodic, at any scale that a sample allows."""
 
     def __init__(self, config: MonitorConfig, rng: np.random.Generator) -> None:
         self._rng, self._channels, self._limit = rng, config.channels, 1 << config.sample_bits - 1
@@ -79,7 +79,7 @@ def _episodes(model: MonitorModel, rng: np.random.Generator) -> Iterator[Words]:
                 0,
                 setting.maximum,
                 setting.maximum + 1,
-                rng.integers(setting.maximum + 1),
+                int(rng.integers(setting.maximum + 1)),
             ]
             yield codec.commands(config, setting.op, [rng.choice(values, p=[0.4, 0.1, 0.1, 0.1, 0.3])])
         elif episode < 9:
