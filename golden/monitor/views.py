@@ -70,9 +70,17 @@ class View:
             return 1
         return _power_of_two(-(-(self.calibration - self.first_lesson + self.lag) // share))
 
+    def thinning_masks(self) -> list[int]:
+        """A row is due if it has an even number of 1s under each mask.
+
+        Evenly spaced rows could meet a periodic signal at the same few phases each time.
+        """
+        bits, rows = self.thinning.bit_length() - 1, self.calibration + self.lag
+        return [sum(1 << bit for bit in range(first, rows.bit_length(), bits)) for first in range(bits)]
+
     @property
     def pace(self) -> int:
-        """The same after calibration. Windows that are less than a stride apart are much alike."""
+        """After calibration, one row in this many is due. Windows that are less than a stride apart are alike."""
         return _power_of_two(self.stride + 1) // 2
 
     @property
@@ -110,7 +118,7 @@ def make_views(channels: int, calibration: int, frozen: bool, window: int, names
         span_bits=5,
         noise=0.25,
         gain=6 if regions <= 16 else 4,
-        floor=4 + 3 * max(8 - regions, 0),
+        floor=6 + 3 * max(8 - regions, 0),
         lag=taps * stride,
         taps=taps,
         stride=stride,

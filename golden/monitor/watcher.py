@@ -25,7 +25,7 @@ class Watcher:
         """The distance of each row's pattern, and the limit that it is held to."""
         view, memory, calibration = self.view, self.memory, self.view.calibration
         fraction_bits, (early_shift, late_shift) = self.config.usual_fraction_bits, view.usual_shifts
-        first_lesson, thinning, pace = view.first_lesson, view.thinning, view.pace
+        first_lesson, masks, pace = view.first_lesson, view.thinning_masks(), view.pace
         distances, limits = [], []
         for row, (pattern, lesson) in enumerate(zip(*self._patterns(values), strict=True), first_row):
             distance = memory.distance(pattern)
@@ -39,7 +39,10 @@ class Watcher:
 
             from_calibration = row - view.lag < calibration
             if row >= first_lesson and (from_calibration or learning):
-                is_due = row % (thinning if from_calibration else pace) == 0
+                if from_calibration:
+                    is_due = not any((row & mask).bit_count() % 2 for mask in masks)
+                else:
+                    is_due = row % pace == 0
                 novelty = memory.distance(lesson) if view.lag else distance
                 if novelty > (0 if is_due else limit) or not memory.count:
                     memory.store(lesson, protect=from_calibration)

@@ -124,7 +124,9 @@ class Taps(wiring.Component):
         learns = viewed("is_whole", lambda each: at_least(row, each.first_lesson)) & (
             protects | self.learning
         )
-        due_early = viewed("due_early", lambda each: row[: each.thinning.bit_length() - 1] == 0)
+        due_early = viewed(
+            "due_early", lambda each: Cat((row & mask).xor() for mask in each.thinning_masks()) == 0
+        )
         due_later = viewed("due_later", lambda each: row[: each.pace.bit_length() - 1] == 0)
         last_view, last_channel = view == len(config.views) - 1, channel == config.channels - 1
 
