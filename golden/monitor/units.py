@@ -17,7 +17,7 @@ _RANGE_BITS = 11
 """The calibrated range takes about 2**11 counts, or with narrow samples half of their bits."""
 _CONSTANT_SPAN, _ROUNDING_SPAN = 0.25, 2.0**-36
 """Shares of a channel's value, which stand for a range that is 0 or only rounding error."""
-_LARGEST_EXPONENT = 1200
+_LARGEST_EXPONENT = 1023  # of a float
 
 
 class Units(NamedTuple):
@@ -48,6 +48,7 @@ class Units(NamedTuple):
         constant = np.where(middles, np.abs(middles), 1) * _CONSTANT_SPAN / 2
         half_spans = np.where(half_spans > np.abs(middles) * _ROUNDING_SPAN, half_spans, constant)
         exponents = min(_RANGE_BITS, sample_bits // 2 + 1) - 1 - np.frexp(half_spans)[1]
+        exponents = np.minimum(exponents, _LARGEST_EXPONENT)
         offsets = np.ldexp(np.rint(np.ldexp(middles, exponents)), -exponents)
         return cls(tuple(names), tuple(offsets.tolist()), tuple(exponents.tolist()))
 
@@ -57,7 +58,7 @@ class Units(NamedTuple):
         if self.raw:
             self._check_counts(np.where(gaps, 0, values), limit)
         with np.errstate(over="ignore"):
-            counts = np.rint(np.ldexp(values - self.offsets, self.exponents)).clip(-limit, limit - 1)
+            counts = np.floor(np.ldexp(values - self.offsets, self.exponents) + 0.5).clip(-limit, limit - 1)
         if len(counts):  # The running means start from the first sample, even where it has a gap.
             counts[0] = counts[gaps.argmin(axis=0), np.arange(config.channels)]
         return Samples(np.nan_to_num(counts).astype(np.int64), gaps)
