@@ -75,14 +75,14 @@ class BeatReader(_Beats):
 class BeatWriter(_Beats):
     """Gathers words into the beats of one burst at a time. Each beat takes a clock more than its words.
 
-    `begin` starts a burst of `length` + 1 beats, and `sending` is high until the last has gone. All that the
+    `start` begins a burst of `length` + 1 beats, and `sending` is high until the last has gone. All that the
     memory can see is reset only by `aresetn`.
     """
 
     CHANNEL = ("aresetn", "wdata", "wstrb", "wlast", "wvalid", "wready")
 
     def __init__(self, memory: ExternalMemory, step: data.StructLayout) -> None:
-        members = {"words": MemoryPort(memory).members["write"].flip(), "begin": In(1), "length": In(8)}
+        members = {"words": MemoryPort(memory).members["write"].flip(), "start": In(1), "length": In(8)}
         super().__init__(memory, step, **_axi_members(memory, *self.CHANNEL), **members, sending=Out(1))
 
     def elaborate(self, platform: Any) -> Module:
@@ -118,7 +118,7 @@ class BeatWriter(_Beats):
                 beats_left.eq(beats_left - 1),
                 in_burst.eq(~self.wlast),
             ]
-        with m.If(self.begin):
+        with m.If(self.start):
             m.d.sync += [in_burst.eq(1), strobes.eq(0), beats_left.eq(self.length)]
         with m.If(~self.aresetn):
             m.d.sync += [in_burst.eq(0), offered.eq(0)]

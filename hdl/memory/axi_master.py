@@ -113,7 +113,7 @@ class AxiMaster(wiring.Component):
             begun.reserve.eq(runs.ready),
             begun.push.eq(runs.ready),
             begun.item.eq(run),
-            writer.begin.eq(begins & runs.ready & run.write),
+            writer.start.eq(begins & runs.ready & run.write),
             writer.length.eq(length),
             axi.arvalid.eq(read_offered),
             axi.awvalid.eq(write_offered),
@@ -122,13 +122,13 @@ class AxiMaster(wiring.Component):
         word = Mux(repeats, Cat(step.offset, step.block), Cat(run.first, run.block))
         self._add_address(m, begins, word[lanes:], Mux(repeats, 0, length))
         m.d.sync += [
-            read_offered.eq(read_offered & ~axi.arready | begins & ~writer.begin),
-            write_offered.eq(write_offered & ~axi.awready | writer.begin),
+            read_offered.eq(read_offered & ~axi.arready | begins & ~writer.start),
+            write_offered.eq(write_offered & ~axi.awready | writer.start),
             ended.eq(axi.rvalid & axi.rready & axi.rlast | axi.bvalid),
             bursts.eq(bursts + begins - ended),
         ]
         with m.If(begins):
-            m.d.sync += self._writes.eq(writer.begin)
+            m.d.sync += self._writes.eq(writer.start)
         with m.If(~axi.aresetn):
             m.d.sync += [each.eq(0) for each in (bursts, ended, read_offered, write_offered)]
 
@@ -157,6 +157,6 @@ class AxiMaster(wiring.Component):
         silent = delay_flag(m, stalled_clocks == limit, name="silent")
 
         refused = axi.rvalid & axi.rready & axi.rresp[1] | axi.bvalid & axi.bresp[1]
-        write_lost = ~axi.aresetn & (self._writes & ~self._quiet | writer.begin)
+        write_lost = ~axi.aresetn & (self._writes & ~self._quiet | writer.start)
         with m.If(silent | (refused | write_lost) & ~self._abandoning):
             m.d.sync += self.port.fault.eq(1)

@@ -1,4 +1,4 @@
-"""The controller for each kind of memory, for those who only weigh or time it."""
+"""The controller for each kind of memory, for estimating and routing a core with no board around it."""
 
 from typing import Any
 

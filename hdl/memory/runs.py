@@ -35,10 +35,10 @@ class Splitter(wiring.Component):
         m = Module()
         run, offset_bits = self.run.payload, len(self.run.payload.first)
         waiting = Signal()
-        held = register("held", self.request.payload.shape())
+        asked = register("asked", self.request.payload.shape())
         m.d.comb += self.request.ready.eq(~waiting)
         with m.If(~waiting):
-            m.d.sync += [waiting.eq(self.request.valid), held.eq(self.request.payload)]
+            m.d.sync += [waiting.eq(self.request.valid), asked.eq(self.request.payload)]
 
         write = register("write")
         block = register("block", len(run.block))
@@ -63,9 +63,9 @@ class Splitter(wiring.Component):
         with m.Elif(waiting):
             m.d.sync += [self.run.valid.eq(1), waiting.eq(0)]
             m.d.sync += [
-                write.eq(held.write),
-                Cat(first, block).eq(held.address),
-                Cat(final_offset, more_blocks).eq(held.address[:offset_bits] + held.length - 1),
+                write.eq(asked.write),
+                Cat(first, block).eq(asked.address),
+                Cat(final_offset, more_blocks).eq(asked.address[:offset_bits] + asked.length - 1),
             ]
         return m
 

@@ -20,6 +20,7 @@ _TOKEN = re.compile(
 )
 _EVAL = re.compile(r"(?s)(::eval\(performer \*performer\) \{\n)(.*?)(\treturn converged;)")
 _LOCAL = re.compile(r"(?m)^\tvalue<\d+> (\w+);\n")
+_OUTLINE = re.compile(r"/\*outline\*/ value<\d+> (\w+);")
 _STATEMENT = re.compile(r"(?m)^\t[^\t\n].*\n(?:\t[\t}].*\n)*")
 
 
@@ -115,13 +116,13 @@ def _in_parts(model: str) -> str:
         parts[-1] += statement
         calls += statement.count("(")
 
-    # A variable that several parts use becomes a member.
+    # A variable that several parts use becomes a member, unless it has one already for the waveform.
     used = [sorted(declarations.keys() & set(re.findall(r"\w+", part))) for part in parts]
     shared = {name for name, count in Counter(name for names in used for name in names).items() if count > 1}
     body = flags
     for part, names in zip(parts, used, strict=True):
         own = "".join(declarations[name] for name in names if name not in shared)
         body += f"[&]() __attribute__((noinline)) {{\n{own}{part}}}();\n"
-    members = "".join(declarations[name] for name in sorted(shared))
+    members = "".join(declarations[name] for name in sorted(shared - set(_OUTLINE.findall(model))))
     head = model[: found.start(2)].replace(_MODULE_START, _MODULE_START + members, 1)
     return head + body + model[found.end(2) :]

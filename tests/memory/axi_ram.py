@@ -66,7 +66,7 @@ class Memory:
 
     async def _watch(self):
         """The RAM itself checks `wlast`."""
-        top, waiting, was_reset = self.top, {}, False
+        top, waiting, was_reset, outstanding = self.top, {}, False, {"ar": 0, "aw": 0}
         ports = {
             channel: [getattr(top, f"m_axi_{channel}{name}") for name in ("valid", "ready", *fields)]
             for channel, fields in FIELDS.items()
@@ -85,7 +85,15 @@ class Memory:
                     waiting[channel] = payload
                 elif channel != "w":
                     self._check_burst(*payload)
-            was_reset = top.m_axi_aresetn.value == 0
+                    outstanding[channel] += 1
+            assert not (outstanding["ar"] and outstanding["aw"]), "AXI does not order reads with writes"
+            assert max(outstanding.values()) <= 8
+            outstanding["aw"] -= top.m_axi_bvalid.value == top.m_axi_bready.value == 1
+            outstanding["ar"] -= (
+                top.m_axi_rvalid.value == top.m_axi_rready.value == top.m_axi_rlast.value == 1
+            )
+            if was_reset := top.m_axi_aresetn.value == 0:
+                outstanding = {"ar": 0, "aw": 0}
 
     def _check_burst(self, address, length, size, kind):
         end = address + (length + 1 << size)

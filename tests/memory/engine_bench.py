@@ -16,6 +16,7 @@ from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import is_last
 from neural_cortex.golden.state import State
+from neural_cortex.sim.base.vectors import words_between
 from neural_cortex.sim.index.stimulus import random_operations
 from neural_cortex.sim.testbench import Driver
 
@@ -74,6 +75,24 @@ async def answers_are_the_golden_models_or_a_fault(top):
         await check_fault(first)
         memory.failing = set()
         await check_fault(QUERIES)
+        await check_recovery()
+
+    async def fail_after(clocks, kind):
+        await ClockCycles(top.clk, clocks)
+        memory.failing = {kind}
+
+    for trial in range(int(os.environ["TRIALS"])):
+        operations = random_operations(CONFIG, 60, trial)[-12:]
+        operations = Operations.concatenate([operations[operations.op != Op.CLEAR], store, QUERIES])
+        failure = cocotb.start_soon(fail_after(chance.randrange(1, 1500), chance.choice(["read", "write"])))
+        results = await driver.exchange(encode_operations(CONFIG, operations))
+        expected = encode_results(CONFIG, model.run(operations))
+        for place in range(len(operations)):
+            got, right = (words_between(words, place, place + 1) for words in (results, expected))
+            status = CONFIG.result_layout.unpack(got)["status"][-1]
+            assert np.array_equal(got, right) or (memory.failing and status == Status.FAULT), (trial, place)
+        failure.cancel()
+        memory.failing = set()
         await check_recovery()
 
     if os.environ["SILENCE"]:

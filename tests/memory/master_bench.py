@@ -41,8 +41,11 @@ class Bench:
         assert np.array_equal(results[~faulty], expected[~faulty])
 
     async def check_recovery(self):
-        assert not CONFIG.result_layout.unpack(await self.driver.exchange(RESTART))["fault"].any()
-        self.script.write(5, SPAN).read(5, SPAN).settle()
+        """New requests follow the restart at once, while the memory may still owe beats."""
+        self.script.commands.append((0, Op.RESTART, 0, 0))
+        untouched = 4000 * MEMORY.word_bytes
+        self.script.bytes |= dict(enumerate(self.memory.ram.read(MEMORY.axi_base + untouched, 32), untouched))
+        self.script.read(4000, 8).write(5, SPAN).read(5, SPAN).settle()
         await self.check()
 
     def queue_reads(self):

@@ -34,5 +34,5 @@ def test_an_exported_index_gives_the_golden_answers_or_a_fault(axi_width, silenc
     state = trained(memory="axi", axi_width=axi_width, axi_base=0x4000_3000)
     state.save(tmp_path / "trained.state")
     write_verilog(state, tmp_path, name="core")
-    settings = {"FOLDER": str(tmp_path), "SILENCE": "1" * silence}
+    settings = {"FOLDER": str(tmp_path), "TRIALS": "4", "SILENCE": "1" * silence}
     run_bench("memory.engine_bench", [tmp_path / "core.v"], environment=settings)

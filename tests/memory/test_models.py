@@ -10,6 +10,7 @@ from neural_cortex.golden.errors import RunError
 from neural_cortex.hdl.memory.models import axi as ddr
 from neural_cortex.hdl.memory.models.storage import JUNK
 from neural_cortex.hdl.memory.port import LONGEST_REQUEST, ExternalMemory
+from neural_cortex.sim import compare
 from neural_cortex.sim.backends import open_backend
 from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.benches import check_core
@@ -42,6 +43,15 @@ def mixed_cycles(simulator, memory):
 def test_every_simulator_gives_the_same_words_on_the_same_clocks(simulator, kind):
     cycles = mixed_cycles(simulator, MEMORIES[kind])
     assert sum(cycles) > ddr.REFRESH_INTERVAL and cycles == mixed_cycles("amaranth", MEMORIES[kind])
+
+
+@pytest.mark.slow
+@pytest.mark.needs_compiler
+def test_a_waveform_on_cxxrtl_shows_the_chips_pins(trained, tmp_path):
+    state = trained(memory="sdram")
+    options = dict(backend="cxxrtl", waves=tmp_path / "run.vcd", contents=state.contents)
+    compare(state.config, random=3, **options).assert_equal()
+    assert "ras_n" in (tmp_path / "run.vcd").read_text()
 
 
 @each_kind

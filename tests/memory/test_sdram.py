@@ -57,6 +57,12 @@ def run_checked(mhz, geometry, requests, checker):
         script = Script(memory)
         for pause in (0, 0.3, 0.01):
             assert await exchange(context, script.mix(requests), pause)
+        # Refreshes fall due on each clock of a change of row.
+        rows = (0, memory.words // 2)
+        script.write(rows[1], 1)
+        for number in range(800):
+            script.read(rows[number % 2], 1)
+        assert await exchange(context, script.settle(), 0)
         for _ in range(requests // 4):
             await exchange(context, Script(memory, seed=chance.random()).mix(20, 6), 0, chance.randrange(200))
             context.set(reset, 1)

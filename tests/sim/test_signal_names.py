@@ -8,6 +8,7 @@ import pytest
 import small_classifier
 from amaranth import Fragment, Module, Signal, Value
 from amaranth.lib import wiring
+from port_core import PortCore
 
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.index.config import IndexConfig
@@ -16,6 +17,8 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.encoders.table import SampleEncoder
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, hold
 from neural_cortex.hdl.link import Link
+from neural_cortex.hdl.memory.models.core import modelled
+from neural_cortex.hdl.memory.port import ExternalMemory
 from neural_cortex.hdl.verilog_style import RESERVED
 from neural_cortex.sim import Classifier
 from verification.designs import DESIGNS
@@ -68,6 +71,11 @@ def test_a_design_has_no_repeated_reserved_or_meaningless_name(name):
 
 def test_nor_has_the_serial_link():
     assert bad_names(Link(make_core(DESIGNS["pm"]), clock_mhz=12, baud=1e6, buffer_bytes=512)) == []
+
+
+@pytest.mark.parametrize("kind", ["axi", "sdram"])
+def test_nor_has_a_memorys_controller_or_model(kind):
+    assert bad_names(modelled(PortCore(ExternalMemory(kind, 1 << 20)))) == []
 
 
 def test_each_kind_of_bad_name_is_found():
