@@ -45,7 +45,7 @@ class Speed(NamedTuple):
 
 
 def speed(config: IndexConfig, workload: Workload, board: Board) -> Speed:
-    cycles = query_cycles(config, workload.held(config), workload.queries)
+    cycles = query_cycles(config, workload.held(config), workload.queries) / workload.share
     clock_mhz = first_clock_mhz(config, board)
     if not board.has_link:
         return Speed(cycles, clock_mhz * 1e6 / cycles, None)

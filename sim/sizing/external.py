@@ -18,7 +18,8 @@ from neural_cortex.hdl.limits import MAX_RTL_NAMES
 from .room import Table, first_with_room, postings_per_name, with_room
 from .search import memories_fit, routes_easily
 
-_SHORTEST_CHOSEN_SEGMENT = 1 << 10
+_SHORTEST_CHOSEN_SEGMENT = 1 << 13
+"""The counters of a shorter one would only leave their block RAMs part empty."""
 
 
 def most_names(config: IndexConfig, stored: Patterns | None, board: Board) -> int:

@@ -15,6 +15,8 @@ from neural_cortex.golden.index.validation import check_patterns, why_invalid
 from .speed import in_storing_order
 
 _RANDOM_QUERIES = 64
+_MOST_DRAWN = 1 << 22
+"""For external memory, whose time grows in step with its names, no more features are drawn than this."""
 
 
 class Workload(NamedTuple):
@@ -31,6 +33,8 @@ class Workload(NamedTuple):
     reorders: bool = True
     """Whether the host may store the patterns in the order that suits the engine."""
     is_random: bool = False
+    share: float = 1
+    """The share of the index's patterns that `stored` holds."""
 
     @classmethod
     def of(cls, operations: Operations, config: IndexConfig, *, reorders: bool = True) -> "Workload":
@@ -58,13 +62,16 @@ class Workload(NamedTuple):
         """A full index of patterns that are as long as it has room for, with uniformly random features."""
         room = max(min(config.longest, config.lane_postings // config.rows), 1)
         length = config.regions if config.ordered else room
+        drawn = min(config.names, _MOST_DRAWN // length) if config.external else config.names
         chance = np.random.default_rng(0)
         stored, queries = (
             check_patterns(config, Patterns.from_matrix(features)).patterns
-            for count in (config.names, _RANDOM_QUERIES)
+            for count in (drawn, _RANDOM_QUERIES)
             for features in [chance.integers(config.columns, size=(count, length), dtype=np.int32)]
         )
-        return cls(config, stored, queries, config.names, config.columns, is_random=True)
+        return cls(
+            config, stored, queries, config.names, config.columns, is_random=True, share=drawn / config.names
+        )
 
     def held(self, config: IndexConfig) -> Patterns:
         """The patterns in an index of `config`, in the order of their names."""

@@ -160,6 +160,12 @@ def test_a_saved_state_loads_as_an_image_and_carries_on():
     assert query_cycles(config, held, queries) == pytest.approx(found.cycles[1:30].mean(), rel=0.3)
 
 
+def test_an_empty_state_loads_and_has_an_estimate():
+    with Index(TIGHT, backend="amaranth", contents=IndexModel(TIGHT).contents()) as index:
+        assert index.learn([{1, 2}, {1, 2}]).status.tolist() == ["stored", "identified"]
+    assert query_cycles(TIGHT, Patterns.empty(0), Patterns.of([[], [1, 2]])) < 100
+
+
 @pytest.mark.needs_verilator
 def test_boot_and_clear_do_not_visit_the_memory():
     config = CONFIGS["long"]

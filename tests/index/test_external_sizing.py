@@ -52,6 +52,11 @@ def test_size_suggests_external_memory_and_then_gives_a_table_that_holds_the_dat
         ("", ["--names", "3000000", "--columns", "64", "--board", "ulx3s-85f"], "--memory axi"),
         ("", ["--columns", "64", "--names", "100", "--board", "icebreaker"], "needs a board with SDRAM"),
         ("", ["--columns", "64", "--regions", "4"], "holds sets"),
+        (
+            "label_bits = 8",
+            ["--columns", "64", "--names", "1000000", "--max-features", "4"],
+            "label.*on chip",
+        ),
     ],
 )
 def test_size_says_what_cannot_work(table, options, message, tmp_path, capsys):
@@ -82,6 +87,17 @@ def test_a_saved_state_moves_to_external_memory_and_back(sets):
             (0, 1),
             20_000,
         )
+
+
+def test_a_shape_alone_is_sized_from_a_sample_and_still_scales_with_its_names(capsys):
+    cycles = []
+    for names in ("1000000", "2000000"):
+        assert (
+            main(["size", "--memory", "axi", "--columns", "2048", "--names", names, "--format", "jsonl"]) == 0
+        )
+        cycles.append(json.loads(capsys.readouterr().out)["cycles"])
+    # Each of about 240 features meets an eighth of the names.
+    assert cycles == pytest.approx([30e6, 60e6], rel=0.15)
 
 
 def test_a_whole_table_without_dense_columns_is_told_of_them(sets, capsys):

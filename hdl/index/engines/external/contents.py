@@ -46,7 +46,7 @@ class Image:
         words = np.zeros(memory.pool + self.chunks * memory.chunk, "<u2")
         segment, place = np.divmod(contents["names"].astype(np.int64), config.segment)
         entries = (
-            np.diff(contents["offsets"]) | contents["contexts"].astype(int) << config.longest.bit_length()
+            patterns_of(contents).lengths | contents["contexts"].astype(int) << config.longest.bit_length()
         )
         words[segment * memory.record + memory.entries + place] = entries
 
