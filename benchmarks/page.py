@@ -1,4 +1,4 @@
-"""Writing measured figures into docs/performance.md, between its `<!-- name -->` and `<!-- end -->` marks."""
+"""Writing measured figures into a page of docs/, between its `<!-- name -->` and `<!-- end -->` marks."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ def markdown(rows):
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
-def publish(texts):
-    page = ROOT / "docs/performance.md"
+def publish(texts, name="performance.md"):
+    page = ROOT / "docs" / name
     rewritten = _MARKED.sub(lambda at: f"{at[1]}{texts.get(at[2], at[3])}\n{at[4]}", page.read_text("utf-8"))
     page.write_text(rewritten, "utf-8")

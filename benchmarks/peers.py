@@ -1,4 +1,4 @@
-"""Exact search libraries on one CPU thread, for real_data.py. Each is timed on queries in its own format."""
+"""Exact search libraries on one CPU thread, beside the cores. Each is timed on queries in its own format."""
 
 import time
 
@@ -89,7 +89,7 @@ def _fpsim2(known, asked, top_k):
     """Its search kernel, on rows of a number, the fingerprint and its count of ones."""
 
     def rows(sets):
-        words = np.packbits(sets.toarray().astype(bool), axis=1)
+        words = np.packbits(sets.astype(bool).toarray(), axis=1)
         words = np.pad(words, ((0, 0), (0, -words.shape[1] % 8))).view(np.uint64)
         return np.column_stack(
             [np.arange(len(words), dtype=np.uint64), words, sets.getnnz(1).astype(np.uint64)]
@@ -102,12 +102,30 @@ def _fpsim2(known, asked, top_k):
 
 
 def _rdkit(known, asked, top_k):
-    def fingerprints(sets):
-        return [DataStructs.CreateFromBitString("".join(map(str, row))) for row in sets.toarray().tolist()]
-
-    database, wanted = fingerprints(known), fingerprints(asked)
+    database, wanted = (_fingerprints(sets.indices, sets.indptr, sets.shape[1]) for sets in (known, asked))
 
     def best(query):
         return np.partition(DataStructs.BulkTanimotoSimilarity(query, database), -top_k)[-top_k:].max()
 
     return lambda: [best(query) for query in wanted]
+
+
+def _fingerprints(features, offsets, columns):
+    fingerprints = [DataStructs.ExplicitBitVect(columns) for _ in offsets[1:]]
+    for fingerprint, bits in zip(fingerprints, np.split(features, offsets[1:-1]), strict=True):
+        fingerprint.SetBitsFromList(bits.tolist())
+    return fingerprints
+
+
+def check_with_rdkit(config, stored, queries, match_names):
+    """Each query's matches must have the highest of RDKit's Tanimoto similarities, in falling order."""
+    database, wanted = (
+        _fingerprints(sets.features, sets.offsets, config.columns) for sets in (stored, queries)
+    )
+    for query, names in zip(wanted, match_names, strict=True):
+        similarities = np.array(DataStructs.BulkTanimotoSimilarity(query, database))
+        if (
+            len(set(names)) < len(names)
+            or (similarities[names] != np.sort(similarities)[::-1][: len(names)]).any()
+        ):
+            raise RunError("RDKit ranks the molecules differently")
