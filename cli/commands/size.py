@@ -13,10 +13,12 @@ from neural_cortex.golden.index.contents import loading_operations
 from neural_cortex.golden.index.external import WORD_BYTES
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.link.frames import BAUD
+from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.hdl.devices.catalog import BOARD_HELP, RESOURCE_NAMES, Board, with_budget
 from neural_cortex.hdl.estimate import check_fit, estimate_resources, names_that_fit
 from neural_cortex.hdl.estimate.clock import first_clock_mhz
 from neural_cortex.hdl.estimate.resources import as_loaded
+from neural_cortex.hdl.monitor.cycles import sample_cycles
 from neural_cortex.sim.sizing.board import size_index, size_shape, speed
 from neural_cortex.sim.sizing.external import check_board, most_names
 from neural_cortex.sim.sizing.room import dense_advice
@@ -122,6 +124,9 @@ def _figures(config: Config, workload: Workload | None, board: Board) -> dict[st
     needed = estimate_resources(as_loaded(config), board)._asdict()
     del needed["dsps"]
     figures = {"board": board.name, **needed, "clock_mhz": round(first_clock_mhz(config, board), 2)}
+    if isinstance(config, MonitorConfig):
+        cycles = sample_cycles(config)
+        figures |= {"cycles": cycles, "samples_per_second": round(1e6 * figures["clock_mhz"] / cycles)}
     if not (isinstance(config, IndexConfig) and workload):
         return figures
     rates = speed(config, workload, board)
@@ -157,6 +162,9 @@ def _summary(figures: dict[str, Any], board: Board) -> list[str]:
     if "memory" in figures:
         room = f"of external memory, with room for {figures['postings']:,} postings in lists"
         rows.append(("bytes", figures["memory_bytes"], room))
+    if "samples_per_second" in figures:
+        pace = f"in the core, at {figures['cycles']:,} cycles each once its memory is full"
+        rows.append(("samples/s", figures["samples_per_second"], pace))
     notes = []
     if "names" in figures:
         used = f"the data uses {figures['names_used']:,}; " if "names_used" in figures else ""

@@ -80,7 +80,7 @@ class View:
 
     @property
     def pace(self) -> int:
-        """After calibration, one row in this many is due. Windows that are less than a stride apart are alike."""
+        """After calibration, one row in this many is due, since windows within a stride are alike."""
         return _power_of_two(self.stride + 1) // 2
 
     @property

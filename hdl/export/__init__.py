@@ -12,6 +12,8 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.designs import config_to_toml
 from neural_cortex.golden.errors import InputError, one_of
 from neural_cortex.golden.layout import LIMB_BITS
+from neural_cortex.golden.monitor.config import MonitorConfig
+from neural_cortex.golden.monitor.units import Units
 from neural_cortex.golden.state import State
 
 from .. import netlist
@@ -92,6 +94,7 @@ class Deliverable:
             "bus_clock": self._bus_clock,
             "contents": contents,
             "cut": (self._encoder or {}).get("cut"),
+            "units": self._units(),
             "preloaded": contents is not None,
             "retains": config.retains(contents),
             "starting_settings": config.starting_settings(contents),
@@ -118,6 +121,12 @@ class Deliverable:
             for ending, template in chosen.items()
         }
         return files if image is None else files | {self._name + IMAGE_ENDING: image}
+
+    def _units(self) -> Units | None:
+        config, saved = self._config, self._encoder
+        return (
+            Units.from_json(saved, config.channels) if saved and isinstance(config, MonitorConfig) else None
+        )
 
     def _top_values(self, top: Any, module: str, meanings: Any) -> dict[str, Any]:
         ports = list_ports(top, {**meanings, **MASTER_MEANINGS})

@@ -16,6 +16,8 @@ from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.hierarchy.contents import split_levels
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.contents import patterns_of, taught_of, writing_order
+from neural_cortex.golden.monitor.config import MonitorConfig
+from neural_cortex.golden.monitor.contents import sections, to_words
 from neural_cortex.golden.pm.codes import WRITES
 from neural_cortex.golden.pm.config import PMConfig
 
@@ -72,12 +74,7 @@ def driver_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def saved_buffer(config: Config, contents: Contents, fingerprint: int) -> bytes:
     """What the driver's `save` writes for a core that holds `contents`."""
-    held = (
-        _module_numbers(config, contents)
-        if isinstance(config, PMConfig)
-        else _level_numbers(_levels(config), contents)
-    )
-    body = _packed(config.starting_settings(contents)) + _packed(held)
+    body = _packed(config.starting_settings(contents)) + _packed(_numbers(config, contents))
     start = _HEADER.pack(MAGIC, fingerprint, _HEADER.size + len(body) + _CHECKSUM.size) + body
     return start + _CHECKSUM.pack(zlib.crc32(start))
 
@@ -92,6 +89,11 @@ def save_bytes(config: Config) -> int:
     if isinstance(config, PMConfig):
         module = sum(count * size(2**field.width - 1) for _, field, count in _module_writes(config))
         total += config.total_modules * module
+    if isinstance(config, MonitorConfig):
+        buffer, *learned = (
+            size(each.rows) + each.rows * each.columns * size(each.highest) for each in sections(config)
+        )
+        total += max(buffer, size(config.calibration) + sum(learned))
     for level in _levels(config):
         record = (
             size(level.names, _END, 2**level.label_bits - 1, 2**level.context_bits - 1) + level.taught_bit
@@ -102,6 +104,14 @@ def save_bytes(config: Config) -> int:
         total += level.names * record + places * size(level.columns - 1 + _FEATURE_OFFSET)
         total += (1 + level.replaces) * size(_END)
     return total
+
+
+def _numbers(config: Config, contents: Contents) -> Iterable[int]:
+    if isinstance(config, MonitorConfig):
+        return to_words(config, contents)
+    if isinstance(config, PMConfig):
+        return _module_numbers(config, contents)
+    return _level_numbers(_levels(config), contents)
 
 
 def _levels(config: Config) -> list[IndexConfig]:

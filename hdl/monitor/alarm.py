@@ -13,7 +13,7 @@ from neural_cortex.golden.monitor.contents import Part
 
 from ..core import struct_of
 from ..lib.pipeline import delay, hold, register
-from .layout import finding_layout, give_held, saved_number, state_ports
+from .layout import finding_layout, give_words, saved_number, state_ports
 
 _BITS = MAX_SENSITIVITY.bit_length()
 
@@ -83,5 +83,5 @@ class Alarm(wiring.Component):
             m.d.sync += resting.eq(self.word)
         with m.If(self.clear):
             m.d.sync += resting.eq(0)
-        give_held(m, self, {Part.RESTING: resting})
+        give_words(m, self, {Part.RESTING: resting})
         return m

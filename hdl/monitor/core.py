@@ -77,7 +77,7 @@ class MonitorCore(Core):
         m.d.comb += walker.word.eq(word)
         idles = itertools.chain((stage.idle for stage in stateful), [leveller.offsets.ready, ~feeder.start])
         drained = delay_flag(m, Cat(*idles).all(), name="drained")
-        held = reduce(or_, (stage.held for stage in stateful))
+        held = reduce(or_, (stage.listed for stage in stateful))
         reply = self._control(m, feeder, walker, settings, drained, held, (clear, writes, word))
 
         m.d.comb += [

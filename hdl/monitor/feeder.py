@@ -12,7 +12,7 @@ from neural_cortex.golden.monitor.contents import Part, is_calibrated
 
 from ..lib.pipeline import delay, delay_flag
 from ..lib.ram import READ_LATENCY, Ram
-from .layout import Stage, give_held, state_ports, value_layout
+from .layout import Stage, give_words, state_ports, value_layout
 
 
 def sample_layout(config: MonitorConfig) -> data.ArrayLayout:
@@ -77,7 +77,7 @@ class Feeder(wiring.Component):
             m.d.sync += [address.eq(0), gathered.eq(Mux(self.writes, self.word, gathered))]
         with m.If(self.clear):
             m.d.sync += [address.eq(0), gathered.eq(0)]
-        give_held(m, self, {Part.BUFFER: Mux(self.place.is_count, gathered, buffer.read_data)})
+        give_words(m, self, {Part.BUFFER: Mux(self.place.is_count, gathered, buffer.read_data)})
         return m
 
     def _sequence(self, m: Module, buffer: Ram, gathered: Any, address: Any, waiting: Any) -> None:

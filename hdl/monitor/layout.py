@@ -89,7 +89,7 @@ def place_layout(config: MonitorConfig) -> data.StructLayout:
 
 
 def state_ports(config: MonitorConfig) -> dict[str, wiring.Member]:
-    """An idle stage gives the word at `place` on `held`, if it is one of its own, within `ACCESS_CLOCKS`.
+    """An idle stage gives the word at `place` on `listed`, if it is one of its own, within `ACCESS_CLOCKS`.
 
     After that time `passes` pulses, and with `writes` the stage takes `word` for that place.
     """
@@ -100,7 +100,7 @@ def state_ports(config: MonitorConfig) -> dict[str, wiring.Member]:
         "passes": In(1),
         "writes": In(1),
         "word": In(config.word_bits),
-        "held": Out(config.word_bits),
+        "listed": Out(config.word_bits),
     }
 
 
@@ -126,12 +126,12 @@ def of_view(m: Module, config: MonitorConfig, number: Any, name: str, value: Cal
     return following
 
 
-def give_held(m: Module, stage: Any, words: dict[Part, Any]) -> None:
-    """Drive a stage's `held` from the word that it has for each of its parts."""
-    held = register("held_word", len(stage.held))
-    m.d.comb += stage.held.eq(held)
-    m.d.sync += held.eq(0)
+def give_words(m: Module, stage: Any, words: dict[Part, Any]) -> None:
+    """Drive a stage's `listed` from the word that it has for each of its parts."""
+    listed = register("listed_word", len(stage.listed))
+    m.d.comb += stage.listed.eq(listed)
+    m.d.sync += listed.eq(0)
     with m.Switch(stage.place.part):
         for part, word in words.items():
             with m.Case(part):
-                m.d.sync += held.eq(word)
+                m.d.sync += listed.eq(word)

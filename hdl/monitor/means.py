@@ -13,7 +13,7 @@ from neural_cortex.golden.monitor.contents import Part
 from ..lib.arithmetic import at_least, exceeds
 from ..lib.pipeline import delay, register
 from ..lib.ram import READ_LATENCY, Ram
-from .layout import Stage, give_held, of_view, offset_layout, saved, state_ports, value_layout
+from .layout import Stage, give_words, of_view, offset_layout, saved, state_ports, value_layout
 from .scale import ScaleFinder, travel_bits
 
 _CLOCKS = READ_LATENCY + 4
@@ -103,7 +103,7 @@ class RunningMeans(wiring.Component):
             travels.write_data.eq(delay(m, Mux(settled, travelled, 0)[: travels.width], name="travel")),
             travels.write_enable.eq(measured),
         ]
-        give_held(m, self, {part: ram.read_data for part, ram in rams.items()})
+        give_words(m, self, {part: ram.read_data for part, ram in rams.items()})
         return m
 
     def _ram(self, part: Part) -> Ram:

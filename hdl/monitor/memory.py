@@ -20,7 +20,7 @@ from ..index.engines.packed.row_memory import RowMemory
 from ..index.engines.packed.scorer import Scorer
 from ..lib.arithmetic import larger, largest
 from ..lib.pipeline import delay, delay_flag, register
-from .layout import give_held, of_view, pattern_layout, saved, saved_number, state_ports, view_shape
+from .layout import give_words, of_view, pattern_layout, saved, saved_number, state_ports, view_shape
 
 
 def geometry_of(config: MonitorConfig) -> Geometry:
@@ -104,7 +104,7 @@ class PatternMemory(wiring.Component):
 
         level = delay(m, rows.fetched.levels[place.column], name="listed_level")
         pattern_word = Mux(place.is_count, count, level)
-        give_held(m, self, {Part.PATTERNS: pattern_word, Part.PROTECTED: protected, Part.NEXT: next_name})
+        give_words(m, self, {Part.PATTERNS: pattern_word, Part.PROTECTED: protected, Part.NEXT: next_name})
         return m
 
     def _find_nearest(self, m: Module, rows: RowMemory, scanning: Any) -> None:

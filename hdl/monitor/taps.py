@@ -16,7 +16,7 @@ from ..lib.pipeline import delay, delay_flag, register
 from ..lib.ram import READ_LATENCY, Ram
 from .layout import (
     LEVEL_BITS,
-    give_held,
+    give_words,
     of_view,
     saved,
     saved_number,
@@ -102,7 +102,7 @@ class Taps(wiring.Component):
             m.d.sync += row.eq(self.word)
         with m.If(self.clear):
             m.d.sync += row.eq(0)
-        give_held(m, self, {Part.ROW: row, Part.HISTORY: history.read_data})
+        give_words(m, self, {Part.ROW: row, Part.HISTORY: history.read_data})
         return m
 
     def _sequence(self, m: Module) -> tuple[Any, Any]:

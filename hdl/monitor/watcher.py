@@ -13,7 +13,7 @@ from neural_cortex.golden.monitor.contents import Part
 from ..lib.arithmetic import exceeds
 from ..lib.pipeline import delay, delay_flag, hold
 from ..lib.ports import forward
-from .layout import finding_layout, give_held, of_view, saved_number, search_layout, state_ports
+from .layout import finding_layout, give_words, of_view, saved_number, search_layout, state_ports
 from .memory import PatternMemory
 
 
@@ -77,10 +77,10 @@ class Watcher(wiring.Component):
             with m.State("FINISH"):
                 with m.If(memory.idle):
                     m.next = "IDLE"
-        give_held(
+        give_words(
             m,
             self,
-            {Part.USUAL: usual} | dict.fromkeys((Part.PATTERNS, Part.PROTECTED, Part.NEXT), memory.held),
+            {Part.USUAL: usual} | dict.fromkeys((Part.PATTERNS, Part.PROTECTED, Part.NEXT), memory.listed),
         )
         return m
 

@@ -1,10 +1,12 @@
 """`Monitor`: the sensor monitor on any back end."""
 
 import logging
+from contextlib import ExitStack
 from typing import Any, Self
 
 import numpy as np
 
+from neural_cortex.golden.errors import about
 from neural_cortex.golden.files import File
 from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.monitor.model import Readings
@@ -48,13 +50,21 @@ class Monitor(Interface):
         series = _remarked(as_series(normal_rows))
         rows, channels = series.values.shape
         monitor = cls(config, **keywords | {"channels": channels, "calibration": rows})
-        try:
+        with ExitStack() as on_failure:
+            on_failure.enter_context(monitor)
             monitor.encoder = choose_units(monitor.config, series, raw=raw).to_json()
             monitor.clear()  # A board may have been calibrated before.
             monitor.watch(series.rows(0))
-        except BaseException:
-            monitor.close()
-            raise
+            on_failure.pop_all()
+        return monitor
+
+    @classmethod
+    def load(cls, path: File, *, backend: str = "rtl", **keywords: Any) -> Self:
+        monitor = super().load(path, backend=backend, **keywords)
+        with ExitStack() as on_failure, about(path):
+            on_failure.enter_context(monitor)
+            Units.from_json(monitor.encoder, monitor.config.channels)
+            on_failure.pop_all()
         return monitor
 
     @property

@@ -98,6 +98,8 @@ def check_order(times: Mapping[str, Floats]) -> list[str]:
     if (_steps(moments) == 0).any():  # A column of days may have its times of day beside it.
         moments = sum(list(times.values())[1:2], moments)
     rows, steps = np.flatnonzero(np.isfinite(moments))[1:] + 1, _steps(moments)
+    if ((moments >= 0) & (moments <= _DAY))[np.isfinite(moments)].all():
+        steps[steps < -_DAY / 2] += _DAY  # A clock has passed midnight.
     back, onward = rows[steps < 0], steps[steps > 0]
     if len(back) > max(_MOST_STRAYS * (len(back) + len(onward)), 1):
         how = (

@@ -22,7 +22,7 @@ from neural_cortex.hdl.buses.register_map import fingerprint, register_map
 from neural_cortex.hdl.designs import parts_of
 from neural_cortex.hdl.export.driver import save_bytes, saved_buffer
 from neural_cortex.hdl.programs import run_tool
-from neural_cortex.sim import Classifier, Hierarchy, Images
+from neural_cortex.sim import Classifier, Hierarchy, Images, Monitor
 from neural_cortex.sim.base.design import Workload
 from neural_cortex.sim.delivery import write_verilog
 from neural_cortex.sim.designs import design_named
@@ -31,7 +31,7 @@ from neural_cortex.sim.toolchain.tools import VERILATOR, find_compiler
 # Exporting and compiling ten cores takes about a minute.
 pytestmark = [pytest.mark.slow, pytest.mark.needs_verilator]
 
-NAMES = ["sorter", "wide", "bytes", "send", "save", "tiny", "nested", "logos", "pm", "field"]
+NAMES = ["sorter", "wide", "bytes", "send", "save", "tiny", "nested", "logos", "pm", "field", "watch"]
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror", "-ffreestanding", "-O2"]
 NO_CORE, OTHER_MODEL, TIMEOUT, BUSY, INVALID, FULL, TOO_SMALL, DAMAGED = range(-1, -9, -1)
 AWKWARD = ['"); exit(1); /*', "*/ ??/ \\", "größe %s%n\n#error"]
@@ -50,6 +50,16 @@ def classifier(scale, **more):
     with Classifier.fit(
         *table(0, 30, scale), backend="golden", levels=8, radius=2, top_k=3, **more
     ) as fitted:
+        return fitted.state()
+
+
+def measurements(seed, rows):
+    values = np.random.default_rng(seed).normal([-40, 0, 3e9], [0.01, 5, 1e6], (rows, 3))
+    return dict(zip(AWKWARD, values.T, strict=True))
+
+
+def monitor():
+    with Monitor.fit(measurements(0, 40), backend="golden", window=3, names=16) as fitted:
         return fitted.state()
 
 
@@ -78,6 +88,7 @@ def designs():
         "tiny": (config_from_tables({"index": {"regions": 1, "columns": 1, "names": 1}}), "wishbone", False),
         "nested": (trained({"hierarchy": {"levels": levels}}, random=40), "wishbone", False),
         "logos": (config_from_tables({"images": {"side": 24, "names": 3}}), "wishbone", False),
+        "watch": (monitor(), "axi-lite", False),
         "pm": (trained({"pm": {"modules": 3, "inputs": 40, "respond": True}}, random=40), "wishbone", False),
     }
 
@@ -214,7 +225,7 @@ def test_any_operation_works_and_its_effect_is_saved_and_restored(name, driver):
         assert core.load(saved + b"the rest of a flash sector") == 0 and core.saved() == saved
 
 
-@pytest.mark.parametrize("name", ["sorter", "send", "nested", "pm", "field"])
+@pytest.mark.parametrize("name", ["sorter", "send", "nested", "pm", "field", "watch"])
 def test_the_table_holds_the_trained_model(name, driver, library, folder):
     core = driver(name)
     before = core.saved()
@@ -222,6 +233,23 @@ def test_the_table_holds_the_trained_model(name, driver, library, folder):
     length = int(re.search(r"_MODEL_BYTES (\d+)", (folder / f"{name}_driver.h").read_text())[1])
     assert core.load(bytes((ctypes.c_uint8 * length).in_dll(library, f"{name}_model"))) == 0
     assert core.saved() == before
+
+
+def test_a_monitor_reads_measurements_as_python_does(driver, library):
+    core, rows = driver("watch"), np.column_stack(list(measurements(1, 80).values()))
+    rows[[5, 20, 60, 70], [0, 1, 2, 1]] = np.nan, 90, -1e300, np.inf
+    golden = Monitor._from_state(core.design, {"backend": "golden"})
+    expected, reading = golden.watch(rows), words(4)
+    assert expected.alarm[20] and expected.alarm[60]
+    for row, *fields in zip(rows, expected.alarm, expected.novelty, expected.causes, strict=True):
+        counts = [
+            library.watch_count_of(channel, ctypes.c_double(value)) for channel, value in enumerate(row)
+        ]
+        assert core.watch(np.array(counts, np.int32), reading) == 0
+        assert reading.tolist() == [0, *fields]
+    assert core.saved() == core.buffer_of(golden)
+    assert core.clear() == core.watch(np.array([2**31 - 1, 0, -(2**31) + 1], np.int32), reading) == 0
+    assert reading.tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize(("name", "scale"), [("sorter", 1), ("wide", 1e9)])

@@ -34,6 +34,7 @@ DESIGNS = {
     ),
     "aged": ({"index": {"regions": 2, "columns": 3, "names": 3, "when_full": "replace"}}, "axi"),
     "pm": ({"pm": {"modules": 3, "inputs": 4}}, "axi"),
+    "sensors": ({"monitor": {"channels": 3, "calibration": 40, "frozen": True, "names": 8}}, "axi"),
     "mapped": ({"pm": {"modules": 2, "inputs": 30}}, "wishbone"),
 }
 each_design = pytest.mark.parametrize("name", DESIGNS)

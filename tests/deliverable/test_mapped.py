@@ -21,6 +21,7 @@ BLANK = {
     "pm": {"pm": {"modules": 3, "inputs": 20}},
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
     "images": {"images": {"side": 24, "names": 2}},
+    "monitor": {"monitor": {"channels": 2, "calibration": 32, "names": 8}},
 }
 TRAINED = {
     "lists": {},
@@ -42,6 +43,7 @@ slow = pytest.mark.slow
         pytest.param("sets", "wishbone", 9_998, marks=slow),
         pytest.param("wide", "axi-lite", 0, marks=slow),
         pytest.param("hierarchy", "wishbone", 0, marks=slow),
+        pytest.param("monitor", "axi-lite", 7_202, marks=slow),
         pytest.param("images", "axi-lite", 1_302, marks=slow),
     ],
 )

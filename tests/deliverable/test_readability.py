@@ -27,6 +27,7 @@ DESIGNS = {
     "bitmap": {"index": {"regions": 3, "columns": 5, "names": 8, "engine": "bitmap"}},
     "packed": {"index": {"regions": 2, "columns": 5, "names": 512, "lanes": 8, "engine": "packed"}},
     "hierarchy": {"hierarchy": {"levels": LEVELS}},
+    "monitor": {"monitor": {"channels": 2, "calibration": 32, "window": 4, "names": 8}},
     "pm": {"pm": {"modules": 3, "inputs": 4}},
 }
 each_design = pytest.mark.parametrize("name", [*DESIGNS, "peripheral", "projection"])

@@ -46,6 +46,7 @@ DESIGNS = {
         "hierarchy": {"levels": [{"regions": 2, "columns": 3, "names": 6}, {"regions": 2, "names": 4}]}
     },
     "images": {"images": {"side": 24, "names": 2}},
+    "monitor": {"monitor": {"channels": 2, "calibration": 32, "window": 2, "names": 8, "sample_bits": 10}},
 }
 TRAINED = [[0, 1, 2], [0, 1, 3], [1, 2, 4], [0, 2, 3]]
 NEW = [0, 2, 4]
@@ -109,7 +110,7 @@ def test_amaranths_simulator_keeps_contents_too_until_clear():
             rtl.reset()
 
 
-@pytest.mark.parametrize("name", ["list", "bitmap", "pm", "hierarchy", "images"])
+@pytest.mark.parametrize("name", ["list", "bitmap", "pm", "hierarchy", "images", "monitor"])
 def test_keep_on_reset_holds_for_every_design_under_idles_and_stalls(name):
     check_core(design(name, True), "icarus", operations=32 if name == "images" else 80)
 

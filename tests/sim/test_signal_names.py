@@ -12,6 +12,7 @@ from port_core import PortCore
 
 from neural_cortex.golden.images.config import ImageConfig
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.hdl.buses.mapped import WishboneCore
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.encoders.table import SampleEncoder
@@ -28,6 +29,7 @@ CONFIGS = {
     **DESIGNS,
     "replacing": IndexConfig(regions=2, columns=3, names=5, when_full="replace"),
     "external": IndexConfig(1, 9000, 99, 8, 50, dense=(3, 8000), segment=32, rank="jaccard", memory="axi"),
+    "sensors": MonitorConfig(3, 64, frozen=True, window=9),
     "sketch": ImageConfig(side=24, names=4),
     "rings": ImageConfig("paper", side=24, names=4, codes=700),
 }
