@@ -15,7 +15,7 @@ from .layout import ACCESS_CLOCKS, place_layout
 
 
 class Walker(wiring.Component):
-    """Gives the `place` of each word of the state in turn, from a pulse on `begin`.
+    """Gives the `place` of each word of the state in turn, from a pulse on `restart`.
 
     Once a place has been steady for `ACCESS_CLOCKS`, it is `ready`, and `passes` moves on. The place's `word`
     must be steady for two clocks by then, since a count sets the length of its section; `too_many` says that
@@ -26,7 +26,7 @@ class Walker(wiring.Component):
         self._config = config
         super().__init__(
             {
-                "begin": In(1),
+                "restart": In(1),
                 "passes": In(1),
                 "word": In(config.word_bits),
                 "place": Out(place_layout(config)),
@@ -58,14 +58,14 @@ class Walker(wiring.Component):
 
         with m.FSM(name="walk"):
 
-            def restart() -> None:
-                with m.If(self.begin):
+            def obey_restart() -> None:
+                with m.If(self.restart):
                     m.d.sync += section.eq(0)
                     m.next = "LOOK_UP"
 
             with m.State("ENDED"):
                 m.d.comb += self.ended.eq(1)
-                restart()
+                obey_restart()
             with m.State("LOOK_UP"):
                 m.d.sync += [place.index.eq(0), place.column.eq(0)]
                 m.next = "ENTER"
@@ -86,7 +86,7 @@ class Walker(wiring.Component):
                     m.next = "READY"
             with m.State("READY"):
                 m.d.comb += self.ready.eq(1)
-                restart()
+                obey_restart()
                 with m.If(self.passes):
                     with m.If(place.is_count):
                         m.d.sync += [rows.eq(Mux(skips_buffer, 0, self.word)), place.is_count.eq(0)]

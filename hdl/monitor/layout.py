@@ -104,6 +104,7 @@ def state_ports(config: MonitorConfig) -> dict[str, wiring.Member]:
     }
 
 
+STATE_INPUTS = ("clear", "place", "passes", "writes", "word")
 ACCESS_CLOCKS = 15
 
 

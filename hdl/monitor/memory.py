@@ -144,7 +144,7 @@ class PatternMemory(wiring.Component):
         counts, nexts, protections = registers("count", stored), registers("next"), registers("protected")
         count, next_name, protected = (
             of_view(m, config, self.view, name, each.get)
-            for name, each in (("count", counts), ("next_name", nexts), ("protected", protections))
+            for name, each in (("count", counts), ("next_name", nexts), ("protected_names", protections))
         )
         is_full = of_view(m, config, self.view, "is_full", lambda view: counts[view][-1])
         grown = delay(m, count + ~is_full, name="grown")

@@ -13,7 +13,15 @@ from neural_cortex.golden.monitor.contents import Part
 from ..lib.arithmetic import exceeds
 from ..lib.pipeline import delay, delay_flag, hold
 from ..lib.ports import forward
-from .layout import finding_layout, give_words, of_view, saved_number, search_layout, state_ports
+from .layout import (
+    STATE_INPUTS,
+    finding_layout,
+    give_words,
+    of_view,
+    saved_number,
+    search_layout,
+    state_ports,
+)
 from .memory import PatternMemory
 
 
@@ -38,7 +46,7 @@ class Watcher(wiring.Component):
         m = Module()
         config, searches, out = self._config, self.searches, self.out.payload
         m.submodules.memory = memory = PatternMemory(config, self._contents)
-        forward(m, self, memory, ("clear", "place", "passes", "writes", "word"))
+        forward(m, self, memory, STATE_INPUTS)
         search = hold(m, searches.payload, searches.ready, name="search")
         view = hold(
             m, Mux(searches.valid, searches.payload.view, self.place.view), searches.ready, name="view"
