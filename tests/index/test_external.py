@@ -160,6 +160,14 @@ def test_a_saved_state_loads_as_an_image_and_carries_on():
     assert query_cycles(config, held, queries) == pytest.approx(found.cycles[1:30].mean(), rel=0.3)
 
 
+def test_a_trained_core_whose_image_was_not_loaded_gives_a_fault():
+    with Index(TIGHT, backend="amaranth", contents=trained(TIGHT, 10).contents()) as index:
+        index._runner.backend.storage.load(bytes(2 * TIGHT.memory_map.words))
+        assert index.learn([{1, 2}]).status.tolist() == ["fault"]
+        index.clear()
+        assert index.learn([{1, 2}]).status.tolist() == ["stored"]
+
+
 def test_an_empty_state_loads_and_has_an_estimate():
     with Index(TIGHT, backend="amaranth", contents=IndexModel(TIGHT).contents()) as index:
         assert index.learn([{1, 2}, {1, 2}]).status.tolist() == ["stored", "identified"]

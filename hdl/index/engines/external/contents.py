@@ -19,11 +19,14 @@ class Image:
     """
 
     def __init__(self, config: IndexConfig, contents: Contents) -> None:
-        self._config, self._contents = config, contents
+        self._config = config
         memory, patterns = config.memory_map, patterns_of(contents)
         names = contents["names"].astype(np.int64)
         self.top = int(names.max(initial=0))
         self.segments = self.top // config.segment + 1 if len(names) else 0
+        segment, place = np.divmod(names, config.segment)
+        self.entry_addresses = segment * memory.record + memory.entries + place
+        self.entries = patterns.lengths | contents["contexts"].astype(int) << config.longest.bit_length()
 
         numbers = np.full(config.columns, -1, np.int32)
         numbers[list(config.dense)] = np.arange(len(config.dense))
@@ -42,13 +45,9 @@ class Image:
 
     def to_bytes(self) -> bytes:
         """From word 0 to the last chunk in use."""
-        config, contents, memory = self._config, self._contents, self._config.memory_map
+        config, memory = self._config, self._config.memory_map
         words = np.zeros(memory.pool + self.chunks * memory.chunk, "<u2")
-        segment, place = np.divmod(contents["names"].astype(np.int64), config.segment)
-        entries = (
-            patterns_of(contents).lengths | contents["contexts"].astype(int) << config.longest.bit_length()
-        )
-        words[segment * memory.record + memory.entries + place] = entries
+        words[self.entry_addresses] = self.entries
 
         names, number = self._bits
         segment, place = np.divmod(names, config.segment)

@@ -62,11 +62,12 @@ class ExternalEngine(Engine):
         entry = entry_layout(config)(
             hold(m, Cat(request.payload.size, request.payload.context), self.start, name="entry")
         )
+        visible = request.valid & self._check_room(m, request, sequencer)
         forward(m, self, intake, ("enable", "command"))
         forward(m, self, sequencer, ("start", "job", "name", "idle"))
         m.d.comb += [
             self.request.payload.eq(request.payload),
-            self.request.valid.eq(request.valid & self._check_room(m, request, sequencer)),
+            self.request.valid.eq(visible),
             request.ready.eq(self.request.ready),
             self.reading.eq(~self.idle),
             intake.reading.eq(self.reading),
@@ -85,6 +86,10 @@ class ExternalEngine(Engine):
             corrupted.eq((corrupted | fetcher.corrupted) & ~wipes),
             self.fault.eq((port.fault & ~port.restart) | corrupted),
         ]
+        if image and image.segments:
+            m.d.comb += self.request.valid.eq(
+                visible & self._check_image(m, image, request, fetcher, corrupted)
+            )
         m.d.comb += [
             port.restart.eq(sequencer.restart),
             fetcher.restart.eq(sequencer.restart),
@@ -151,6 +156,27 @@ class ExternalEngine(Engine):
             ]
         with m.Else():
             m.d.comb += burst.payload.eq(columns.payload)
+
+    def _check_image(self, m: Module, image: Image, request: Any, fetcher: Fetcher, corrupted: Any) -> Any:
+        """Returns whether the first request may go ahead, which it does once the last entry has been read.
+
+        A memory that was never given the image then gives a fault, and no wrong answers. No entry is 0.
+        """
+        burst = fetcher.burst
+        with m.FSM(name="image_check") as check:
+            with m.State("UNCHECKED"), m.If(request.valid):
+                m.next = "ASK"
+            with m.State("ASK"):
+                m.d.comb += [burst.valid.eq(1), burst.payload.eq(0)]
+                m.d.comb += burst.payload.address.eq(int(image.entry_addresses[-1]))
+                with m.If(burst.ready):
+                    m.next = "COMPARE"
+            with m.State("COMPARE"), m.If(fetcher.valid):
+                m.d.sync += corrupted.eq(fetcher.word.data != int(image.entries[-1]))
+                m.next = "CHECKED"
+            with m.State("CHECKED"):
+                pass
+        return check.ongoing("CHECKED")
 
     def _check_room(self, m: Module, request: Any, sequencer: Sequencer) -> Any:
         """Drives `fits`, and returns whether the control may see the request.
