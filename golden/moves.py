@@ -12,6 +12,7 @@ from .config import Config, Contents, Setting
 from .errors import InputError
 from .hierarchy.contents import level_prefixes
 from .index.config import IndexConfig
+from .monitor.config import MonitorConfig
 
 
 def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool = False) -> Contents:
@@ -29,6 +30,8 @@ def moved(contents: Contents, old: Config, new: Config, *, keep_settings: bool =
         key = f"{prefix}settings"
         if key in contents:
             renewed[key] = _moved_settings(contents[key], before, after, keep_settings)
+    if isinstance(new, MonitorConfig) and "resting" in contents:
+        renewed["resting"] = np.minimum(contents["resting"], new.rest)
     return renewed
 
 

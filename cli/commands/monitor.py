@@ -8,7 +8,7 @@ import numpy as np
 
 from neural_cortex.golden.designs import design_table, load_tables
 from neural_cortex.golden.errors import InputError, about
-from neural_cortex.golden.monitor.config import MAX_CHANNELS, MonitorConfig
+from neural_cortex.golden.monitor.config import MAX_CHANNELS, MonitorConfig, usual_rest
 from neural_cortex.golden.monitor.units import Units
 from neural_cortex.golden.state import State
 from neural_cortex.sim.backends.serial import board_config
@@ -55,6 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--drop", action="append", default=[], metavar="COLUMN", help="leave a column out")
     parser.add_argument(
+        "--keep", action="append", default=[], metavar="COLUMN", help="watch a column that looks like times"
+    )
+    parser.add_argument(
         "--raw", action="store_true", help="send the values as they are, since they are a converter's counts"
     )
     parser.add_argument("--config", type=Path, metavar="CONFIG", help="a [monitor] table with further keys")
@@ -64,9 +67,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     keys = load_tables(arguments.config, _monitor_keys) if arguments.config else {}
-    given = {"calibration": arguments.calibrate, "frozen": arguments.frozen, "window": arguments.window}
+    given = {key: getattr(arguments, key) for key in ("frozen", "window", "sensitivity")}
+    given["calibration"] = arguments.calibrate
     keys |= {key: value for key, value in given.items() if value is not None}
-    settings = {} if arguments.sensitivity is None else {"sensitivity": arguments.sensitivity}
+    settings = {"sensitivity": keys.pop("sensitivity")} if "sensitivity" in keys else {}
     if arguments.demo:
         _demo(arguments, keys | settings)
     elif arguments.load:
@@ -90,7 +94,7 @@ def _begin(arguments: argparse.Namespace, keys: dict[str, Any], settings: dict[s
         raise InputError(
             "give --calibrate ROWS, the number of rows at the start that show what is normal, or --load STATE"
         )
-    series = read_series(arguments.series, arguments.drop)
+    series = read_series(arguments.series, arguments.drop, keep=arguments.keep)
     channels = len(series.names)
     if channels > MAX_CHANNELS:
         raise InputError(
@@ -106,6 +110,10 @@ def _begin(arguments: argparse.Namespace, keys: dict[str, Any], settings: dict[s
     config = on_board or MonitorConfig.from_table(keys | settings)
     with about(arguments.series):
         units = fresh_units(config, series, raw=arguments.raw) if "calibration" in keys else None
+    if not units:
+        notice(
+            "The board goes on as it is, and takes the values as counts. Give --calibrate to start afresh."
+        )
     watch(arguments, series, config, None, units, **settings)
 
 
@@ -116,12 +124,18 @@ def _resume(arguments: argparse.Namespace, keys: dict[str, Any], settings: dict[
     if keys.pop("calibration", 0):
         notice(f"{arguments.load} goes on from its own calibration. To calibrate afresh, leave out --load.")
     if "frozen" in keys and not saved.frozen:
-        settings["learning"] = not keys.pop("frozen")
+        frozen = keys.pop("frozen")
+        settings["learning"] = not frozen
+        if saved.rest == usual_rest(frozen=not frozen):
+            keys.setdefault("rest", usual_rest(frozen=frozen))
     state = amended_state(state, keys)
     if on_board := _on_board(arguments):
         state = state.moved_to(on_board, keep_settings=True)
     assert isinstance(state.config, MonitorConfig)
-    series = read_series(arguments.series, arguments.drop, Units.from_json(state.encoder, saved.channels))
+    units = Units.from_json(state.encoder, saved.channels)
+    if arguments.raw and not units.raw:
+        raise InputError(f"{arguments.load} was calibrated without --raw, so it takes no counts")
+    series = read_series(arguments.series, arguments.drop, units)
     watch(arguments, series, state.config, state, None, **settings)
 
 
@@ -133,8 +147,8 @@ def _on_board(arguments: argparse.Namespace) -> MonitorConfig | None:
 
 
 def _demo(arguments: argparse.Namespace, keys: dict[str, Any]) -> None:
-    if arguments.load:
-        raise InputError("--demo calibrates for itself, so it takes no --load")
+    if arguments.load or arguments.raw:
+        raise InputError("--demo calibrates on values of its own, so it takes no --load or --raw")
     pump = signals.faulty_pump()
     usual = {"channels": 1, "calibration": signals.CALIBRATION, "window": signals.PERIOD}
     config, series = MonitorConfig.from_table(usual | keys), Series(pump.pressure[:, None], ("pressure",))

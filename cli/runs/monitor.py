@@ -57,10 +57,6 @@ def _read(arguments: argparse.Namespace, config: MonitorConfig, state: State | N
 
 def fresh_units(config: MonitorConfig, series: Series, *, raw: bool = False) -> Units:
     """For a monitor that is to calibrate on the start of this series."""
-    if len(series.values) < config.calibration:
-        raise InputError(
-            f"there are only {len(series.values):,} rows, and the calibration takes {config.calibration:,}"
-        )
     calibration = series.values[: config.calibration]
     units = choose_units(config, series, raw=raw)
     for name in np.array(series.names)[np.nanmin(calibration, axis=0) == np.nanmax(calibration, axis=0)]:
@@ -81,9 +77,9 @@ def watch(
         new_units.samples(config, series.values)  # This refuses bad values before a board is cleared.
     contents = state.contents if state else None
     with Monitor(config, backend=arguments.backend, contents=contents, waves=arguments.waves) as monitor:
-        monitor.encoder = new_units.to_json() if new_units else state.encoder if state else None
         if new_units:
             monitor.clear()
+        monitor.encoder = new_units.to_json() if new_units else state.encoder if state else None
         monitor.set(**settings)
         with progress(len(series.values), "watching", "row") as advance:
             readings = monitor.watch(series, progress=advance)

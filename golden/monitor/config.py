@@ -23,6 +23,11 @@ _GUARD_BITS = 2  # A running mean stops short of its input by less than 2**-_GUA
 _DERIVED = cast(Any, None)  # a default that depends on other keys
 
 
+def usual_rest(*, frozen: bool) -> int:
+    """A frozen monitor's alarm stays on for as long as the fault lasts."""
+    return 0 if frozen else 32
+
+
 @dataclass(frozen=True)
 class MonitorConfig(Config):
     """The shape and rules of one sensor monitor; docs/monitor.md explains each key."""
@@ -48,7 +53,7 @@ class MonitorConfig(Config):
         self._check_calibration()
         self._flag("frozen")
         self._whole("sensitivity", 0, MAX_SENSITIVITY)
-        self._whole("rest", 0, 65535, default=0 if self.frozen else 32)
+        self._whole("rest", 0, 65535, default=usual_rest(frozen=self.frozen))
         self._whole("sample_bits", 8, 24)
         self._whole("names", 8, MAX_NAMES)
         wanted = 2 if self.regions == 1 else 8 if self.regions <= 16 else 2

@@ -101,13 +101,13 @@ def make_views(channels: int, calibration: int, frozen: bool, window: int, names
     doublings = (channels - 1).bit_length()
     if frozen:
         lag = min(_FROZEN_LAG, calibration // 4)
-        level = View("level", *shared, 0, span_bits=4, noise=0.5, gain=3, floor=4 + 5 * doublings, lag=lag)
+        value = View("value", *shared, 0, span_bits=4, noise=0.5, gain=3, floor=4 + 5 * doublings, lag=lag)
         mean = View("mean", *shared, MEAN_SHIFT, 4, noise=2, gain=3, floor=5 + 2 * doublings, lag=lag)
     else:
-        level = View("level", *shared, 0, span_bits=6, noise=0.5, gain=3, floor=1 + 3 * doublings)
+        value = View("value", *shared, 0, span_bits=6, noise=0.5, gain=3, floor=1 + 3 * doublings)
         mean = View("mean", *shared, MEAN_SHIFT, span_bits=6, noise=8, gain=3, floor=round(1.25 * doublings))
     if window == 1:
-        return level, mean
+        return value, mean
 
     taps = min(window, 8 if channels <= 8 else 4)
     stride, regions = -(-window // taps), taps * channels
@@ -123,4 +123,4 @@ def make_views(channels: int, calibration: int, frozen: bool, window: int, names
         taps=taps,
         stride=stride,
     )
-    return level, mean, shape
+    return value, mean, shape

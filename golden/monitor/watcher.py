@@ -43,8 +43,8 @@ class Watcher:
                     is_due = not any((row & mask).bit_count() % 2 for mask in masks)
                 else:
                     is_due = row % pace == 0
-                novelty = memory.distance(lesson) if view.lag else distance
-                if novelty > (0 if is_due else limit) or not memory.count:
+                lesson_distance = memory.distance(lesson) if view.lag else distance
+                if lesson_distance > (0 if is_due else limit) or not memory.count:
                     memory.store(lesson, protect=from_calibration)
         return np.array(distances), np.array(limits)
 

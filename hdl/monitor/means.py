@@ -1,4 +1,4 @@
-"""The running means, with the range and the travel that calibration measures of each."""
+"""The running means, with the range and the moves that calibration measures of each."""
 
 from typing import Any
 
@@ -62,7 +62,8 @@ class RunningMeans(wiring.Component):
         settled = of_view(
             m, config, given.view, "settled", lambda view: at_least(given.row, view.settling + 1)
         )
-        travelled = travels.read_data + delay(m, abs(move), name="distance_moved")
+        moved = delay(m, abs(move), name="distance_moved")
+        travelled = travels.read_data + moved
         measures, scales = (
             delay(m, self.values.valid & (given.stage == stage), name=f"is_{stage.name.lower()}")
             for stage in (Stage.MEASURE, Stage.SCALE)
@@ -103,6 +104,16 @@ class RunningMeans(wiring.Component):
             travels.write_data.eq(delay(m, Mux(settled, travelled, 0)[: travels.width], name="travel")),
             travels.write_enable.eq(measured),
         ]
+        if config.frozen:
+            m.submodules.leaps = leaps = Ram(config.mean_bits, means.depth)
+            is_longest = delay(m, exceeds(moved, leaps.read_data), name="is_longest")
+            m.d.comb += [
+                leaps.read_address.eq(address),
+                leaps.write_address.eq(address),
+                leaps.write_data.eq(Mux(settled, moved, 0)),
+                leaps.write_enable.eq(measured & (~settled | is_longest)),
+                finder.leap.eq(leaps.read_data),
+            ]
         give_words(m, self, {part: ram.read_data for part, ram in rams.items()})
         return m
 

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.monitor.config import MonitorConfig
-from neural_cortex.golden.monitor.scale import FEW_CROSSINGS
+from neural_cortex.golden.monitor.scale import FEW_CROSSINGS, LEAP_BITS
 
 from ..lib.arithmetic import at_least, exceeds
 from ..lib.pipeline import delay, delay_flag, register
@@ -19,10 +19,10 @@ def travel_bits(config: MonitorConfig) -> int:
 
 
 class ScaleFinder(wiring.Component):
-    """Finds an origin and a step from the lowest and highest of a running mean, and the sum of its moves.
+    """Finds an origin and a step from the lowest and highest of a running mean, and from its moves.
 
-    `start` and the other inputs stay steady until `done` pulses, which takes a clock for each bit of `travel`
-    and a few more. It must then fall.
+    `travel` is the sum of the moves, and `leap` the longest. `start` and the other inputs stay steady until
+    `done` pulses, which takes a clock for each bit of `travel` and a few more. It must then fall.
     """
 
     def __init__(self, config: MonitorConfig) -> None:
@@ -34,6 +34,7 @@ class ScaleFinder(wiring.Component):
                 "low": In(config.mean_bits),
                 "high": In(config.mean_bits),
                 "travel": In(travel_bits(config)),
+                "leap": In(config.mean_bits),
                 "done": Out(1),
                 "origin": Out(config.mean_bits),
                 "step": Out(config.mean_bits),
@@ -44,10 +45,7 @@ class ScaleFinder(wiring.Component):
         m = Module()
         config = self._config
         span = delay(m, (self.high - self.low)[: config.mean_bits], name="span")
-        widened = span
-        for crossings in FEW_CROSSINGS * config.frozen:
-            drifts = delay(m, exceeds(span * crossings, self.travel), name=f"crosses_under_{crossings}")
-            widened = Mux(drifts, widened.shift_left(1), widened)
+        widened = self._widen(m, span) if config.frozen else span
         by_span = of_view(m, config, self.view, "by_span", lambda view: widened.shift_right(view.span_bits))
         by_noise, divided = self._divide(m)
         is_noisy = delay(m, exceeds(by_noise, by_span), name="is_noisy")
@@ -60,6 +58,15 @@ class ScaleFinder(wiring.Component):
             self.done.eq(delay_flag(m, divided, 4, name="divided")),
         ]
         return m
+
+    def _widen(self, m: Module, span: Any) -> Any:
+        """The span of a channel that drifts is doubled once or twice."""
+        leaps = delay(m, exceeds(self.leap.shift_left(LEAP_BITS), span), name="leaps")
+        widened = span
+        for crossings in FEW_CROSSINGS:
+            seldom = delay(m, exceeds(span * crossings, self.travel), name=f"crosses_under_{crossings}")
+            widened = Mux(seldom & ~leaps, widened.shift_left(1), widened)
+        return widened
 
     def _divide(self, m: Module) -> tuple[Any, Any]:
         """The travel over the view's divisor, a bit a clock, and a strobe for the clock that ends it."""

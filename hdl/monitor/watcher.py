@@ -122,8 +122,16 @@ class Watcher(wiring.Component):
             with m.Elif((view == number) & (adapts | self.writes & in_usual)):
                 m.d.sync += each.eq(renewed)
 
-        tripled = delay(m, usual + usual.shift_left(1), name="tripled")
-        multiples = {3: tripled, 4: usual.shift_left(2), 6: tripled.shift_left(1)}
+        multiples = {
+            gain: delay(m, _times(usual, gain), name=f"usual_times_{gain}")
+            for gain in sorted({each.gain for each in config.views})
+        }
         margin = of_view(m, config, view, "margin", lambda each: multiples[each.gain][fraction_bits + 1 :])
         floor = of_view(m, config, view, "least_limit", lambda each: each.floor)
         return usual, delay(m, margin + floor, name="latest_limit")
+
+
+def _times(value: Any, factor: int) -> Any:
+    """By shifts and sums, which spend no multiplier."""
+    first, *others = (value.shift_left(bit) for bit in range(factor.bit_length()) if factor >> bit & 1)
+    return sum(others, first)

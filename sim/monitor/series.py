@@ -1,7 +1,7 @@
 """Arrays, data frames and files' columns as a monitor's channels."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from neural_cortex.golden.encoders.data import as_array, as_columns, has_names
 from neural_cortex.golden.errors import InputError
-from neural_cortex.golden.monitor.units import Floats
+from neural_cortex.golden.monitor.units import Floats, numbered
 
-from .times import check_order, find_times
+from .times import KEEP_ADVICE, check_order, find_times, only_rises
 
 
 class Series(NamedTuple):
@@ -21,35 +21,53 @@ class Series(NamedTuple):
     header: tuple[str, ...] = ()
     """All the table's columns, if it named them."""
     times: tuple[str, ...] = ()
-    """The columns that were left out for being times."""
+    """The columns that were left out because they are surely times."""
     remarks: Sequence[str] = ()
-
-    def rows(self, start: int, stop: int | None = None) -> "Series":
-        return self._replace(values=self.values[start:stop], remarks=())
 
 
 def series_of_columns(
-    columns: Mapping[str, NDArray[Any]], numbers: Callable[[str], Floats], channels: Sequence[str] = ()
+    columns: Mapping[str, NDArray[Any]],
+    numbers: Callable[[str], Floats],
+    channels: Sequence[str] = (),
+    keep: Collection[str] = (),
 ) -> Series:
-    """The named `channels`, or else every column that is not of times. `numbers` reads a column."""
+    """The named `channels`, or else those to `keep` and all that are not times. `numbers` reads a column."""
     numbers = functools.cache(numbers)
-    if absent := [name for name in channels if name not in columns]:
+    if absent := [name for name in (*channels, *keep) if name not in columns]:
         raise InputError(f"there is no column {absent[0]!r}, which is one of the monitor's channels")
-    times = find_times(columns, numbers, channels)
-    if not (names := tuple(channels or (name for name in columns if name not in times))):
+    sure, likely = find_times(columns, numbers, channels or keep, guess=not channels)
+    if not (names := tuple(channels or (name for name in columns if name not in sure | likely))):
         raise InputError("there is no column of measurements, only times")
-    values = np.column_stack([numbers(name) for name in names])
-    return Series(values, names, tuple(columns), tuple(times), check_order(times))
+    values, remarks = np.column_stack([numbers(name) for name in names]), check_order(sure | likely)
+    if not channels:
+        remarks += [f"took {name!r} as times, since it rises like them; {KEEP_ADVICE}" for name in likely]
+        remarks += [
+            f"{name!r} keeps rising, as a clock does, so it will always seem new; leave it out if it is one"
+            for name in names
+            if name not in keep and only_rises(numbers(name))
+        ]
+    return Series(values, names, tuple(columns), tuple(sure), remarks)
 
 
-def as_series(rows: Any, channels: Sequence[str] = (), *, by_name: bool = False) -> Series:
+def as_series(
+    rows: Any, channels: Sequence[str] = (), *, by_name: bool = False, keep: Collection[str] = ()
+) -> Series:
     """`channels` are those of a calibrated monitor. A table's columns are matched to them if `by_name`."""
     if isinstance(rows, Series):
         return rows
+    if (
+        by_name
+        and hasattr(rows, "keys")
+        and any(name in rows and not np.ndim(rows[name]) for name in channels)
+    ):
+        rows = {name: [value] for name, value in rows.items()}  # One labelled sample.
     if has_names(rows):
         columns = as_columns(rows)
         series = series_of_columns(
-            columns, lambda name: _floats(columns[name], f"column {name!r}"), channels if by_name else ()
+            columns,
+            lambda name: _floats(columns[name], f"column {name!r}"),
+            channels if by_name else (),
+            keep,
         )
     else:
         values = _floats(rows, "the rows")
@@ -59,7 +77,7 @@ def as_series(rows: Any, channels: Sequence[str] = (), *, by_name: bool = False)
             )
         if values.ndim != 2:
             raise InputError(f"a series is shaped (rows,) or (rows, channels), not {values.shape}")
-        series = Series(values, tuple(str(number + 1) for number in range(values.shape[1])))
+        series = Series(values, numbered(values.shape[1]))
     if channels and len(series.names) != len(channels):
         raise InputError(f"the monitor has {len(channels)} channels, but these rows have {len(series.names)}")
     return series

@@ -13,15 +13,17 @@ from neural_cortex.golden.encoders.notation import is_number
 from neural_cortex.golden.encoders.numeric import as_floats
 from neural_cortex.golden.encoders.times import parse_date, parse_time
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.monitor.config import MIN_CALIBRATION
 from neural_cortex.golden.monitor.units import Floats
 
+KEEP_ADVICE = "if it is a measurement, name it with --keep, or keep= in Python"
 _UNIT = r"(?:[\W_]*(?:[mnuµ]?s|secs?|seconds|millis|min|minutes|h|hours|days|utc)\W*)?"
-_ALWAYS_TIMES = re.compile(rf"(?:(?:unix|date)?[\W_]*time(?:[\W_]*stamp)?|date|epoch){_UNIT}", re.IGNORECASE)
-_TIMES_IF_TICKING = re.compile(
-    rf"(?:t|ts|elapsed(?:.time)?|uptime|ticks?|index|idx|id|n|row|sample|step|unnamed: 0|){_UNIT}",
-    re.IGNORECASE,
+_PLAIN_NAME = re.compile(rf"(?i)(?:(?:unix|date)?[\W_]*time(?:[\W_]*stamp)?|date|epoch){_UNIT}")
+_TELLING_WORD = re.compile(r"(?i)time|(?<![a-z])date|epoch|stamp|elapsed|_at$")
+_SHORT_NAME = re.compile(
+    rf"(?:t|(?i:ts|ticks?|index|idx|id|n|row|sample|step|unnamed: 0|m?s|secs?|seconds|millis)){_UNIT}"
 )
-"""Such a name may be a measurement's too, as T is a temperature's."""
+"""Such a name may be a measurement's too. A capital T is left to the temperatures."""
 _DAY = 86400
 _EPOCH = datetime(1970, 1, 1)
 _CELLS_TRIED = 20
@@ -31,40 +33,61 @@ _LONG_PAUSE = 10
 
 
 def find_times(
-    columns: Mapping[str, NDArray[Any]], numbers: Callable[[str], Floats], channels: Collection[str] = ()
-) -> dict[str, Floats]:
-    """Each column of dates, times of day, clock readings or row numbers, other than the known `channels`.
+    columns: Mapping[str, NDArray[Any]],
+    numbers: Callable[[str], Floats],
+    channels: Collection[str],
+    *,
+    guess: bool,
+) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """The columns, other than the known `channels`, that surely hold times, and those that likely do.
 
-    `numbers` reads a column of numbers. That counts by its name, or if it comes first and rises in even
-    steps, unless it is the only one.
+    `numbers` reads a column of numbers. Without `guess`, only a column's name can make those times.
     """
     others = {name: cells for name, cells in columns.items() if name not in channels}
-    times = {name: found for name, cells in others.items() if (found := _written_times(cells)) is not None}
-    for name in others:
-        if name in times or len(times) + 1 == len(columns):
-            continue
-        if (
-            _ALWAYS_TIMES.fullmatch(name)
-            or (_TIMES_IF_TICKING.fullmatch(name) and _is_ticking(_steps(numbers(name))))
-            or (not channels and name == next(iter(columns)) and _is_even(_steps(numbers(name))))
-        ):
-            times[name] = numbers(name)
-    return times
+    sure = {name: found for name, cells in others.items() if (found := _written_times(cells)) is not None}
+    names = [name for name in others if name not in sure]
+    if len(sure) + 1 >= len(columns):  # The only other column is the channel.
+        return sure, {}
+    for name in filter(_TELLING_WORD.search if guess else _PLAIN_NAME.fullmatch, names):
+        if _is_ticking(_steps(numbers(name))):
+            sure[name] = numbers(name)
+    # A `time` that does not tick is out of order, unless another column is the clock and this is a duration.
+    sure = sure or {name: numbers(name) for name in filter(_PLAIN_NAME.fullmatch, names)}
+    first = next(iter(columns))
+    if first in names and first not in sure:
+        by_name = bool(_SHORT_NAME.fullmatch(first))
+        if (guess or by_name) and _leads_like_times(_steps(numbers(first)), by_name, has_clock=bool(sure)):
+            return sure, {first: numbers(first)}
+    return sure, {}
+
+
+def _leads_like_times(steps: Floats, by_name: bool, has_clock: bool) -> bool:
+    """Beside a clock, a first column can only number the rows. An angle rises evenly too, but turns back."""
+    if has_clock:
+        return bool(len(steps) and _nearly_all(steps == 1))
+    if by_name:
+        return _is_ticking(steps)
+    usual = np.median(steps) if len(steps) else 0
+    return bool(usual > 0 and steps.min() >= 0 and _nearly_all(np.isclose(steps, usual, rtol=0.1, atol=0)))
+
+
+def only_rises(values: Floats) -> bool:
+    steps = _steps(values)
+    return len(steps) >= MIN_CALIBRATION - 1 and steps.min() >= 0 and _is_ticking(steps)
 
 
 def _steps(times: Floats) -> Floats:
     return np.diff(times[np.isfinite(times)])
 
 
+def _nearly_all(flags: NDArray[np.bool_]) -> bool:
+    return bool(flags.mean() >= 1 - _MOST_STRAYS)
+
+
 def _is_ticking(steps: Floats) -> bool:
     """A slow thermometer may never turn back either, but it mostly repeats itself."""
     fewer, more = sorted(((steps < 0).sum(), (steps > 0).sum()))
     return bool(fewer <= _MOST_STRAYS * len(steps) and 2 * more > len(steps))
-
-
-def _is_even(steps: Floats) -> bool:
-    usual = np.median(steps) if len(steps) else 0
-    return bool(usual > 0 and np.isclose(steps, usual, rtol=0.1, atol=0).mean() >= 1 - _MOST_STRAYS)
 
 
 def _written_times(cells: NDArray[Any]) -> Floats | None:
@@ -108,7 +131,8 @@ def check_order(times: Mapping[str, Floats]) -> list[str]:
             else f"first at row {back[0]:,}"
         )
         raise InputError(
-            f"the times in {name!r} are out of order ({how}); sort the rows from the oldest to the newest"
+            f"the times in {name!r} are out of order ({how}); sort the rows from the oldest to the newest, "
+            f"or {KEEP_ADVICE}"
         )
     paused = rows[steps > _LONG_PAUSE * np.median(onward)] if len(onward) else back[:0]
     return [

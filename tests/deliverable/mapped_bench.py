@@ -18,6 +18,7 @@ from neural_cortex.golden.designs import make_model
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.words import encode_operations, encode_results
+from neural_cortex.golden.link.commands import abandoning_beat
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.buses.register_map import IDENTITY, fingerprint, names_of, register_map
 from neural_cortex.sim.base.design import Workload
@@ -333,9 +334,8 @@ async def the_interrupt_follows_the_enabled_bits(top):
     assert not await irq()
     assert await bench.write("interrupt_enable", IDLE) and await irq()
     assert await bench.write("interrupt_enable", RESULT | REFUSED) and not await irq()
-    invalid = CONFIG.command_layout.pack(1, {"last": 1, "op": 31})
     writes, reads = accesses(
-        invalid, CONFIG.result_layout.pack(1, {"last": 1, "status": CONFIG.statuses.INVALID})
+        abandoning_beat(CONFIG), CONFIG.result_layout.pack(1, {"last": 1, "status": CONFIG.statuses.INVALID})
     )
     assert all([await bench.write(*write) for write in writes])
     await bench.until(RESULT)

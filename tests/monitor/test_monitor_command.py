@@ -58,7 +58,7 @@ def test_every_row_gets_a_line_that_agrees_with_python(monitor, expected, tmp_pa
     rows, err = monitor(table(), *CALIBRATED, "--report", "report.json", "--plot", "plot.png")
     assert [row["row"] for row in rows] == list(range(1, 301)) and novelties(rows) == expected
     assert [row for row in rows if row["alarm"] is not False] == [
-        {"row": 251, "novelty": expected[250], "alarm": True, "causes": ["level", "mean"]}
+        {"row": 251, "novelty": expected[250], "alarm": True, "causes": ["value", "mean"]}
     ]
     assert "took 'time' as times" in err
     report = json.loads((tmp_path / "report.json").read_text())
@@ -75,6 +75,9 @@ def test_every_row_gets_a_line_that_agrees_with_python(monitor, expected, tmp_pa
         table("Time (s),heat,flow", lambda row: row / 100),
         table("timestamp_ms,heat,flow", lambda row: 1_700_000_000_000 + 20 * row + row % 3),
         table("t,heat,flow", lambda row: row**2),
+        table("relative_time,heat,flow", lambda row: row**2),
+        table("created_at,heat,flow", lambda row: 1_700_000_000_000 + 20 * row + row % 7),
+        table("no,time,heat,flow", lambda row: f"{row},{row**2}"),
         table("reading,heat,flow", lambda row: row + 1),
         table(",heat,flow", lambda row: row),
         table("when,heat,flow", lambda row: f"{START + timedelta(minutes=row):%d/%m/%Y %H:%M}"),
@@ -83,15 +86,31 @@ def test_every_row_gets_a_line_that_agrees_with_python(monitor, expected, tmp_pa
         table().replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         "\ufeffPump 4\n\n" + table(),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_times_in_any_form_are_left_out(text, monitor, expected):
     rows, err = monitor(text, *CALIBRATED)
     assert novelties(rows) == expected and "goes back" not in err
 
 
-def test_a_temperature_named_t_is_a_channel(monitor, expected):
-    assert novelties(monitor(table("T,flow", None), *CALIBRATED)[0]) == expected
+@pytest.mark.parametrize(
+    ("header", "cells", "options", "remark"),
+    [
+        ("T", lambda row: 90 - 70 * 0.99**row, (), "'T' keeps rising"),
+        ("h", lambda row: 90 * 0.99**row, (), ""),
+        ("angle", lambda row: 3 * row % 360, (), ""),
+        ("time,time_ms", lambda row: f"{row},{row * 7 % 13}", (), "took 'time' as times"),
+        ("energy,time", lambda row: f"{2 * row},{row}", (), "'energy' keeps rising"),
+        ("energy", lambda row: 2 * row, ("--keep", "Energy"), ""),
+        ("time_ms", lambda row: row * 7 % 13, ("--keep", "time_ms"), ""),
+        ("running", lambda row: row // 50 % 2 == 0, (), ""),
+    ],
+)
+def test_a_measurement_that_resembles_times_is_a_channel(header, cells, options, remark, monitor, tmp_path):
+    _, err = monitor(table(f"{header},heat,flow", cells), *CALIBRATED, "--report", "report.json", *options)
+    channels = [name for name in header.split(",") if name != "time"]
+    assert json.loads((tmp_path / "report.json").read_text())["channels"] == [*channels, "heat", "flow"]
+    assert remark in err if remark else "series.csv" not in err
 
 
 def test_arrays_of_one_or_two_dimensions(command, expected):
@@ -113,7 +132,7 @@ def test_gaps_keep_their_rows(monitor):
     lines[211], lines[221], lines[231] = ",", "NaN,1000", "20,n/a"
     rows, err = monitor("\n".join(lines), *CALIBRATED)
     assert [row["row"] for row in rows if row["alarm"]] == [251]
-    assert "'heat' has no value in row 211, and there are 3 more gaps" in err
+    assert "'heat' has no value in row 211 (the first of 4 gaps)" in err
 
 
 @pytest.mark.parametrize(
@@ -153,13 +172,13 @@ def test_a_saved_monitor_goes_on_with_a_file_that_orders_its_columns_otherwise(m
 
 
 def test_a_saved_monitor_can_be_frozen_and_thawed(monitor):
-    monitor(table(), *CALIBRATED, "--save", "pump.state")
+    monitor(table(rows=range(260)), *CALIBRATED, "--save", "pump.state")  # It is resting after row 251.
+    assert "without --raw" in monitor(table(), "--load", "pump.state", "--raw", status=2)[1]
     for option, learning in (("--frozen", 0), ("--no-frozen", 1)):
         monitor(table(), "--load", "pump.state", "--save", "pump.state", option, "--sensitivity", "150%")
-        assert Monitor.load("pump.state", backend="golden").settings == {
-            "sensitivity": 150,
-            "learning": learning,
-        }
+        saved = Monitor.load("pump.state", backend="golden")
+        assert saved.settings == {"sensitivity": 150, "learning": learning}
+        assert saved.config.rest == 32 * learning
 
 
 def test_the_other_commands_take_a_monitor(command, monitor, tmp_path):

@@ -67,6 +67,26 @@ def test_a_learning_monitor_accepts_a_new_level_and_a_frozen_one_does_not():
     assert alarms(frozen) == list(range(100, 3000))
 
 
+@pytest.mark.parametrize("value", [5, 20], ids=["halfway", "twice the highest"])
+def test_a_frozen_monitor_does_not_take_a_slow_switch_for_a_drift(value):
+    switch = 10.0 * (np.arange(2000) // 300 % 2) + 0.05 * noise(2000)
+    switch[1700:1720] = value
+    found = alarms(fit(switch[:1000], frozen=True).watch(switch[1000:]))
+    assert found[:20] == list(range(700, 720)) and found[-1] < 800
+
+
+def test_a_cleared_monitor_finds_new_units(tmp_path):
+    rows = 1e9 + 1e-3 * noise(900, 2)
+    rows[700, 1] += 0.02
+    monitor = fit(noise(400, 2))
+    monitor.clear()
+    monitor.save(tmp_path / "state")
+    monitor = Monitor.load(tmp_path / "state", backend="golden")
+    with pytest.raises(InputError, match="only 10 rows, and the calibration takes 400"):
+        monitor.watch(rows[:10])
+    assert alarms(monitor.watch(rows[:600])) == [] and alarms(monitor.watch(rows[600:])) == [100]
+
+
 def test_paused_learning_stores_nothing():
     monitor = fit(noise(500))
     monitor.set(learning=False)
@@ -121,16 +141,16 @@ def test_a_million_samples_of_noise_raise_fewer_than_ten_alarms():
 
 def test_a_full_memory_replaces_its_oldest_and_keeps_what_was_calibrated():
     monitor = fit(noise(100, 4), names=16)
-    protected = monitor.contents()["level_patterns"]
+    protected = monitor.contents()["value_patterns"]
     kept = len(protected)
     assert 4 <= kept <= 8
     monitor.watch(noise(2000, 4, seed=1))
     before = monitor.contents()
-    assert len(before["level_patterns"]) == 16 and np.array_equal(before["level_patterns"][:kept], protected)
+    assert len(before["value_patterns"]) == 16 and np.array_equal(before["value_patterns"][:kept], protected)
     monitor.watch(50 * np.eye(4))
-    changed = np.flatnonzero((monitor.contents()["level_patterns"] != before["level_patterns"]).any(axis=1))
+    changed = np.flatnonzero((monitor.contents()["value_patterns"] != before["value_patterns"]).any(axis=1))
     assert changed.tolist() == sorted(
-        kept + (before["level_next"].item() - kept + np.arange(4)) % (16 - kept)
+        kept + (before["value_next"].item() - kept + np.arange(4)) % (16 - kept)
     )
 
 
@@ -187,10 +207,19 @@ def test_a_frame_goes_by_its_names_and_leaves_its_times_out():
     expected = fit(frame[["a", "b"]].to_numpy()[:200]).watch(frame[["a", "b"]].to_numpy()[200:])
     assert same(monitor.watch(frame[["b", "when", "a"]].assign(note="fine")[200:]), expected)
     assert len(monitor.watch([0.1, 50]).alarm) == 1 and len(monitor.watch([]).alarm) == 0
-    with pytest.raises(InputError, match="no column 'b'"):
-        monitor.watch(frame[["a"]])
+    for sample in ({"b": 50, "a": 0.1}, frame[["b", "when", "a"]].iloc[0]):
+        assert monitor.watch(sample).causes.tolist() == [0]
+    for lacking in (frame[["a"]], pd.Series({"a": 0, "c": 50})):
+        with pytest.raises(InputError, match="no column 'b'"):
+            monitor.watch(lacking)
     with pytest.raises(InputError, match="the newest comes first"):
         monitor.watch(frame[::-1])
+
+
+def test_a_column_that_is_only_guessed_to_be_times_is_remarked_on_and_can_be_kept(caplog):
+    frame = pd.DataFrame({"energy": 0.5 * np.arange(100), "a": noise(100)})
+    assert fit(frame, keep="energy").units.names == ("energy", "a") and not caplog.text
+    assert fit(frame).units.names == ("a",) and "took 'energy' as times" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -203,6 +232,9 @@ def test_a_frame_goes_by_its_names_and_leaves_its_times_out():
         (noise(40, 33), {}, "channels must be a whole number from 1 to 32"),
         (noise(40, 2) * [1, np.nan], {}, "channel '2' has no value"),
         ([*noise(40), np.inf], {}, "infinite in row 41"),
+        ([*noise(40), -9999], {}, "-9999 in row 41 .* missing value"),
+        (np.float32([*noise(40), 999.9]), {}, "999.9 in row 41 .* missing value"),
+        (noise(40), {"calibration": 32}, "calibration must be 40"),
         (["a"] * 40, {}, "must hold real numbers"),
         (noise(40) * 1j, {}, "must hold real numbers"),
         (noise(40, 2, 2), {}, r"shaped \(rows,\)"),
@@ -218,9 +250,9 @@ def test_what_cannot_be_calibrated_is_refused_with_the_reason(rows, keys, messag
 @pytest.mark.parametrize(
     ("key", "change", "message"),
     [
-        ("level_steps", lambda words: 0 * words, "no monitor could have learned"),
-        ("level_patterns", lambda words: words[[0, 0]], "no monitor could have learned"),
-        ("level_patterns", lambda words: words + 256, "from 0 to 255"),
+        ("value_steps", lambda words: 0 * words, "no monitor could have learned"),
+        ("value_patterns", lambda words: words[[0, 0]], "no monitor could have learned"),
+        ("value_patterns", lambda words: words + 256, "from 0 to 255"),
         ("mean_means", lambda words: words.T, r"shaped \(1, 2\)"),
         ("settings", lambda words: words + 1, "learning must be"),
     ],

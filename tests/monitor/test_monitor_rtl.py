@@ -23,6 +23,7 @@ def series(rows, channels):
     values = rng.normal(size=(rows, channels)) + 0.1 * rng.normal(size=(rows, channels)).cumsum(axis=0)
     values[rows // 2 :: 37, 0] += 40
     values[rows // 3 :: 29, -1] = np.nan
+    values[:, -1] += 30 * (np.arange(rows) // 50 % 2)  # a slow switch
     return values
 
 
