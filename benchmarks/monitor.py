@@ -1,13 +1,14 @@
-"""The sensor monitor's figures, all at its default settings.
+"""The sensor monitor's figures, at its default settings, except that `endurance` has a small memory.
 
 python benchmarks/monitor.py series --nab DIR --skab DIR [--rtl]
-python benchmarks/monitor.py noise | faults | endurance | boards
+python benchmarks/monitor.py noise | faults | shifts | endurance | boards
 
 Each folder holds tables with a last column `anomaly`. NAB's numbers its windows from 1, and SKAB's is 0 or 1.
 """
 
 import argparse
 import contextlib
+import copy
 import io
 import itertools
 import tempfile
@@ -113,6 +114,23 @@ def faults(_):
         print(f"{window=} {frozen=}: in 100 seeds {caught}, and {strays} other alarms")
 
 
+def shifts(_):
+    """The least lasting shift of one channel among others, all Gaussian noise, that raises the alarm."""
+    sizes = np.round(2 ** np.arange(-2, 8, 0.25), 1)
+    for channels, frozen in itertools.product((1, 8, 32), (False, True)):
+        least = []
+        for seed in range(9):
+            values = np.random.default_rng(seed).normal(size=(1050, channels))
+            calibrated = Monitor.fit(values[:1000], backend="golden", frozen=frozen)
+            for size in sizes:
+                if copy.deepcopy(calibrated).watch(values[1000:] + size * np.eye(channels)[0]).alarm.any():
+                    least.append(size)
+                    break
+            else:
+                least.append(np.inf)
+        print(f"{channels=} {frozen=}: {np.median(least):g} standard deviations, within 50 rows")
+
+
 def wandering(rng, first, rows, channels):
     """Slow swings and noise, which keep every view's memory full and changing."""
     periods = 97 * 1.618 ** np.arange(channels)
@@ -157,7 +175,7 @@ def boards(_):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    figures = {each.__name__: each for each in (series, noise, faults, endurance, boards)}
+    figures = {each.__name__: each for each in (series, noise, faults, shifts, endurance, boards)}
     parser.add_argument("figure", choices=figures)
     parser.add_argument("--nab", metavar="DIR")
     parser.add_argument("--skab", metavar="DIR")

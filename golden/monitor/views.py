@@ -1,6 +1,6 @@
 """Views: the ways in which a monitor looks at its channels. Each has a scale, a memory and a limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 LEVELS = 256
 """A level is 0 to 255, with the middle of the calibrated range between 127 and 128."""
@@ -33,6 +33,8 @@ class View:
     taps: int = 1
     stride: int = 1
     """A pattern has every channel's level at `taps` rows, this far apart."""
+    pace: int = 1
+    """After calibration, one row in this many is due to be learned. It is a power of two."""
 
     @property
     def regions(self) -> int:
@@ -79,11 +81,6 @@ class View:
         return [sum(1 << bit for bit in range(first, rows.bit_length(), bits)) for first in range(bits)]
 
     @property
-    def pace(self) -> int:
-        """After calibration, one row in this many is due, since windows within a stride are alike."""
-        return _power_of_two(self.stride + 1) // 2
-
-    @property
     def usual_shifts(self) -> tuple[int, int]:
         """How slowly the usual distance follows during calibration, and after it."""
         calibrating = max((self.calibration - self.first_lesson).bit_length() - 3, 0)
@@ -105,7 +102,10 @@ def make_views(channels: int, calibration: int, frozen: bool, window: int, names
         mean = View("mean", *shared, MEAN_SHIFT, 4, noise=2, gain=3, floor=5 + 2 * doublings, lag=lag)
     else:
         value = View("value", *shared, 0, span_bits=6, noise=0.5, gain=3, floor=1 + 3 * doublings)
-        mean = View("mean", *shared, MEAN_SHIFT, span_bits=6, noise=8, gain=3, floor=round(1.25 * doublings))
+        mean = View("mean", *shared, MEAN_SHIFT, span_bits=6, noise=8, gain=3, floor=0)
+        if channels > 1:
+            # A mean's move in one row is below this floor, so learning every row would hide any shift.
+            mean = replace(mean, span_bits=5, noise=3, floor=5 + 3 * doublings, pace=2 << MEAN_SHIFT)
     if window == 1:
         return value, mean
 
@@ -122,5 +122,6 @@ def make_views(channels: int, calibration: int, frozen: bool, window: int, names
         lag=taps * stride,
         taps=taps,
         stride=stride,
+        pace=_power_of_two(stride + 1) // 2,  # Windows within a stride are alike.
     )
     return value, mean, shape

@@ -1,6 +1,7 @@
 """The monitor's rules, and what users may expect of its alarms, on the golden model."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,14 @@ def test_a_cleared_monitor_finds_new_units(tmp_path):
     assert alarms(monitor.watch(rows[:600])) == [] and alarms(monitor.watch(rows[600:])) == [100]
 
 
+@each_mode
+@pytest.mark.parametrize("start", range(100, 132, 8))
+def test_a_lasting_shift_in_one_channel_of_32_raises_the_alarm(frozen, start):
+    rows = noise(600, 32)
+    rows[400 + start :, 7] += 12
+    assert start <= alarms(fit(rows[:400], frozen=frozen).watch(rows[400:]))[0] < start + 32
+
+
 def test_paused_learning_stores_nothing():
     monitor = fit(noise(500))
     monitor.set(learning=False)
@@ -158,6 +167,7 @@ def test_a_full_memory_replaces_its_oldest_and_keeps_what_was_calibrated():
 def test_the_answers_do_not_depend_on_batches_saving_or_the_unit(frozen, tmp_path):
     rows = noise(900, 3).cumsum(axis=0) * [1, 0, 1] + noise(900, 3, seed=1)
     rows[400:403, 1] = rows[0, 0] = np.nan
+    rows[395:410, 2] += 100
     whole = fit(rows[:300], frozen=frozen, window=10).watch(rows[300:])
     assert whole.alarm.any()
     monitor, parts = fit(rows[:300], frozen=frozen, window=10), []
@@ -261,6 +271,14 @@ def test_a_state_that_no_monitor_could_hold_is_refused(key, change, message):
     state = fit(noise(100, 2)).state()
     with pytest.raises(InputError, match=message):
         State(state.config, {**state.contents, key: change(state.contents[key])})
+
+
+def test_a_state_of_format_3_goes_on_as_it_did():
+    """The file was saved 12 rows after an alarm, with all three memories full."""
+    found = Monitor.load(Path(__file__).with_name("version-3.state"), backend="golden").watch(
+        [[row % 5, 100 * (row > 15) + 900 * (row > 35)] for row in range(40)]
+    )
+    assert (alarms(found), found.novelty.sum()) == ([29], 2260)
 
 
 def test_a_state_keeps_its_meaning_but_may_change_its_lanes():
