@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from neural_cortex.golden.errors import InputError, whole
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import MAX_COLUMNS, IndexConfig
 from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.index.patterns import GAP, Patterns
+from neural_cortex.golden.index.validation import are_flags
 from neural_cortex.golden.state import State
 from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.sim.sizing.simulation import looks_ordered
@@ -84,6 +87,8 @@ def read_inputs(
             raise InputError(
                 f"{path} holds sets of words, which need [index] regions = 1, not {keys['regions']}"
             )
+        if read.ordered and ordered is False:
+            _check_lists_features(path, read.patterns)
         kinds.add(read.ordered)
         if len(kinds) > 1:
             raise InputError(
@@ -98,6 +103,13 @@ def read_inputs(
         config = dataclasses.replace(config, label_bits=label_bits_for(reader.encoder, config, grows=grows))
     ordered = True in kinds if ordered is None else ordered
     return Inputs(Operations.concatenate(parts), reader.encoder, ordered, config, lines)
+
+
+def _check_lists_features(path: str | Path, rows: Patterns) -> None:
+    """Without `--sets`, an index of sets takes each cell of a table for a feature."""
+    if (flags := are_flags(rows)) or GAP in rows.features:
+        found = "holds only flags" if flags else "has empty cells"
+        raise InputError(f"{path} {found}; give --sets to read its rows as sets")
 
 
 def _new_items(state: State | None, *, hashed: bool) -> ItemEncoder:

@@ -12,6 +12,7 @@ from .operations import Operations
 from .patterns import GAP, Flags, Integers, Patterns
 
 _OPS = {int(op): op for op in Op}
+_FEWEST_FLAGS = 8  # A shorter row of ones and zeros may be a list of those two features.
 
 
 class Checked(NamedTuple):
@@ -31,6 +32,14 @@ def patterns_for(config: IndexConfig, given: Any) -> Patterns:
     if config.ordered and any(isinstance(row, Set) for row in rows):
         raise InputError(f"a set has no order, so it needs [index] regions = 1, not {config.regions}")
     return Patterns.of(given)
+
+
+def are_flags(patterns: Patterns) -> bool:
+    """Whether they are rows of 0 and 1, such as fingerprints. As sets, they would all be {0, 1}."""
+    lengths, features = patterns.lengths, patterns.features
+    if not len(lengths) or lengths[0] < _FEWEST_FLAGS or np.ptp(lengths):
+        return False
+    return bool(features.max() == 1 and features.min() == 0)
 
 
 def check_patterns(config: IndexConfig, patterns: Patterns) -> Checked:

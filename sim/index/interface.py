@@ -9,8 +9,8 @@ from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations, Results
-from neural_cortex.golden.index.patterns import Integers, is_one_pattern
-from neural_cortex.golden.index.validation import patterns_for
+from neural_cortex.golden.index.patterns import Integers, Patterns, is_one_pattern
+from neural_cortex.golden.index.validation import are_flags, patterns_for
 
 from ..backends.contract import Progress
 from ..backends.resource import exclusive
@@ -101,7 +101,7 @@ class Index(Interface):
     def scores(self, query: Any, *, context: Any = 0) -> Integers:
         """Every name's score for one query, or a row of them for each of several, counted on the host."""
         query = list(query) if isinstance(query, Iterator) else query
-        scores: Integers = self._runner.model.scores(patterns_for(self.config, query), context)
+        scores: Integers = self._runner.model.scores(self._patterns(query), context)
         return scores[0] if is_one_pattern(query) else scores
 
     @exclusive
@@ -116,8 +116,15 @@ class Index(Interface):
             raise InputError(f"{operation} needs [index] when_full = 'replace'; this index replaces no name")
 
     def _run_patterns(self, op: Op, patterns: Any, **fields: Any) -> Results:
-        if not self.config.ordered and getattr(patterns, "dtype", None) == np.bool_:
+        return self.run(Operations.of(op, self._patterns(patterns), **fields))
+
+    def _patterns(self, given: Any) -> Patterns:
+        patterns = patterns_for(self.config, given)
+        if self.config.ordered or not hasattr(given, "__array__"):
+            return patterns
+        if getattr(given, "dtype", None) == np.bool_ or (self.config.columns > 2 and are_flags(patterns)):
             raise InputError(
-                "a set lists its features; for rows of True and False give numpy.flatnonzero(row)"
+                "a set lists its features; for rows of flags, True and False or 1 and 0, "
+                "give numpy.flatnonzero(row)"
             )
-        return self.run(Operations.of(op, patterns_for(self.config, patterns), **fields))
+        return patterns
