@@ -63,7 +63,7 @@ class Classifier(Closing):
     """A table is a 2-D array, a data frame, or a mapping from names to columns. Labels are taken as text.
 
     With `grows`, an index that lacks names or label bits is rebuilt larger, as hardware cannot be. One that
-    replaces its oldest rows keeps its number of names.
+    replaces its oldest rows keeps its number of names once it is trained.
     """
 
     def __init__(self, state: State | Plan, *, backend: str = "rtl", grows: bool = True) -> None:
@@ -352,7 +352,7 @@ class Classifier(Closing):
     def _make_room(self, names: int, encoder: TableEncoder) -> None:
         config = self.index.config
         label_bits = label_bits_for(encoder, config, grows=self._grows)
-        names = 0 if config.replaces else names
+        names = 0 if config.replaces and self.names else names
         if self._grows and (names > config.names or label_bits > config.label_bits):
             larger = dataclasses.replace(config, names=max(config.names, 2 * names), label_bits=label_bits)
             contents = self.index.contents()

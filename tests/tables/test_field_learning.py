@@ -9,6 +9,8 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.state import State
 from neural_cortex.sim import Classifier, NeuralCortexClassifier
+from neural_cortex.sim.classifier.planning import plan
+from neural_cortex.sim.classifier.tuning import Choices
 
 pytestmark = pytest.mark.filterwarnings("ignore:identified rows")
 
@@ -61,6 +63,14 @@ def test_training_that_could_take_every_name_leaves_a_ninth(teach):
     assert classifier.learn(*table(5, 1)).name.tolist() == [24, 25, 26, 24, 25]
     with pytest.raises(InputError, match="names must be a whole number from 2"):
         Classifier.fit(rows, labels, replace=True, names=1, **QUICK)
+
+
+def test_teaching_with_no_limit_on_names_leaves_out_no_row():
+    rows, labels = table(150, noise=0.4)
+    chosen = plan(rows, labels, Choices(replace=True, levels=32, radius=8, top_k=3), names=27)
+    classifier = Classifier(chosen, backend="golden", grows=True)
+    lessons = classifier.train(rows, labels, chosen.lessons(150, teach=True), teach=True)
+    assert "full" not in lessons.status and 27 < classifier.names < classifier.config.names
 
 
 def test_the_estimator_keeps_its_size_however_many_rows_follow():
