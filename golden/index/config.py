@@ -192,8 +192,8 @@ class IndexConfig(Config):
             raise InputError(
                 "[index] when_full = 'replace' needs room for any pattern in place of any other, which is "
                 f"{self.names * self.longest:,} postings; "
-                + ("raise memory_bytes" if self.external else "leave out postings")
-                + ", or lower names or max_features"
+                f"{'leave out postings' if self.postings else self.way_to_more_room}, "
+                "or lower names or max_features"
             )
         if self.lane_postings == 0:
             raise InputError(f"[index] postings must be at least lanes ({self.lanes}), not {self.postings}")
@@ -246,6 +246,15 @@ class IndexConfig(Config):
         """Whether postings can run out before names do."""
         postings = self.memory_map.postings if self.external else self.postings
         return postings is not None and postings < self.names * self.longest
+
+    @property
+    def way_to_more_room(self) -> str:
+        """For a message about a `pooled` index."""
+        if self.postings:
+            return "raise postings"
+        if self.memory_bytes < MOST_BYTES[self.memory]:
+            return "raise memory_bytes"
+        return "use memory = 'axi'" if self.memory == "sdram" else "lower columns"
 
     @property
     def replaces(self) -> bool:

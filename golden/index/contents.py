@@ -110,10 +110,15 @@ def check_contents(config: IndexConfig, contents: Contents) -> None:
     lanes = contents["names"].astype(np.int64) % config.lanes
     if config.free_columns:
         sizes = sizes - saved.count(np.isin(saved.features, config.free_columns))
-    if np.bincount(lanes, sizes).max(initial=0) > config.lane_postings:
+    if (needed := int(np.bincount(lanes, sizes).max(initial=0))) <= config.lane_postings:
+        return
+    if config.external:
         raise InputError(
-            f"the saved patterns need more [index] postings than {config.lane_postings:,} a lane"
+            f"the saved patterns need {needed:,} postings, and [index] names = {config.names:,} with "
+            f"columns = {config.columns:,} leave room for {config.lane_postings:,}; lower those, "
+            f"or {config.way_to_more_room}"
         )
+    raise InputError(f"the saved patterns need more [index] postings than {config.lane_postings:,} a lane")
 
 
 def _check_shapes(config: IndexConfig, contents: Contents) -> None:

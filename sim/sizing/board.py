@@ -12,6 +12,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import MAX_NAMES, IndexConfig
 from neural_cortex.golden.index.external import LONGEST_SEGMENT
 from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.index.patterns import GAP
 from neural_cortex.golden.index.words import encode_operations
 from neural_cortex.golden.link.frames import BAUD
 from neural_cortex.hdl.devices.catalog import Board, BoardLike, board_named
@@ -26,13 +27,14 @@ from neural_cortex.hdl.index.engines import engine_record
 from .external import choose_external, keys_on, most_names
 from .room import first_with_room, is_external, on_chip
 from .search import first_that_fits, memories_fit, price_of_crowding, routes_easily
-from .simulation import roomy_config
+from .simulation import replaces, roomy_config
 from .speed import best_first, records_for, sampled_clocks
 from .workload import Workload
 
 _FEWEST_ROUNDED_NAMES = 256
 _FEW_LANES = 4
 _LINK_SAMPLE = 512
+_MAY_BE_SETS = ". The rows were read as vectors with gaps; if they are sets, give --sets"
 
 
 class Speed(NamedTuple):
@@ -73,7 +75,7 @@ def _kinds(ordered: bool, names: int, keys: Mapping[str, Any]) -> Iterator[_Kind
             for lanes in [keys["lanes"]] if "lanes" in keys else record.lane_choices:
                 if lanes <= min(names, keys.get("postings", names)) or "lanes" in keys:
                     yield _Kind(record.kind.name, lanes)
-                    if record.pools_postings and not ordered:
+                    if record.pools_postings and not (ordered or replaces(keys)):
                         yield _Kind(record.kind.name, lanes, pooled=True)
 
 
@@ -145,8 +147,10 @@ def _choose_external(workload: Workload, board: Board, keys: Mapping[str, Any]) 
 
 def _external_advice(workload: Workload, board: Board, keys: Mapping[str, Any]) -> str:
     """For sets that block RAM cannot hold: which external memory would, if any."""
+    if workload.roomy.ordered:
+        return _MAY_BE_SETS if GAP in workload.stored.features else ""
     free = {key: value for key, value in keys.items() if key not in ("engine", "lanes", "postings")}
-    for memory in () if workload.roomy.ordered else ("sdram", "axi"):
+    for memory in ("sdram", "axi"):
         with suppress(InputError, RunError):
             config = _choose_external(workload, board, {**free, "memory": memory})
             held = max(most_names(config, workload.stored, board), config.names)
@@ -176,8 +180,8 @@ def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
 def size_index(
     operations: Operations, ordered: bool, board: BoardLike, *, reorders: bool = True, **keys: Any
 ) -> tuple[IndexConfig, Workload]:
-    """A configuration for `operations` that has the `keys`, but more `names` if the operations need them."""
-    others = {key: value for key, value in on_chip(keys).items() if key != "names"}
+    """A configuration for `operations` that has the `keys`, but more `names` if some would find it full."""
+    others = {key: value for key, value in on_chip(keys).items() if key != "names" or replaces(keys)}
     workload = Workload.of(operations, roomy_config(operations, ordered, others), reorders=reorders)
     if "names" in keys:
         keys["names"] = max(whole("names", keys["names"], 0, MAX_NAMES), workload.names)

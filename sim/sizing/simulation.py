@@ -36,6 +36,11 @@ def looks_ordered(operations: Operations) -> bool:
     return GAP in patterns.features or (len(lengths) == 1 and lengths[0] > 1)
 
 
+def replaces(keys: Mapping[str, Any]) -> bool:
+    """Such an index needs room for every name at full length, so it has no pool of postings."""
+    return keys.get("when_full") == "replace"
+
+
 def roomy_config(
     operations: Operations, ordered: bool, keys: Mapping[str, Any] | None = None, *, spare: int = 1
 ) -> IndexConfig:
@@ -84,11 +89,14 @@ def roomy_config(
         # The memory's size is given, so what was spare or rounded up may have to go.
         rounded = {"names": _rounded(least_names, MAX_NAMES), "columns": _rounded(columns, most_columns)}
         tables = [table, table | rounded, table | {"names": least_names, "columns": columns}]
+        if replaces(keys):
+            tables.append(tables[-1] | {"max_features": int(sizes.max(initial=1))})
         stored = patterns[storing]
         usable = (stored.features != GAP) & (stored.features < keys.get("columns", columns))
         return first_with_room(tables, None if ordered else stored.where(usable).distinct(), keys)
     config = IndexConfig.from_table(table | ({"lanes": None} if "engine" in keys else {}) | dict(keys))
-    if ordered or "postings" in keys or config.names * config.max_features <= _MOST_UNPOOLED_POSTINGS:
+    unpooled = replaces(keys) or config.names * config.max_features <= _MOST_UNPOOLED_POSTINGS
+    if ordered or "postings" in keys or unpooled:
         return config
     # A lane has room even if it is given all the largest patterns.
     largest = int(np.sort(sizes[storing])[-config.rows :].sum())

@@ -284,7 +284,8 @@ def test_the_dense_columns_are_those_that_are_smaller_as_bitmaps():
         (dict(names=1 << 24), "too little"),
         (dict(names=400_000, postings=20_000_000), "leaves room for"),
         (dict(max_features=512, context_bits=7), "at most 511"),
-        (dict(names=400_000, when_full="replace"), "replace"),
+        (dict(names=400_000, when_full="replace"), "postings; use memory = 'axi'"),
+        (dict(postings=100, when_full="replace"), "leave out postings"),
     ],
 )
 def test_a_table_that_cannot_work_is_refused(keys, message):

@@ -9,10 +9,13 @@ import pytest
 
 from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import load_config
+from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.state import State
+from neural_cortex.sim import Index
+from neural_cortex.sim.sizing.amending import amended_state
 from neural_cortex.sim.sizing.simulation import fitting_config
 
 
@@ -70,6 +73,42 @@ def test_a_run_gives_up_its_spare_names_before_its_room(rows):
     assert fitting_config(operations, False, {"memory": "sdram"}, spare=4).names >= 4 * len(rows)
     config = fitting_config(operations, False, {"memory": "sdram", "memory_bytes": 600_000}, spare=4)
     assert (IndexModel(config).run(operations).code == Status.STORED).all()
+
+
+def test_a_run_that_replaces_gives_up_its_spare_features(rows):
+    keys = {"memory": "sdram", "when_full": "replace", "names": 400_000}
+    assert fitting_config(Operations.of(Op.STORE, rows[:9]), False, keys, spare=4).max_features == 12
+
+
+def test_size_takes_rows_of_unequal_length_for_what_may_be_sets(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("1,2,3\n60000,5\n")
+    assert main(["size", "--store", str(tmp_path / "a.csv"), "--names", "5000000"]) == 1
+    assert "give --sets" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("text", ["0,0,1,0,0,1,0,0\n0,1,0,0,0,0,0,0\n", "2,5,\n1,,\n"])
+def test_flags_and_padded_rows_are_never_taken_for_lists_of_features(text, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text(text)
+    command = ["run", "--store", "a.csv", "--memory", "sdram", "--backend", "golden", "--save", "state"]
+    assert main(command) == 2
+    assert "give --sets" in capsys.readouterr().err
+    assert main([*command, "--sets"]) == 0
+    assert State.load("state").contents["features"].tolist() == [2, 5, 1]
+
+
+def test_python_refuses_fingerprints_as_rows_of_0_and_1():
+    index = Index(regions=1, columns=8, names=8, memory="sdram", backend="golden")
+    for call in (index.store, index.query, index.scores):
+        with pytest.raises(InputError, match="flatnonzero"):
+            call(np.eye(8, dtype=np.uint8))
+
+
+def test_a_state_with_too_little_room_is_told_what_takes_it(rows):
+    index = Index(regions=1, columns=1 << 14, names=len(rows), memory="sdram", backend="golden")
+    index.store(rows)
+    with pytest.raises(InputError, match=r"names = 10,500,000 .* lower those, or use memory = 'axi'"):
+        amended_state(index.state(), {"names": 10_500_000})
 
 
 def test_a_saved_state_moves_to_external_memory_and_back(sets):

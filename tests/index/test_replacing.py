@@ -26,6 +26,8 @@ from neural_cortex.sim import Index, compare
 from neural_cortex.sim.benches import check_core
 from neural_cortex.sim.index.random_mix import mixed_operations
 from neural_cortex.sim.index.usage import names_held
+from neural_cortex.sim.sizing.board import size_index
+from neural_cortex.sim.sizing.simulation import roomy_config
 
 SHAPE = dict(regions=2, columns=9, names=5, when_full="replace")
 CORNERS = {
@@ -156,6 +158,14 @@ def test_run_takes_the_operations_and_shows_the_line_that_was_replaced(tmp_path,
     last = run("--learn rows.csv --save state")[-1]
     assert (last["replaced"], last["line"], last["lines"]) == (True, "1,3", ["1,2"])
     assert [line["name"] for line in run("--load state --ops ops")] == [0, None]
+
+
+def test_sets_are_sized_with_no_pool_and_with_the_names_that_were_asked_for():
+    stores = Operations.of(Op.STORE, [range(row, row + 1 + row % 5) for row in range(30)])
+    config, _ = size_index(stores, False, "ulx3s-25f", when_full="replace", names=10)
+    assert (config.names, config.replaces) == (10, True)
+    stores = Operations.of(Op.STORE, [range(300), *([row] for row in range(40_000))])
+    assert not roomy_config(stores, False, {"when_full": "replace"}).pooled
 
 
 def test_a_replaced_name_is_not_counted_again():
