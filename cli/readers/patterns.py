@@ -1,7 +1,7 @@
 """Patterns from files: a table's rows as ordered vectors or as sets, and lines of text as sets of words."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from .delimited import Expected, RaggedRowError
 from .labelled import read_more_examples, read_rows_to_predict
 from .sets import read_sets
 from .table import WORKBOOK_SIGNATURES, Table, read_table
+from .terms import Terms
 from .text import STANDARD_INPUT, decode, read_bytes, suffix_of
 
 _SETS_ADVICE = "give --sets if each row is a set of items"
@@ -88,24 +89,29 @@ class PatternReader:
         lines = [*filter(None, map(str.strip, decode(path, data).split("\n")))]
         if not lines:
             raise InputError(f"{path} has no lines of text")
-        return FilePatterns(
-            self._encoded(path, encoder, map(encoder.terms, lines), learn), False, lines=lines
-        )
+        terms = Terms.of(map(encoder.terms, lines))
+        return FilePatterns(self._encoded(path, encoder, terms, learn), False, lines=lines)
 
     def _sets(self, path: Path, encoder: ItemEncoder, learn: bool) -> FilePatterns:
         rows = read_sets(path, encoder, self.drop, keep_empty=not learn)
-        encoder.keep_numbers({*chain.from_iterable(rows.items)}, self.columns)
+        encoder.keep_numbers(rows.items.texts, self.columns)
         return FilePatterns(self._encoded(path, encoder, rows.items, learn), False, lines=rows.lines)
 
-    def _encoded(self, path: Path, encoder: WordEncoder, terms: Iterable[list[str]], learn: bool) -> Patterns:
+    def _encoded(self, path: Path, encoder: WordEncoder, terms: Terms, learn: bool) -> Patterns:
         encoder.shared.clear()
-        sets = encoder.encode_terms(terms, learn=learn, columns=self.columns)
+        if learn:  # A learned term has one column, while a query's unseen ones borrow theirs row by row.
+            patterns = terms.as_features(
+                *encoder.encode_terms([terms.texts], learn=True, columns=self.columns)
+            )
+        else:
+            sets = encoder.encode_terms(terms.each_row(), learn=False, columns=self.columns)
+            patterns = Patterns(terms.rows.offsets, np.fromiter(chain.from_iterable(sets), np.int32))
         if encoder.shared and not encoder.hashed:
             notice(
                 f"{path}: {len(encoder.shared):,} {encoder.kind} found none of the {self.columns:,} columns "
                 f"free, so they share columns with other {encoder.kind}; raise `columns` to keep them apart"
             )
-        return Patterns(offsets_of([*map(len, sets)]), np.fromiter(chain.from_iterable(sets), np.int32))
+        return patterns
 
     def _encoded_rows(self, path: Path, encoder: TableEncoder, learn: bool) -> FilePatterns:
         labels = None

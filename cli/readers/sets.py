@@ -20,6 +20,7 @@ from ..output import notice
 from .delimited import TOP_ROWS, as_line, check_shape, numbered_rows, without_hints
 from .json_lines import read_json_lines
 from .table import check_is_table, read_array, table_text
+from .terms import Terms
 from .text import suffix_of
 
 Row = list[str]
@@ -37,7 +38,7 @@ _ROWS_TO_JUDGE_BY = 20
 
 
 class SetRows(NamedTuple):
-    items: list[Row]
+    items: Terms
     """Each row's distinct items."""
     lines: list[str]
     """Each row as it is shown beside its name."""
@@ -82,10 +83,11 @@ def read_sets(
             bodies = [[item.strip() for item in re.split("[,;|]", "".join(row))] for row in bodies]
         elif len({*map(len, bodies)}) == 1:
             bodies = _unpadded(bodies, encoder.vocabulary)
-    lines = [
-        as_line(_filled([*(row[place] for place in dropped if place < len(row)), *body]))
+    shown = (
+        [*(row[place] for place in dropped if place < len(row)), *body]
         for row, body in zip(rows, bodies, strict=True)
-    ]
+    )
+    lines = [as_line(_filled(row) if "" in row else row) for row in (shown if dropped else bodies)]
     return SetRows(_distinct_items(bodies), lines)
 
 
@@ -209,14 +211,19 @@ def _dropped_places(path: Path, header: Row, encoder: ItemEncoder, drop: Collect
 
 
 def _are_flags(rows: list[Row], *, named: bool) -> bool:
+    if len({*map(len, rows)}) > 1 or len(rows[0]) < (2 if named else _FEWEST_BARE_FLAGS):
+        return False
+    if not (_ON | _OFF).issuperset(
+        map(str.lower, rows[0])
+    ):  # This spares most tables a pass over every cell.
+        return False
     values = {*map(str.lower, {*chain.from_iterable(rows)})}
-    wide = len({*map(len, rows)}) == 1 and len(rows[0]) >= (2 if named else _FEWEST_BARE_FLAGS)
-    return wide and values <= _ON | _OFF and (named or not values.isdisjoint(_OFF - {""}))
+    return values <= _ON | _OFF and (named or not values.isdisjoint(_OFF - {""}))
 
 
 def _unpadded(rows: list[Row], known: Collection[str]) -> list[Row]:
     """Short rows are often filled up with `NA` or -1, but `Na` and `none` may also be items."""
-    last_cells = {next(filter(None, reversed(row)), "") for row in rows}
+    last_cells = {row[-1] or next(filter(None, reversed(row)), "") for row in rows if row}
     marks = {cell for cell in last_cells if item_of(cell) in _PADDING} | {""}
 
     def is_padding(mark: str) -> bool:
@@ -228,10 +235,11 @@ def _unpadded(rows: list[Row], known: Collection[str]) -> list[Row]:
     return [[cell for cell in row if cell not in padding] for row in rows] if padding else rows
 
 
-def _distinct_items(rows: list[Row]) -> list[Row]:
-    items = {cell: item_of(cell) for cell in {*chain.from_iterable(rows)}}
-    gaps = NEVER_A_VALUE if any(map(is_word, items.values())) else MISSING
-    return [[item for item in dict.fromkeys(map(items.__getitem__, row)) if item not in gaps] for row in rows]
+def _distinct_items(rows: list[Row]) -> Terms:
+    cells = Terms.of(rows)
+    items = [*map(item_of, cells.texts)]
+    gaps = NEVER_A_VALUE if any(is_word(item) for item in items if not item.isdecimal()) else MISSING
+    return cells.respelled([None if item in gaps else item for item in items])
 
 
 def _without(row: Row, places: list[int]) -> Row:

@@ -26,9 +26,11 @@ def print_results(
 
     def rows() -> Iterator[dict[str, Any]]:
         for row, record in enumerate(results.records()):
-            record |= {key: classes[record[key]] for key in ("label", "rival") if record.get(key) in classes}
+            for key in ("label", "rival") if classes else ():
+                if record.get(key) in classes:
+                    record[key] = classes[record[key]]
             if form == "table":
-                record["#"] = f"{row + 1:{digits}}"
+                record["#"] = str(row + 1).rjust(digits)
             if lines is None:
                 yield record
                 continue
@@ -39,10 +41,12 @@ def print_results(
             elif record["status"] == "done" and by_name[row]:
                 name = int(operations.argument[row])
             if form == "table":
-                names = dict.fromkeys(matches if name is None else [name, *matches])
-                first, *others = [_clipped(f"{each}: {lines.of(each)}", widest) for each in names] or [""]
-                yield record | {"line": first}
-                yield from ({"line": line} for line in others)
+                for each in dict.fromkeys(matches if name is None else [name, *matches]):
+                    record["line"] = _clipped(f"{each}: {lines.of(each)}", widest)
+                    yield record
+                    record = {}  # Further lines have a row to themselves.
+                if record:
+                    yield record
                 continue
             record["line"] = lines.of(name)
             if form == "csv":

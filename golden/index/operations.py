@@ -15,6 +15,7 @@ from .config import IndexConfig
 from .patterns import GAP, OUT_OF_RANGE, Flags, Integers, Patterns, Rows, whole_numbers
 
 NO_NAME = -1
+_ROWS_AT_ONCE = 1024
 
 OP_NAMES = [Op(code).name.lower() if code in list(Op) else code for code in range(1 << OP_BITS)]
 _STATUS_NAMES = np.array(
@@ -50,6 +51,12 @@ def _filled(shape: int | tuple[int, int], value: int, dtype: type = np.int64) ->
     array: NDArray[Any] = np.empty(shape, dtype)
     array.fill(value)
     return array
+
+
+def _rows_of(arrays: Sequence[NDArray[Any]]) -> Iterator[tuple[Any, ...]]:
+    """Their entries side by side. Python's values take far more memory, so few are made at a time."""
+    for start in range(0, len(arrays[0]), _ROWS_AT_ONCE):
+        yield from zip(*(array[start : start + _ROWS_AT_ONCE].tolist() for array in arrays), strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -284,15 +291,18 @@ class Results:
     @property
     def features(self) -> list[list[int | None]]:
         """What each `read` found: a vector with None for its gaps, or a set in ascending order."""
-        patterns: list[Any] = self.patterns.tolist()
-        return patterns if self.config.ordered else [sorted(pattern) for pattern in patterns]
+        return self._features_of(self.patterns)
+
+    def _features_of(self, patterns: Patterns) -> list[list[int | None]]:
+        return (patterns if self.config.ordered else patterns.sorted()).tolist()
 
     def records(self) -> Iterator[dict[str, Any]]:
         """Each result as a line of `run --format jsonl`."""
-        cycles = [None] * len(self) if self.cycles is None else self.cycles.tolist()
+        config = self.config
+        fields, replaces = config.evidence, config.replaces
         arrays = (
             self.op,
-            self.status,
+            self.code,
             self.name,
             self.match_names,
             self.match_scores,
@@ -300,29 +310,32 @@ class Results:
             self.context,
             self._evidence,
             self.replaced,
+            np.full(len(self), None) if self.cycles is None else self.cycles,
         )
-        rows = zip(*(array.tolist() for array in arrays), self.features, cycles, strict=True)
-        for op, status, name, names, scores, label, context, evidence, replaced, features, clocks in rows:
-            matches = [{"name": n, "score": s} for n, s in zip(names, scores, strict=True) if n != NO_NAME]
+        statuses, reading = _STATUS_NAMES.tolist(), int(Op.READ)
+        read = iter(self._features_of(self.patterns[self.op == reading]))
+        for op, code, name, names, scores, label, context, evidence, replaced, clocks in _rows_of(arrays):
+            matches = [{"name": n, "score": scores[at]} for at, n in enumerate(names) if n != NO_NAME]
             record = {
                 "op": OP_NAMES[op],
-                "status": status,
+                "status": statuses[code],
                 "name": None if name < 0 else name,
                 "matches": matches,
             }
-            was_read = op == Op.READ and status == "done"
-            if op == Op.READ:
+            was_read = op == reading and code == Status.DONE
+            if op == reading:
+                features = next(read)
                 record["features"] = features if was_read else None
-            if self.config.label_bits:
+            if config.label_bits:
                 record["label"] = label if matches or was_read else None
-            if self.config.context_bits:
+            if config.context_bits:
                 record["context"] = context if was_read else None
-            for field, value in zip(self.config.evidence, evidence, strict=True):
+            for field, value in zip(fields, evidence, strict=True) if fields else ():
                 if field == "taught":
                     record[field] = bool(value) if matches or was_read else None
                 else:
                     record[field] = value if matches else None
-            if self.config.replaces:
+            if replaces:
                 record["replaced"] = replaced
             record["cycles"] = clocks
             yield record

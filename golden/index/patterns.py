@@ -149,9 +149,16 @@ class Patterns:
 
     def distinct(self) -> Self:
         """Each pattern's first appearance of each feature."""
-        _, firsts = np.unique((self.owners << 32) + self.features, return_index=True)
-        kept = np.zeros(len(self.features), bool)
-        kept[firsts] = True
+        keys = (self.owners << 32) + self.features
+        ordered = np.sort(keys)
+        if not len(repeats := ordered[1:][ordered[1:] == ordered[:-1]]):
+            return self
+        # Finding first places is slow, so it is done only for the patterns that have a repeat.
+        repeating = np.zeros(len(self), bool)
+        repeating[(repeats - GAP) >> 32] = True
+        kept = np.repeat(~repeating, self.lengths)
+        places = np.flatnonzero(~kept)
+        kept[places[np.unique(keys[places], return_index=True)[1]]] = True
         return self.where(kept)
 
     def sorted(self) -> Self:
