@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import defaultdict
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,6 +27,11 @@ def widened(values: Array, names: int, fill: int = 0) -> Array:
     return wider
 
 
+def _pieces(values: Array, offsets: Integers) -> list[bytes]:
+    data = values.tobytes()
+    return [data[start:stop] for start, stop in pairwise((offsets * values.itemsize).tolist())]
+
+
 class VectorColumns:
     """Each name's feature in each region. A column is the names that have one feature in one region."""
 
@@ -41,6 +47,10 @@ class VectorColumns:
     def write(self, name: int, pattern: Array, size: int) -> None:
         whole = size == len(pattern)
         self.features[:, name] = pattern if whole else np.where(pattern == GAP, self._stored_gap, pattern)
+
+    def write_all(self, names: Integers, patterns: Patterns) -> None:
+        vectors = patterns.matrix(len(self.features))
+        self.features[:, names] = np.where(vectors == GAP, self._stored_gap, vectors).T
 
     def erase(self, name: int) -> None:
         self.features[:, name] = self._stored_gap
@@ -79,6 +89,16 @@ class SetColumns:
             self._lists[feature].append(name)
             if feature in self._bitmap_rows:
                 self._bitmaps[self._bitmap_rows[feature], name] = 1
+
+    def write_all(self, names: Integers, patterns: Patterns) -> None:
+        self._patterns.update(zip(names.tolist(), _pieces(patterns.features, patterns.offsets), strict=True))
+        postings = np.sort((patterns.features.astype(np.int64) << 32) + np.repeat(names, patterns.lengths))
+        starts = np.flatnonzero(np.diff(postings >> 32, prepend=-1, append=-1))
+        columns = _pieces(postings.astype(np.intc), starts)
+        for feature, column in zip((postings[starts[:-1]] >> 32).tolist(), columns, strict=True):
+            self._lists[feature].frombytes(column)
+            if feature in self._bitmap_rows:
+                self._bitmaps[self._bitmap_rows[feature], np.frombuffer(column, np.intc)] = 1
 
     def erase(self, name: int) -> None:
         for feature in np.frombuffer(self._patterns.pop(name), np.int32).tolist():

@@ -1,7 +1,7 @@
 """The intake: it turns the operations that `validation` finds valid into requests for the control."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,13 +44,13 @@ class Requests(NamedTuple):
         numbers = (array.tolist() for array in fields)
         return map(Request._make, zip(self.ops.tolist(), self.patterns, *numbers, strict=True))
 
-    def runs(self, longest: int) -> Iterator[tuple[int, "Requests"]]:
-        """Each stretch of operations that have one opcode, in pieces of at most `longest`."""
+    def runs(self, longest: Callable[[int], int]) -> Iterator[tuple[int, "Requests"]]:
+        """Each stretch of operations that have one opcode, in pieces of at most `longest(opcode)`."""
         stop = 0
         for op, run in itertools.groupby(self.ops.tolist()):
             start, stop = stop, stop + len(list(run))
-            for first in range(start, stop, longest):
-                last = min(first + longest, stop)
+            for first in range(start, stop, step := longest(op)):
+                last = min(first + step, stop)
                 yield op, self if last - first == len(self.rows) else self.take(slice(first, last))
 
 

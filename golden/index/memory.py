@@ -7,9 +7,9 @@ import numpy as np
 from .acceptance import Matches
 from .column_memory import SetColumns, VectorColumns, widened
 from .config import IndexConfig
-from .intake import Request
+from .intake import Request, Requests
 from .loops import ROW
-from .patterns import Array, Integers
+from .patterns import Array, Integers, Patterns
 
 NO_CONTEXT = 255
 """The context of a free name. No query has it."""
@@ -34,13 +34,19 @@ class Memory:
         self._widen(1)
 
     def write(self, name: int, request: Request) -> None:
-        if name + 1 >= len(self.sizes):
-            self._widen(min(name + 1 + name // 8, self._names) + 1)  # A proportion keeps the copying linear.
+        self._reach(name)
         self.columns.write(name, request.pattern, request.size)
         self.sizes[name], self.labels[name] = request.size, request.label
         self.contexts[name], self.taught[name] = request.context, request.taught
         if request.size < self.smallest:
             self.smallest = request.size
+
+    def write_all(self, names: Integers, patterns: Patterns, batch: Requests) -> None:
+        self._reach(int(names.max()))
+        self.columns.write_all(names, patterns)
+        self.sizes[names], self.labels[names] = batch.sizes, batch.labels
+        self.contexts[names], self.taught[names] = batch.contexts, batch.taught
+        self.smallest = min(self.smallest, int(batch.sizes.min()))
 
     def erase(self, name: int) -> None:
         self.columns.erase(name)
@@ -55,6 +61,10 @@ class Memory:
     def matches(self, names: Integers, scores: Integers, query_size: Any, radius: int) -> Matches:
         reach, labels, taught = radius + 1, self.labels[names], self.taught[names]
         return Matches(names, scores, reach * self.sizes[names], labels, taught, reach * query_size)
+
+    def _reach(self, name: int) -> None:
+        if name + 1 >= len(self.sizes):
+            self._widen(min(name + 1 + name // 8, self._names) + 1)  # A proportion keeps the copying linear.
 
     def _widen(self, names: int) -> None:
         names += -names % ROW

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..config import Contents
 from ..errors import InputError
-from . import acceptance, batch_search
+from . import acceptance, batch_search, batch_store
 from .acceptance import Matches
 from .codes import SETTING_OPS, Op, Status
 from .config import IndexConfig
@@ -20,12 +20,13 @@ from .operations import Operations, Results
 from .patterns import Array, Integers, Patterns, offsets_of
 
 _BATCH = 1 << 12
+_BATCH_OF_WRITES = 1 << 16  # Each column that a batch touches costs about as much as one write.
 _WORTH_DEFERRING = 32
 _RULES = [name for name in vars(Control) if not name.startswith("_")]
 
 
 class IndexModel(Control):
-    """Shortcuts give the same answers sooner: see `batch_search`, `few_queries` and `exact_copies`.
+    """The shortcuts `batch_search`, `batch_store`, `few_queries` and `exact_copies` give the answers sooner.
 
     They hold only for the rules as written, so a subclass that overrides a method of `Control` takes none.
     """
@@ -53,12 +54,12 @@ class IndexModel(Control):
             return results
         requests = valid_requests(self.config, operations)
         reads: dict[int, Array] = {}
-        for op, batch in requests.runs(_BATCH):
+        for op, batch in requests.runs(lambda op: _BATCH_OF_WRITES if op in batch_store.OPS else _BATCH):
             if op == Op.QUERY and self.takes_shortcuts:
                 self._query_batch(batch, results)
             elif op == Op.LEARN and self._learns_exactly(len(batch.rows)):
                 self._learn_exactly(batch, results, lazy)
-            else:
+            elif not self._writes_at_once(op, batch, results):
                 self._run_each(Op(op), batch, results, reads)
             if progress:
                 progress(len(batch.rows))
@@ -69,6 +70,10 @@ class IndexModel(Control):
             lengths[list(reads)] = list(map(len, reads.values()))
             results.patterns = Patterns(offsets_of(lengths), np.concatenate(list(reads.values())))
         return results
+
+    def _writes_at_once(self, op: int, batch: Requests, results: Results) -> bool:
+        may = op in batch_store.OPS and self.takes_shortcuts and not self._copies
+        return may and batch_store.written_at_once(self, batch, results)
 
     def _run_each(self, op: Op, batch: Requests, results: Results, reads: dict[int, Array]) -> None:
         execute = self.set if op in SETTING_OPS else getattr(self, op.name.lower())

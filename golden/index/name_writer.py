@@ -3,7 +3,7 @@
 import numpy as np
 
 from .config import IndexConfig
-from .patterns import Array, Integers
+from .patterns import Array, Flags, Integers
 
 
 class NameWriter:
@@ -19,8 +19,12 @@ class NameWriter:
     def in_use(self, name: int) -> bool:
         return bool(self._in_use[name])
 
+    def flags(self) -> Flags:
+        """For each name, whether it is in use."""
+        return np.frombuffer(self._in_use, bool, self._names)
+
     def names_in_use(self) -> Integers:
-        return np.flatnonzero(np.frombuffer(self._in_use, bool))
+        return np.flatnonzero(self.flags())
 
     def postings(self, pattern: Array, size: int) -> int:
         """The room that a pattern of this size takes."""
@@ -33,9 +37,22 @@ class NameWriter:
             return False
         self._room[lane] -= size
         self._in_use[name] = True
-        self.free_names -= 1
-        self.lowest_free = self._in_use.find(False, self.lowest_free) if self.free_names else self._names
+        self._took(1)
         return True
+
+    def claim_all(self, names: Integers, sizes: Integers) -> bool:
+        """Take all of these free names, or else none."""
+        taken = np.bincount(names % self._lanes, sizes, self._lanes).astype(np.int64)
+        if (taken > self._room).any():
+            return False
+        self._room = (self._room - taken).tolist()
+        self.flags()[names] = True
+        self._took(len(names))
+        return True
+
+    def _took(self, count: int) -> None:
+        self.free_names -= count
+        self.lowest_free = self._in_use.find(False, self.lowest_free) if self.free_names else self._names
 
     def release(self, name: int, size: int) -> None:
         self._room[name % self._lanes] += size

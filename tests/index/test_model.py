@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from index_oracle import Oracle, answers
 
 from neural_cortex.golden import compiler
-from neural_cortex.golden.index import batch_search, column_memory, counters, model
+from neural_cortex.golden.index import batch_search, batch_store, column_memory, counters, model
 from neural_cortex.golden.index.codes import PATTERN_OPS, Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.model import IndexModel
@@ -72,7 +72,7 @@ def make(request):
 def test_any_operations_in_any_batches_match_the_oracle(make, config, seed, burst, batch_size):
     operations = random_operations(config, 150, seed, burst)
     index = make(config)
-    with patch.object(model, "_WORTH_DEFERRING", 1):
+    with patch.object(model, "_WORTH_DEFERRING", 1), patch.object(batch_store, "_FEWEST", 2):
         results = [index.run(batch) for batch in operations.batches(batch_size)]
     assert [answer for batch in results for answer in answers(batch)] == expected(config, operations)
 
@@ -111,6 +111,38 @@ def test_long_runs_match_the_oracle(make, table, tiny_tiles):
     forgets = Operations.of(Op.FORGET, argument=np.arange(0, config.names, 2))
     operations = Operations.concatenate([runs[:180], forgets, runs[180:]])
     assert answers(make(config).run(operations)) == expected(config, operations)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        dict(regions=5, radius=1, label_bits=2, taught_bit=True, context_bits=1, when_full="replace"),
+        dict(regions=1, rank="jaccard", top_k=3, when_full="replace"),
+        dict(regions=1, lanes=3, postings=420),
+        dict(regions=1, memory="axi", dense=[0, 1], postings=300),
+    ],
+)
+def test_runs_of_writes_match_the_rules_taken_one_by_one(table, tiny_tiles):
+    config, rng = IndexConfig(columns=9, names=200, **table), np.random.default_rng(6)
+    quick, plain = IndexModel(config), WithoutShortcuts(config)
+
+    def batch(op, count, names=0):
+        patterns = [row[: rng.integers(1, 6)] for row in rng.integers(9, size=(count, 5)).tolist()]
+        bits = dict(label=config.label_bits, context=config.context_bits, taught=config.taught_bit)
+        tags = {key: rng.integers(1 << width, size=count) for key, width in bits.items()}
+        return Operations.of(op, patterns, argument=names, **tags)
+
+    for operations in [
+        batch(Op.RESTORE, 40, rng.permutation(np.arange(120, 200))[:40]),
+        batch(Op.STORE, 50),
+        Operations.of(Op.FORGET, argument=np.arange(0, 200, 3)),
+        batch(Op.RESTORE, 33, [*range(60, 92), 60]),
+        batch(Op.RESTORE, 32, np.arange(91, 123)),
+        *(batch(Op.STORE, 35) for _ in range(5)),
+    ]:
+        for each in (operations, batch(Op.QUERY, 10)):
+            assert answers(quick.run(each)) == answers(plain.run(each))
+        np.testing.assert_equal(quick.contents(), plain.contents())
 
 
 @pytest.mark.parametrize("table", [dict(regions=4, radius=2), dict(regions=1)])
