@@ -19,6 +19,7 @@ _VARIANCE_FLOOR = 0.03  # of the mean variance, so that whitening does not blow 
 # An output that says nothing of the classes keeps some variance, to tell rows apart and to show a new class.
 _LEAST_VARIANCE, _MOST_RAISED = 0.04, 100
 _BATCHES = (384, 2048)
+_CACHED_CELLS = 1 << 16  # Each pass over this many finds them still in the processor's cache.
 _STEPS = (40, 320)
 _STEP_SIZE = 0.15  # of a typical weight
 _PULL, _GENTLE_PULL = 3.0, 100.0  # back to the start; the more rows there are, the less it counts
@@ -88,17 +89,22 @@ def _slope(inputs: Matrix, labels: Integers, weights: Matrix) -> Matrix:
     The 0.1 keeps a mislabelled row from dominating.
     """
     outputs = inputs @ weights
-    picks = outputs @ (2 * outputs.T)
-    picks -= (outputs**2).sum(axis=1)
-    np.fill_diagonal(picks, -np.inf)
-    picks -= picks.max(axis=1, keepdims=True)
-    np.exp(np.maximum(picks, -30, out=picks), out=picks)
-    picks /= picks.sum(axis=1, keepdims=True)
-    own = picks * (labels[:, None] == labels)
-    right = own.sum(axis=1, keepdims=True)
-    own -= np.multiply(picks, right, out=picks)
-    own /= right + 0.1
-    return np.asarray(2 * inputs.T @ (own.sum(axis=0)[:, None] * outputs - own @ outputs - own.T @ outputs))
+    lengths, pulls = (outputs**2).sum(axis=1), outputs @ (2 * outputs.T)
+    np.fill_diagonal(pulls, -np.inf)
+    classes = labels.astype(np.int32)
+    for first in range(0, len(pulls), step := max(_CACHED_CELLS // len(pulls), 1)):
+        picks = pulls[first : first + step]
+        picks -= lengths
+        picks -= picks.max(axis=1, keepdims=True)
+        np.exp(np.maximum(picks, -30, out=picks), out=picks)
+        picks /= picks.sum(axis=1, keepdims=True)
+        own = picks * (classes[first : first + step, None] == classes)
+        right = own.sum(axis=1, keepdims=True)
+        own -= np.multiply(picks, right, out=picks)
+        np.divide(own, right + 0.1, out=picks)
+    return np.asarray(
+        2 * inputs.T @ (pulls.sum(axis=0)[:, None] * outputs - pulls @ outputs - pulls.T @ outputs)
+    )
 
 
 def _neighbourly_gain(outputs: Matrix) -> float:
