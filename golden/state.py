@@ -118,9 +118,11 @@ class State:
                 if name != _HEADER
             }
         config, encoder = config_from_tables(dict(header["config"])), header["encoder"]
+        if not isinstance(encoder, dict | None):
+            raise InputError("the saved encoder is damaged")
         current = from_format_1(contents, config) if header["version"] == 1 else contents
         config = from_format_2(config, encoder) if header["version"] < 3 else config
-        return cls(config, current, encoder and dict(encoder))
+        return cls(config, current, encoder)
 
 
 def check_replaceable(path: str | os.PathLike[str]) -> None:

@@ -41,5 +41,7 @@ def encoder_from_json(saved: Mapping[str, Any] | None) -> Encoder | None:
         return None
     try:
         return _KINDS[saved["kind"]].from_json(saved)
-    except (KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"the saved encoder is damaged or of an unknown kind ({error})") from None

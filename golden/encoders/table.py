@@ -61,8 +61,11 @@ class TableEncoder:
     def __post_init__(self) -> None:
         if not self.fields or self.group not in (1, 2, 3):
             raise InputError("a table encoder needs at least one field, and a group of 1, 2 or 3")
-        if not all(isinstance(text, str) for text in (self.label, *self.classes, *self.header, *self.names)):
+        names = [field.name for field in self.inputs]
+        if not all(isinstance(text, str) for text in (self.label, *self.classes, *self.header, *names)):
             raise InputError("a table encoder's names and classes must be text")
+        if len({(field.name, type(field)) for field in self.inputs}) > len({*names}):
+            raise InputError("a table encoder cannot take one column both as numbers and as text")
         if self.projection:
             if self.group != 1:
                 raise InputError("a table encoder with a projection needs a group of 1")

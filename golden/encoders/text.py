@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, Self
 
 from ..errors import InputError
+from ..index.config import MAX_COLUMNS
 
 _TOKEN = re.compile(r"[^\s,;]+")
 _BREAK = re.compile(r"[,;—―、。،؛\u200b]|-{2,}|\.{2,}")
@@ -136,6 +137,12 @@ class WordEncoder:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         encoder = cls(saved["vocabulary"], group=saved["group"], hashed=saved["hashed"])
         encoder.hashed_over, encoder.lodgers = saved["hashed_over"], dict(saved["lodgers"])
+        size = 1 if encoder.hashed_over is None else encoder.hashed_over
+        numbers = (size, *encoder.lodgers.values())
+        whole = all(type(number) is int and 0 <= number <= MAX_COLUMNS for number in numbers)
+        texts = all(isinstance(word, str) for word in encoder.vocabulary)
+        if not (whole and texts and len(encoder.vocabulary) == len(saved["vocabulary"])):
+            raise InputError(f"the saved {cls.kind} are damaged")
         encoder.punctuation = saved.get("punctuation", "common")
         if encoder.punctuation not in _SPLITTERS:
             raise InputError(f"the saved words were split by an unknown rule, {encoder.punctuation!r}")

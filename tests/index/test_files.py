@@ -1,15 +1,12 @@
 """Configuration, operations and state files: round trips, clear refusals and seeded fuzzing."""
 
-import io
 import json
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
-import numpy as np
 import pytest
-from fuzzing import mutations, refusals, repacked
+from fuzzing import members_of, mutations, npy, refusals, repacked
 
 from neural_cortex.cli.readers.operations import read_operations
 from neural_cortex.golden import state as state_module
@@ -23,17 +20,6 @@ from neural_cortex.sim.index.stimulus import random_operations
 
 VERSION_1 = Path(__file__).with_name("version-1.state")
 CONFIG = IndexConfig(regions=3, columns=10, names=6, radius=1, label_bits=2, context_bits=1)
-
-
-def members():
-    with zipfile.ZipFile(VERSION_1) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
-
-
-def npy(array, **options):
-    buffer = io.BytesIO()
-    np.save(buffer, array, **options)
-    return buffer.getvalue()
 
 
 def test_a_configuration_survives_toml_as_windows_saves_it(tmp_path):
@@ -147,13 +133,13 @@ def test_every_truncation_and_every_damaged_byte_is_refused(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_newer_or_inconsistent_state_is_refused(member, data, message, tmp_path):
-    (tmp_path / "state").write_bytes(repacked(members() | {member: data}))
+    (tmp_path / "state").write_bytes(repacked(members_of(VERSION_1) | {member: data}))
     with pytest.raises(InputError, match=message):
         State.load(tmp_path / "state")
 
 
 def test_fuzzed_states_with_right_checksums(tmp_path):
-    whole = members()
+    whole = members_of(VERSION_1)
     files = [repacked(whole | {name: data}) for name in whole for data in mutations(whole[name], 200)]
     refused = refusals(lambda path: Index.load(path, backend="golden"), tmp_path / "fuzzed", files)
     assert 0.7 * len(files) < refused < len(files)
