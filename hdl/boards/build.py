@@ -66,7 +66,7 @@ def build(
     toolchain = TOOLCHAINS[board.family]
     for tool in ("yosys", toolchain.nextpnr, toolchain.packer):
         require_tool(tool)
-    if contents is not None and not can_preload(config, board):
+    if contents is not None and not can_preload(config, board, contents):
         contents = None
 
     work = directory / WORK

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from neural_cortex.golden.config import Config
+from neural_cortex.golden.config import Config, Contents
 from neural_cortex.golden.errors import RunError
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.link.description import Description
@@ -132,7 +132,12 @@ def rams_of(config: Config, board: Board) -> tuple[RamShape, ...]:
         return tuple(index_rams(config) if isinstance(config, IndexConfig) else rams_in(make_core(config)))
     if isinstance(config, IndexConfig):
         return (*index_rams(config), *[RamShape(8, _buffer_bytes(config, board))] * LINK_BLOCKS)
-    return tuple(rams_in(BoardTop(make_core(config), board, choose_pll(board, board.clock_mhz))))
+    return _rams_on_board(config, board)
+
+
+def _rams_on_board(config: Config, board: Board, contents: Contents | None = None) -> tuple[RamShape, ...]:
+    core, pll = make_core(config, contents), choose_pll(board, board.clock_mhz)
+    return tuple(rams_in(BoardTop(core, board, pll, contents=contents)))
 
 
 def _buffer_bytes(config: IndexConfig, board: Board) -> int:
@@ -230,14 +235,13 @@ def logic_share(config: Config, board: Board, rams: tuple[RamShape, ...] | None 
     return share if sites <= PLACEABLE_SHARE else max(share, 1)
 
 
-def can_preload(config: Config, board: Board) -> bool:
-    """A bitstream fills block RAM but not SPRAM or external memory, so the design must need neither."""
+def can_preload(config: Config, board: Board, contents: Contents) -> bool:
+    """A bitstream fills block RAM but not SPRAM or external memory, so no contents may need either."""
     if config.external:
         return False
-    rams = rams_of(config, board)
-    if not memory_resources(rams, board).sprams:
+    if not memory_resources(rams_of(config, board), board).sprams:
         return True
-    rams = tuple(ram._replace(spram_able=False) for ram in rams)
+    rams = _rams_on_board(config, board, contents)
     if memory_resources(rams, board).block_rams > board.capacity.block_rams:
         return False
     # The blocks may suffice only because small memories move into logic, which must then have room too.

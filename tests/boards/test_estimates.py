@@ -13,6 +13,7 @@ from neural_cortex.cli.main import main
 from neural_cortex.golden.designs import load_config
 from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.index.patterns import Patterns
 from neural_cortex.hdl.designs import make_core
@@ -185,10 +186,23 @@ def test_a_gowin_choice_leaves_lut_sites_for_its_flip_flops():
     assert first_that_fits([wide, narrow], board) == narrow
 
 
+def preloads(config, *ops):
+    model = IndexModel(config)
+    for op in (Op.STORE, *ops):
+        model.run(Operations.of(op, [[1] * config.regions]))
+    return can_preload(config, BOARDS["icebreaker"], model.contents())
+
+
+def test_an_empty_name_queue_in_spram_does_not_keep_a_board_from_starting_trained():
+    config = IndexConfig(8, 16, 2048, engine="packed", lanes=1, label_bits=4, when_full="replace")
+    assert preloads(config, Op.PROTECT)
+    assert not preloads(config)
+
+
 def test_contents_go_over_the_link_if_preloading_would_overfill_the_logic():
     # Without SPRAM the blocks of the second suffice only once some memories have moved into flip-flops.
-    assert can_preload(IndexConfig(12, 64, 576, lanes=1), BOARDS["icebreaker"])
-    assert not can_preload(IndexConfig(12, 64, 576, lanes=3), BOARDS["icebreaker"])
+    assert preloads(IndexConfig(12, 64, 576, lanes=1))
+    assert not preloads(IndexConfig(12, 64, 576, lanes=3))
 
 
 def test_size_pools_the_postings_of_sets_that_differ_in_length(tmp_path, capsys):
