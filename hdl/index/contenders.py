@@ -15,9 +15,8 @@ from ..lib.pipeline import Pipelined, delay, delay_flag, high_after, hold, outst
 from ..lib.probes import Probed
 from ..lib.queue import Queue
 from .engine import ranking_spacing, size_shape
+from .selector_shape import has_early_floor, has_few_lanes
 
-FEW_LANES = 2
-"""So few lanes are chosen to save logic, and a row of them takes little time. It is tested only once."""
 _SPARE_ROWS = 6
 """The rows that can wait, at least, before the engine has to pause."""
 _ROUNDS_PER_CLOCK = 3
@@ -48,7 +47,7 @@ class Contenders(Probed, wiring.Component):
     before. `floor` belongs to the next query from two clocks after `floor_ends`, and `no_floor` is the key
     that every match beats. `input_floor` is the floor of the query that is arriving.
 
-    A row of `FEW_LANES` that passes the first test has all its names offered, and a row of one is not tested.
+    A row of two lanes that passes the first test has all its names offered, and a row of one is not tested.
     If the queries are `spaced`, so that none can end too soon, two lanes need half the queue and one none.
 
     If the keys are estimates, a name is worse than one whose key is higher by `tolerance`. If they are exact
@@ -68,7 +67,7 @@ class Contenders(Probed, wiring.Component):
         self._spaced = spaced
         self._config, self._no_floor, self._tolerance = config, no_floor, tolerance
         self._floor = Signal(entry["key"].shape, name="best_floor")
-        self._has_few_lanes = config.lanes <= FEW_LANES
+        self._has_few_lanes = has_few_lanes(config)
         self._filter_clocks = config.lanes - 1 if self._has_few_lanes else 1 + any_of_clocks(config.lanes)
         on_their_way = read_latency + self._filter_clocks + 2
         # While those rows arrive, one of two lanes leaves on every other clock.
@@ -98,7 +97,7 @@ class Contenders(Probed, wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        has_groups = self._config.lanes >= 2 * self._config.ranks and not self._has_few_lanes
+        has_groups = has_early_floor(self._config)
         m.d.comb += self._floor.eq(larger(self._early_floor(m), self.floor) if has_groups else self.floor)
         floor, _ = self._floor_after(m, self.valid & self.last, "arrival")
         m.d.comb += self.input_floor.eq(floor)

@@ -15,10 +15,11 @@ from ..lib.arithmetic import exceeds, multiply
 from ..lib.pipeline import Pipelined, delay, delay_flag, hold, outstanding
 from ..lib.ports import forward
 from ..lib.sorted_slots import SortedSlots
-from .contenders import FEW_LANES, Contenders
+from .contenders import Contenders
 from .engine import full_factor, match_layout, score_shape, size_shape
 from .jaccard import ESTIMATE_CLOCKS, estimate, estimate_tolerance, similarity
 from .ranking import Ranking
+from .selector_shape import has_few_lanes
 
 _BOUND_BITS = 8
 """The leading bits of a similarity from which the least score is found."""
@@ -174,7 +175,7 @@ class Selector(wiring.Component):
 
     def _by_jaccard(self, m: Module, ranking: Ranking) -> Contenders:
         config = self._config
-        if config.lanes > FEW_LANES:
+        if not has_few_lanes(config):
             contenders = self._by_estimates(m)
         else:  # Every name that scores is a contender.
             entries = [{"key": key.score != 0, "sort_key": key.as_value()} for key in self.sort_keys]

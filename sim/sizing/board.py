@@ -32,7 +32,7 @@ from .speed import best_first, records_for, sampled_clocks
 from .workload import Workload
 
 _FEWEST_ROUNDED_NAMES = 256
-_FEW_LANES = 4
+_MOST_LANES_ADVISED = 4
 _LINK_SAMPLE = 512
 _MAY_BE_SETS = ". The rows were read as vectors with gaps; if they are sets, give --sets"
 
@@ -159,7 +159,7 @@ def _external_advice(workload: Workload, board: Board, keys: Mapping[str, Any]) 
 
 
 def _misfit(configs: list[IndexConfig], board: Board) -> RunError:
-    configs = [config for config in configs if config.lanes <= _FEW_LANES] or configs
+    configs = [config for config in configs if config.lanes <= _MOST_LANES_ADVISED] or configs
     if held := [config for config in configs if memories_fit(config, board)]:
         lanes = min(config.lanes for config in held)
         share = min(logic_share(config, board) for config in held if config.lanes == lanes)

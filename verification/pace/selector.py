@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.utils import ceil_log2
 
-from neural_cortex.hdl.index.contenders import FEW_LANES
 from neural_cortex.hdl.index.engine import ranking_spacing
 from neural_cortex.hdl.index.jaccard import ESTIMATE_CLOCKS
 from neural_cortex.hdl.index.selection import sort_key_layout
+from neural_cortex.hdl.index.selector_shape import has_early_floor, has_few_lanes
 from neural_cortex.hdl.lib.pipeline import hold
 
 from ..formal.queues import backlog
@@ -88,7 +88,7 @@ class _Test:
 def _arrivals(m: Module, part: Part, floor: _Floor) -> Rules:
     contenders, rows = part.ports, part["rows"].ports
     ends, clocks = contenders.valid & contenders.last, contenders._filter_clocks
-    test, is_few = _Test(m, contenders, floor, ends), contenders._config.lanes <= FEW_LANES
+    test, is_few = _Test(m, contenders, floor, ends), has_few_lanes(contenders._config)
     is_lower = contenders.row < highest_since(m, ends, contenders.valid, contenders.row)
     contends = test.passed(contenders.entries, is_lower if is_few else Const(1)).any()
     queued = wire(m, ends | (contenders.valid & contends))
@@ -174,11 +174,11 @@ def least_score(m: Module, selector: Part) -> Any:
 def selector_rules(m: Module, selector: Part) -> Rules:
     part = selector["contenders"]
     contenders, config = part.ports, selector.ports._config
-    is_few, is_rough = config.lanes <= FEW_LANES, config.rank == "jaccard"
+    is_few, is_rough = has_few_lanes(config), config.rank == "jaccard"
     if config.lanes == 1 or (is_few and is_rough):  # These have no floor.
         return
     floor = _ranked_floor(m, contenders)
-    if not is_few and config.lanes >= 2 * config.ranks:
+    if has_early_floor(config):
         early = _early_floor(m, contenders, floor.query)
         yield "ranking: the early floor is the higher", early > floor.key
         floor = floor._replace(key=extreme(m, gt, [early, floor.key]))

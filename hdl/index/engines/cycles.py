@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.patterns import GAP, Patterns
 
+from ..selector_shape import has_early_floor
+
 _STALE_CLOCKS = 6
 """From a selector's taking a name until that name has raised its floor."""
 _CATCHING_UP_ROWS = 40
@@ -44,5 +46,5 @@ def selector_clocks(config: IndexConfig, names: int) -> float:
     crowded = min(rows, ranks + _STALE_CLOCKS)
     entering = np.minimum(ranks / np.arange(1, crowded * config.lanes + 1), 1).sum()
     more = min(float(entering) + _STALE_CLOCKS, crowded * (config.lanes - 1))
-    slowed = min(rows, _CATCHING_UP_ROWS) if config.lanes >= 2 * ranks else rows
+    slowed = min(rows, _CATCHING_UP_ROWS) if has_early_floor(config) else rows
     return max(rows, slowed + more, ranks)

@@ -11,9 +11,9 @@ from neural_cortex.hdl.lib.arithmetic import at_least
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag, high_after, hold
 from neural_cortex.hdl.lib.ports import forward
 
-from ...contenders import FEW_LANES
 from ...engine import Engine, Job, ranking_ports
 from ...selection import Selector
+from ...selector_shape import has_few_lanes
 from ..lane_select import choose_lanes
 from ..vector_intake import Intake
 from .column_memory import ColumnMemory
@@ -48,7 +48,7 @@ class BitmapEngine(Engine):
         elif self._selects:
             period = max(period, config.ranks)
             division = config.similarity_bits if config.rank == "jaccard" else 0
-            round_trip += 3 * config.ranks + division + _SELECTOR_CLOCKS * (config.lanes > FEW_LANES)
+            round_trip += 3 * config.ranks + division + _SELECTOR_CLOCKS * (not has_few_lanes(config))
         searching = (config.rows + config.ranks - 1) * (2 * config.radius + config.lanes + 2) + 256
         super().__init__(
             config,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.hdl.devices.tiling import RamShape
 
+from ...selector_shape import has_few_lanes
 from ..record import bits_for
 
 CHAINS = 4
@@ -13,8 +14,6 @@ FREE_SCRUBS = 8
 """The counters are idle for this many clocks before a search's first posting reaches them."""
 SEARCH_CLOCKS = 11
 """Clocks from one search's last posting to the next one's first, without the comparator tree."""
-_FEW_LANES = 2
-"""A design with no more lanes than this is meant to be small, and gets the least logic that can sweep."""
 _MOST_GROUPED = 4
 _WIDEST = {"frequency": 32, "jaccard": 16}
 """The names that a sweep reads at once, unless there are more lanes. By Jaccard each takes more logic."""
@@ -46,7 +45,7 @@ class SweepShape(NamedTuple):
     @classmethod
     def of(cls, config: IndexConfig) -> "SweepShape":
         counting, dense, group = _usual_counting_clocks(config), len(config.dense), 1
-        is_small = config.lanes <= _FEW_LANES and not dense
+        is_small = has_few_lanes(config) and not dense
         most_grouped = 1 if is_small else min(_MOST_GROUPED, _WIDEST[config.rank] // config.lanes)
         while config.rows > group * counting and 2 * group <= most_grouped:
             group *= 2

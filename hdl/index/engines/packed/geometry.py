@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from neural_cortex.golden.index.config import IndexConfig
 
+from ...selector_shape import has_early_floor
+
 MOST_BOXES_PER_WORD = 32
 MOST_SEEDS = 8
 QUEUED_WORDS = 8
@@ -79,7 +81,7 @@ class Geometry:
     def settle_clocks(self) -> int:
         """From scoring a search's last seed until the k-th score has risen enough to skip rows by it."""
         config = self.config
-        if config.rank == "frequency" and config.lanes >= 2 * config.ranks:
+        if config.rank == "frequency" and has_early_floor(config):
             return SELECTOR_CLOCKS
         # The selector takes a clock for each name that contends, and all do until it has a floor.
         contenders = min(self.seeds * config.lanes, 16 + 3 * config.ranks)
