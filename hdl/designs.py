@@ -45,14 +45,18 @@ def parts_of(design: Config | State) -> tuple[Config, Contents | None, dict[str,
     )
 
 
+def check_size(config: Config) -> None:
+    """Refuse a configuration that is too large for RTL."""
+    if check := DESIGNS[config.table].check_size:
+        check(config)
+
+
 def make_bare_core(
     config: Config, contents: Contents | None = None, *, kind: Callable[..., Core] | None = None
 ) -> Core:
     """Like `make_core`, without the wrapper that keeps contents through reset."""
-    design = DESIGNS[config.table]
-    if design.check_size:
-        design.check_size(config)
-    make = kind or design.core
+    check_size(config)
+    make = kind or DESIGNS[config.table].core
     return make(config) if contents is None else make(config, contents)
 
 

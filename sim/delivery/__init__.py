@@ -10,7 +10,7 @@ from neural_cortex.golden.config import Config
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.files import backup_path
 from neural_cortex.golden.state import State
-from neural_cortex.hdl.designs import parts_of
+from neural_cortex.hdl.designs import check_size, parts_of
 from neural_cortex.hdl.export import Deliverable
 from neural_cortex.hdl.export.names import DEFAULT_NAME
 
@@ -33,6 +33,7 @@ def write_verilog(
     Files that an earlier design of this name left behind are removed.
     """
     config, contents, _ = parts_of(design)
+    check_size(config)
     deliverable = Deliverable(design, name, bus, bus_clock=bus_clock)
     folder = Path(directory)
     if folder.exists() and not folder.is_dir():
