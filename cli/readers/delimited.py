@@ -33,7 +33,7 @@ _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?", re.IGNORECASE)
 
 
 class RaggedRowError(InputError):
-    """A row has more or fewer cells than the header."""
+    """A row has more or fewer cells than the header, or far more than the other rows."""
 
 
 class Grid(NamedTuple):
@@ -161,6 +161,11 @@ def _split(path: Path, text: str, separator: str) -> tuple[NDArray[Any], NDArray
     if even:
         lines += range(first := text.count("\n") + 1, first + len(even))
         lengths += [even[0].count(separator) + 1] * len(even)
+    if sum(lengths) <= MAX_CELLS < len(lengths) * (widest := max(lengths)):
+        raise RaggedRowError(
+            f"{path}, line {lines[lengths.index(widest)]}: {widest:,} cells, and with every row that long "
+            f"the table is past the limit of {MAX_CELLS:,} cells"
+        )
     check_shape(path, len(lengths), max(lengths))
     grid = np.zeros((len(lengths), max(lengths)), np.dtypes.StringDType())
     places = np.flatnonzero(np.arange(max(lengths)) < np.array(lengths[:parsed])[:, None])

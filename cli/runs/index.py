@@ -180,9 +180,10 @@ def _explain_refusals(config: IndexConfig, operations: Operations, results: Resu
             )
         notice(f"Operation {row + 1:,} is the first that is invalid: {reason}")
     for row in full[:1]:
-        pool = "postings" if config.postings else "memory_bytes"
-        keys = f"names or {pool}" if config.pooled else "names"
-        notice(f"Operation {row + 1:,} is the first that found the index full; raise [index] {keys}.")
+        other_way = f", or {config.way_to_more_room}" if config.pooled else ""
+        notice(
+            f"Operation {row + 1:,} is the first that found the index full; raise [index] names{other_way}."
+        )
     for row in faults[:1]:
         notice(f"Operation {row + 1:,} is the first since the external memory failed; the contents are lost.")
     return 1 if len(invalid) or len(full) or len(faults) else 0

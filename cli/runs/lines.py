@@ -61,7 +61,7 @@ class Lines:
     def _spelled(self, patterns: Patterns, row: int) -> str:
         features = patterns.features[patterns.offsets[row] : patterns.offsets[row + 1]].tolist()
         if not self._words:
-            return ",".join(["" if feature == GAP else str(feature) for feature in features]).rstrip(",")
+            return ",".join(map(str, features)).replace(str(GAP), "").rstrip(",")
         words = [self._words[each] if each < len(self._words) else str(each) for each in features]
         return as_line(words) if isinstance(self._encoder, ItemEncoder) else " ".join(words)
 

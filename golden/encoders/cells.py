@@ -139,22 +139,21 @@ class Cells:
         return Parsed(values, format, misfits)
 
     def _bare_numbers(self, name: str) -> Parsed | None:
-        """The quickest way, all within NumPy, for a file's column of nothing but digits, signs and points."""
+        """The quickest way, all within NumPy, for a file's column of only digits, signs, points and gaps."""
         column, trained = self._columns[name], self._trained.get(name)
         if column.dtype == object or (trained and needs_its_sign(trained)):
             return None
         try:
-            short = column.astype(f"S{_LONGEST_BARE + 1}")
-            lengths = np.strings.str_len(short)
-            written = short.astype(f"S{lengths.max()}").tobytes()
-            if (
-                not lengths.all()
-                or lengths.max() > _LONGEST_BARE
-                or written.translate(None, _DIGITS + b"+-.eE")
-            ):
+            filled = np.strings.str_len(column) > 0
+            cells = column if filled.all() else column[filled]
+            short = cells.astype(f"S{_LONGEST_BARE + 1}")
+            longest = np.strings.str_len(short).max(initial=0)
+            written = short.astype(f"S{longest}").tobytes()
+            if not 0 < longest <= _LONGEST_BARE or written.translate(None, _DIGITS + b"+-.eE"):
                 return None
             whole = not written.translate(None, _DIGITS)
-            values = _whole_numbers(written, len(column)) if whole else column.astype(np.float64)
+            values = np.full(len(column), np.nan)
+            values[filled] = _whole_numbers(written, len(cells)) if whole else cells.astype(np.float64)
         except ValueError:
             return None
         format = ColumnFormat("number", "." * (b"." in written), largest=largest(values))

@@ -220,6 +220,8 @@ def test_size_limits(save, monkeypatch):
     for path in (save("1\n" * 50 + "1,2,3\n"), save(npy(np.ones((11, 10))), "a.npy")):
         with pytest.raises(InputError, match="limit of 100 cells"):
             read_table(path)
+    with pytest.raises(InputError, match=r"line 51: 3 cells, .*give --sets"):
+        read_patterns(save("1\n" * 50 + "1,2,3\n"))
     monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="the limit is 10"):
         read_patterns(save("word " * 3, "a.txt"))
