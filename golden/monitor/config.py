@@ -16,6 +16,7 @@ MAX_CALIBRATION_VALUES = 1 << 22
 MAX_WINDOW = 4096
 WINDOWS_TO_CALIBRATE = 4
 MAX_NAMES = 1 << 14
+MAX_LEVELS_AT_ONCE = 1024  # lanes × levels in a pattern, which sets the size of the logic
 MAX_SENSITIVITY = 1000
 USUAL_SENSITIVITY = 100
 _GUARD_BITS = 2  # A running mean stops short of its input by less than 2**-_GUARD_BITS.
@@ -57,7 +58,8 @@ class MonitorConfig(Config):
         self._whole("sample_bits", 8, 24)
         self._whole("names", 8, MAX_NAMES)
         wanted = 2 if self.regions == 1 else 8 if self.regions <= 16 else 2
-        self._whole("lanes", 1, min(self.names // 2, 64), default=min(wanted, self.names // 2))
+        most_lanes = min(self.names // 2, 64, MAX_LEVELS_AT_ONCE // self.regions)
+        self._whole("lanes", 1, most_lanes, default=min(wanted, self.names // 2))
         for key in ("names", "lanes"):
             if (value := getattr(self, key)).bit_count() != 1:
                 raise InputError(f"[monitor] {key} must be a power of two, not {value:,}")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..index.patterns import Array
+from .distance import least_distance
 from .views import View
 
 
@@ -22,9 +23,8 @@ class PatternMemory:
         return self._levels.T[: self.count]
 
     def distance(self, pattern: Array) -> int:
-        """To the nearest stored pattern, as the sum of the differences in level. It is 0 if there is none."""
-        differences = np.abs(self._levels[:, : self.count] - pattern[:, None])
-        return int(differences.sum(axis=0, dtype=np.int16).min()) if self.count else 0
+        """To the nearest stored pattern, or 0 if there is none."""
+        return least_distance(self._levels, self.count, pattern) if self.count else 0
 
     def store(self, pattern: Array, *, protect: bool) -> None:
         self._levels[:, self.next_name] = pattern

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from neural_cortex.golden import compiler
 from neural_cortex.golden.errors import InputError
 from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.monitor.levels import levels_of
@@ -94,6 +95,14 @@ def test_a_lasting_shift_in_one_channel_of_32_raises_the_alarm(frozen, start):
     rows = noise(600, 32)
     rows[400 + start :, 7] += 12
     assert start <= alarms(fit(rows[:400], frozen=frozen).watch(rows[400:]))[0] < start + 32
+
+
+def test_the_compiled_distance_gives_the_same_answers(monkeypatch):
+    rows, found = noise(400, 32) * np.geomspace(1, 1e9, 400).clip(min=1e3)[:, None], []
+    for seconds in (np.inf, 0):
+        monkeypatch.setattr(compiler, "seconds_before_compiling", seconds)
+        found.append(fit(rows[:100], window=4).watch(rows[100:]))
+    assert same(*found) and found[0].novelty.max() > 5000
 
 
 def test_paused_learning_stores_nothing():
@@ -249,6 +258,7 @@ def test_a_column_that_is_only_guessed_to_be_times_is_remarked_on_and_can_be_kep
         (noise(40) * 1j, {}, "must hold real numbers"),
         (noise(40, 2, 2), {}, r"shaped \(rows,\)"),
         (noise(40), {"names": 100}, "names must be a power of two"),
+        (noise(40, 32), {"window": 4, "lanes": 16}, "lanes must be a whole number from 1 to 8"),
         (noise(40), {"frozen": "yes"}, "frozen must be true or false"),
     ],
 )
@@ -274,7 +284,7 @@ def test_a_state_that_no_monitor_could_hold_is_refused(key, change, message):
 
 
 def test_a_state_of_format_3_goes_on_as_it_did():
-    """The file was saved 12 rows after an alarm, with all three memories full."""
+    """The file was saved 8 rows after an alarm, with all three memories full."""
     found = Monitor.load(Path(__file__).with_name("version-3.state"), backend="golden").watch(
         [[row % 5, 100 * (row > 15) + 900 * (row > 35)] for row in range(40)]
     )
