@@ -7,6 +7,7 @@ from neural_cortex.golden.index.codes import Op, Status
 from neural_cortex.golden.index.contents import patterns_of
 from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.golden.index.operations import Operations
+from neural_cortex.golden.index.patterns import Integers
 from neural_cortex.golden.index.words import encode_operations, encode_results
 
 from ..base.vectors import Vectors
@@ -15,17 +16,24 @@ from .read_back import dump_commands, queue_listing
 _QUERY_CLOCKS = 400_000
 """Stored patterns are also queried, as many as take about this long at worst."""
 _FEWEST_QUERIES = 4
-_EXTERNAL_READS = 16
+_MOST_EXTERNAL_READS = 16
 """An external memory may hold millions of postings, which its image shows, so only a sample is read."""
+_CLOCKS_PER_COLUMN = 50
+"""What a `read` from external memory takes. The sample is no larger than takes `_QUERY_CLOCKS`."""
 
 
 def inspection(model: IndexModel, contents: Contents) -> Vectors:
     if model.config.external:
-        names = contents["names"][:: max(-(-len(contents["names"]) // _EXTERNAL_READS), 1)]
+        count = min(_QUERY_CLOCKS // (_CLOCKS_PER_COLUMN * model.config.columns), _MOST_EXTERNAL_READS)
+        names = contents["names"][_spread(len(contents["names"]), max(count, 1))]
         reads = _answered(model, Operations.of(Op.READ, argument=names))
         return Vectors.joined(model.config, [reads, _queries(model, contents)])
     ages = [_answered(model, queue_listing(len(contents["names"])))] if model.config.replaces else []
     return Vectors.joined(model.config, [listing(model, contents), *ages, _queries(model, contents)])
+
+
+def _spread(rows: int, most: int) -> Integers:
+    return np.arange(0, rows, max(-(-rows // most), 1))
 
 
 def _answered(model: IndexModel, operations: Operations) -> Vectors:
@@ -36,7 +44,7 @@ def _answered(model: IndexModel, operations: Operations) -> Vectors:
 def _queries(model: IndexModel, contents: Contents) -> Vectors:
     config, patterns = model.config, patterns_of(contents)
     count = max(_QUERY_CLOCKS // config.lane_postings, _FEWEST_QUERIES)
-    rows = np.arange(0, len(patterns), max(-(-len(patterns) // count), 1))
+    rows = _spread(len(patterns), count)
     queries = Operations.of(Op.QUERY, patterns[rows], context=contents["contexts"][rows])
     return _answered(model, queries)
 

@@ -9,10 +9,13 @@ import pytest
 from pyslang.driver import Driver
 
 from neural_cortex.golden.errors import InputError
+from neural_cortex.golden.index.codes import Op
+from neural_cortex.golden.index.model import IndexModel
 from neural_cortex.hdl.litex import NeuralCortex
 from neural_cortex.hdl.programs import ToolError, run_tool
 from neural_cortex.sim import compare
 from neural_cortex.sim.delivery import write_verilog
+from neural_cortex.sim.index.inspection import inspection
 from neural_cortex.sim.toolchain.tools import ICARUS, VERILATOR
 
 KEYS = dict(memory="axi", axi_width=128, axi_base=0x1_0000_2000)
@@ -68,6 +71,15 @@ def test_compare_runs_the_file_behind_the_model(folder, trained):
     compare(state.config, **options).assert_equal()
     with pytest.raises(InputError, match="m_axi_wdata has 128 bits, not 64"):
         compare(state.config.changed({"axi_width": 64}), **options)
+
+
+def test_the_testbench_reads_fewer_names_as_the_columns_grow(trained):
+    def reads(columns):
+        state = trained(**KEYS, columns=columns)
+        commands = inspection(IndexModel(state.config, state.contents), state.contents).commands
+        return (state.config.command_layout.unpack(commands)["op"] == Op.READ).sum()
+
+    assert [reads(columns) for columns in (12, 2048, 65536)] == [12, 3, 1]
 
 
 def test_sdram_is_not_exported(trained, tmp_path):
