@@ -17,7 +17,7 @@ from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.cli.readers.series import read_series
 from neural_cortex.cli.readers.signs import SignReader
 from neural_cortex.golden.designs import load_config
-from neural_cortex.golden.encoders import ItemEncoder
+from neural_cortex.golden.encoders import ItemEncoder, encoder_from_json
 from neural_cortex.golden.errors import InputError
 from neural_cortex.hdl.devices import board_file
 
@@ -138,3 +138,21 @@ def test_saved_states(making, using, tmp_path, monkeypatch):
             raise InputError(f"{path.name}: {error}") from None
 
     some_are_refused(use, tmp_path / "fuzzed", altered_states("whole", COUNT))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"hashed_over": "x"}, {"lodgers": {"jam": -1}}, {"vocabulary": [1]}, {"vocabulary": ["a", "a"]}],
+)
+def test_damaged_items_are_refused(damage):
+    with pytest.raises(InputError, match="saved items are damaged"):
+        encoder_from_json(ItemEncoder().to_json() | damage)
+
+
+def test_damaged_columns_are_refused():
+    saved = small_classifier.trained().encoder
+    with pytest.raises(InputError, match="damaged"):
+        encoder_from_json(saved | {"watched": [7]})
+    saved["fields"][1]["name"] = "x"
+    with pytest.raises(InputError, match="both as numbers and as text"):
+        encoder_from_json(saved)
