@@ -1,6 +1,6 @@
 """The RTL against the golden model: on a real table, on random operations, and in a long soak.
 
-python benchmarks/agreement.py --letter FOLDER --random 300000 --soak 1000000
+python benchmarks/agreement.py --letter FOLDER --random 360000 --soak 1000000 --seed 17
 """
 
 import argparse
@@ -11,10 +11,11 @@ from pathlib import Path
 
 from neural_cortex.cli.readers.patterns import PatternReader
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.hdl.index.engines import engine_record
 from neural_cortex.sim import compare
 
-CONFIGS = {
+INDEXES = {
     "every size 1": {"regions": 1, "columns": 1, "names": 1, "max_features": 1},
     "one name, one column": {"regions": 2, "columns": 1, "names": 1},
     "one posting": {"regions": 1, "columns": 5, "names": 3, "postings": 1},
@@ -139,6 +140,42 @@ CONFIGS = {
         "label_bits": 2,
         "context_bits": 1,
     },
+    "replacing": {"regions": 1, "columns": 30, "names": 21, "max_features": 6, "when_full": "replace"},
+    "packed, replacing": {
+        "regions": 4,
+        "columns": 12,
+        "names": 37,
+        "engine": "packed",
+        "when_full": "replace",
+    },
+    "SDRAM, tight": {
+        "regions": 1,
+        "columns": 24,
+        "names": 150,
+        "max_features": 8,
+        "postings": 400,
+        "dense": [1, 23],
+        "top_k": 3,
+        "rank": "jaccard",
+        "context_bits": 1,
+        "memory": "sdram",
+        "segment": 64,
+    },
+    "AXI, long bitmaps": {
+        "regions": 1,
+        "columns": 50,
+        "names": 2500,
+        "max_features": 12,
+        "dense": [0, 7],
+        "top_k": 2,
+        "label_bits": 2,
+        "memory": "axi",
+        "segment": 2048,
+    },
+}
+CONFIGS = {name: IndexConfig(**table) for name, table in INDEXES.items()} | {
+    "monitor": MonitorConfig(3, 80, names=32, window=20, rest=3, lanes=4, sample_bits=10),
+    "monitor, frozen": MonitorConfig(5, 100, frozen=True, names=16),
 }
 SOAK = IndexConfig(regions=4, columns=24, names=100, lanes=2, epoch_bits=4)
 SOAK_BURST = 40
@@ -173,8 +210,8 @@ def letter(folder, backend):
 def random_operations(count, seed, backend):
     share = -(-count // len(CONFIGS))
     done = [
-        shown(name, compare(IndexConfig(**table), random=share, seed=seed, backend=backend))
-        for name, table in CONFIGS.items()
+        shown(name, compare(config, random=share, seed=seed, backend=backend))
+        for name, config in CONFIGS.items()
     ]
     operations, cycles = sum(each.operations for each in done), sum(each.cycles for each in done)
     print(f"{f'{len(done)} configurations':24}{operations:12,} operations{cycles:15,} clocks")
