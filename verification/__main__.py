@@ -32,6 +32,11 @@ MUTANTS: dict[str, tuple[int, tuple[str, ...]]] = {
     "bitmap-ranked": (120, ("engine.recounter", "acceptance")),
     "witnesses": (120, ("acceptance",)),
     "taught": (80, ("control", "acceptance")),
+    "replacing": (100, ("control", "name_queue")),
+    "sdram": (40, ("modelled.core.engine",)),
+    "axi": (40, ("modelled.core.engine", "modelled.core.memory_master")),
+    "monitor": (150, ()),
+    "monitor-frozen": (60, ()),
 }
 """How many each design gets, and in which of its parts. With none named, they are anywhere in the core."""
 LEAST_SHARE = 0.95

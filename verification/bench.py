@@ -50,6 +50,8 @@ class Round:
     cut_event: str | None = None
     upsets: Words | None = None
     """If given, these strike first, in place of the reset that begins any other round."""
+    any_order: bool = False
+    """Whether the beats of `results` may come in any order."""
 
 
 class Played(NamedTuple):
@@ -137,6 +139,9 @@ class Bench:
             [len(commands), operations, room, simulator.patience, *pace, event, round.cut_after, 0, 0],
             np.int64,
         )
-        buffers = (plan, commands, expected, words, self._seen)
+        buffers = (plan, commands, None if round.any_order else expected, words, self._seen)
         outcome = self._library.run(self._bench, *(None if each is None else each.ctypes for each in buffers))
-        return Played(Outcome(outcome), words[: plan[-2]], int(plan[-1]))
+        words = words[: plan[-2]]
+        if round.any_order and expected is not None and sorted(words.tolist()) != sorted(expected.tolist()):
+            outcome = outcome or Outcome.WRONG
+        return Played(Outcome(outcome), words, int(plan[-1]))

@@ -10,6 +10,9 @@ from .rig import Rig
 from .suite import random_operations_of, suite
 from .ties import ranking_corners
 
+_FAULT = "results: fault"
+"""The one corner that only damage reaches."""
+
 
 class Coverage(NamedTuple):
     reached: dict[str, bool]
@@ -32,6 +35,7 @@ def measure(rig: Rig, simulator: Simulator) -> Coverage:
             damaged |= round.upsets is not None
             if not damaged:
                 seen = bench.seen
+        seen |= bench.seen & {_FAULT}
     faults += [name for name in seen if name.startswith(NEVER)]
     reached = {
         name: name in (struck if name.startswith(RESET) else seen)

@@ -2,6 +2,7 @@
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.index.config import IndexConfig
+from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.pm.config import PMConfig
 
 _RANKED = {"top_k": 3, "margin": 10, "label_bits": 2, "context_bits": 1, "threshold": 50}
@@ -45,6 +46,21 @@ DESIGNS: dict[str, Config] = {
     "taught": IndexConfig.from_table(
         {"regions": 3, "columns": 4, "names": 12, "lanes": 2, "context_bits": 1, "witnesses": 3, **_TAUGHT}
     ),
+    "replacing": IndexConfig.from_table(
+        {"regions": 3, "columns": 4, "names": 11, "lanes": 2, "when_full": "replace", **_TAUGHT}
+    ),
+    "sdram": IndexConfig.from_table(
+        {"regions": 1, "columns": 7, "names": 70, "max_features": 4, "postings": 120, "dense": (1, 5)}
+        | {"memory": "sdram", "segment": 32, "top_k": 2, "rank": "jaccard", "context_bits": 1}
+    ),
+    # Its bitmaps take two bursts, and it has columns and rows enough to fill the engine's queues.
+    "axi": IndexConfig.from_table(
+        {"regions": 1, "columns": 18, "names": 1100, "max_features": 3, "postings": 400, "dense": (2,)}
+        | {"memory": "axi", "axi_width": 32}
+    ),
+    # Only wide samples reach the farthest levels.
+    "monitor": MonitorConfig(2, 40, names=16, window=3, rest=3, lanes=4, sample_bits=20),
+    "monitor-frozen": MonitorConfig(1, 48, frozen=True, names=8, window=10, lanes=2, sample_bits=8),
     "pm": PMConfig(modules=4, inputs=4, fold=4),
     "pm-hierarchy": PMConfig(modules=(3, 2), inputs=4, fold=1, feedback=2, attention=40, start_modules=1),
     "pm-respond": PMConfig(modules=(4, 2), inputs=4, fold=2, respond=True),

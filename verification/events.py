@@ -16,6 +16,7 @@ from neural_cortex.hdl.index.engines.lists.maintenance import Maintenance
 from neural_cortex.hdl.index.engines.lists.repeats import RepeatFilter
 from neural_cortex.hdl.index.engines.lists.scrubber import Scrubber
 from neural_cortex.hdl.index.engines.lists.slots import PagedSlots
+from neural_cortex.hdl.index.name_queue import Change, NameQueue
 from neural_cortex.hdl.index.name_writer import NameWriter
 from neural_cortex.hdl.lib.pipeline import delay
 from neural_cortex.hdl.lib.queue import Queue
@@ -23,7 +24,9 @@ from neural_cortex.hdl.pm.levels import LevelPipeline
 from neural_cortex.hdl.pm.module import PMModule
 from neural_cortex.hdl.pm.network import Networks
 
+from .external_events import EXTERNAL_WATCHERS
 from .formal.queues import backlog, fits
+from .monitor_events import MONITOR_WATCHERS
 from .pace import PACE_WATCHERS
 from .parts import Part
 from .ranking_events import RANKING_WATCHERS
@@ -100,6 +103,15 @@ def _evidence(control: Part) -> _Named:
 def _name_writer(m: Module, writer: Part) -> _Named:
     passes = writer.states["SCAN"] & writer.probes.scanned & ~writer.probes.has_free
     yield "full: a word of the name writer", passes
+
+
+def _name_queue(m: Module, queue: Part) -> _Named:
+    ports = queue.ports
+    removes, is_oldest = ports.start & (ports.change == Change.REMOVE), ports.queued == ports.name
+    yield "replace: the oldest name makes room", ports.start & (ports.change == Change.RENEW)
+    yield "replace: the oldest name is forgotten", removes & ports.present & is_oldest
+    yield "replace: another name is forgotten", removes & ports.present & ~is_oldest
+    yield "replace: a name is forgotten while all are protected", removes & ~ports.present
 
 
 def _counters(m: Module, counters: Part) -> _Named:
@@ -199,6 +211,7 @@ _WATCHERS: dict[type, Any] = {
     Queue: _queue,
     Control: _control,
     NameWriter: _name_writer,
+    NameQueue: _name_queue,
     FrequencyCounters: _counters,
     ColumnMemory: _column_memory,
     Scrubber: _scrubber,
@@ -207,6 +220,8 @@ _WATCHERS: dict[type, Any] = {
     PagedSlots: _pool,
     **RANKING_WATCHERS,
     **SWEEP_WATCHERS,
+    **EXTERNAL_WATCHERS,
+    **MONITOR_WATCHERS,
     PMModule: _module,
     Networks: _networks,
     LevelPipeline: _levels,

@@ -10,6 +10,7 @@ from neural_cortex.hdl.designs import make_core
 from neural_cortex.sim.toolchain.verilog_source import design_of
 
 from .bench import Bench, Simulator
+from .memory import MODEL_PARTS, with_memory
 from .suite import cluster_rounds, directed_rounds, random_rounds
 
 _POINT = re.compile(r"\x01l\x02(\d+)\x01.*\x01o\x02(\w+)\x01.*\x01h\x02([^']*)' (\d+)")
@@ -23,7 +24,7 @@ class Lines(NamedTuple):
 
 
 def measure_lines(config: Config) -> Lines:
-    core = make_core(config)
+    core = with_memory(make_core(config))
     verilog = design_of(core).text
     rounds = [*cluster_rounds(config, 0), *random_rounds(config, 0), *directed_rounds(config, 0)]
     with tempfile.TemporaryDirectory() as folder:
@@ -32,6 +33,7 @@ def measure_lines(config: Config) -> Lines:
             if any(bench.play(round).failed for round in rounds):
                 raise AssertionError("the core disagrees with the golden model")
         points = _POINT.findall(counts.read_text(encoding="utf-8"))
+    points = [point for point in points if set(point[2].split(".")).isdisjoint(MODEL_PARTS)]
     source = verilog.splitlines()
     missed = [
         f"{where.partition('.')[2]}, {arm}: {source[int(line) - 1].strip()}"

@@ -70,6 +70,7 @@ class Mutator:
             f"hierarchy -top {TOP}",
             "flatten",
             "memory_collect",
+            "setattr -unset init w:* t:$*dff* %co1 %d",  # `opt` trips over a register's second initial value
             "opt -fine",
             "pmuxtree",  # a parallel case is undefined once a mutant selects two of its arms
             "wreduce",

@@ -73,7 +73,8 @@ def examine(rig: Rig, mutator: Mutator) -> Findings:
     simulator = mutator.simulator(left)
     found.caught |= catch(simulator, rounds, left, watches=True)
     left = [mutant for mutant in left if mutant not in found.caught]
-    found.equivalent = list(proved_equivalent(mutator.gates(left), left))
+    if not rig.has_external_memory:  # As registers, its words are too many for ABC.
+        found.equivalent = list(proved_equivalent(mutator.gates(left), left))
 
     further = suite(rig, FURTHER_SEED, FURTHER_OPERATIONS)
     usual = _whole_clocks(simulator, further, FURTHER_SEED)

@@ -13,13 +13,20 @@ from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.hdl.netlist import RamFixUp
 
 
+def _inverted_on_odd_clocks(m: Module, word: Any) -> Any:
+    """Were it always inverted, a read that meets the write of a flag would see the flag's new value."""
+    is_odd = Signal(reset_less=True)
+    m.d.sync += is_odd.eq(~is_odd)
+    return Mux(is_odd, ~word, word)
+
+
 class StrictRams:
-    """A platform on which every read that `Ram` leaves undefined gives `junk(word)`.
+    """A platform on which every read that `Ram` leaves undefined gives `junk(m, word)`.
 
     The portable form reads a `single_port` RAM correctly during a write, and a real one does not.
     """
 
-    def __init__(self, junk: Callable[[Any], Any] = lambda word: ~word) -> None:
+    def __init__(self, junk: Callable[[Module, Any], Any] = _inverted_on_odd_clocks) -> None:
         self._junk = junk
 
     def ram_form(self, ram: Ram) -> Module:
@@ -29,7 +36,7 @@ class StrictRams:
         reader, writer = words.read_port(domain="comb"), words.write_port()
         spoiled = ram.write_enable & (ram.single_port | (ram.read_address == ram.write_address))
         fetched, output = Signal(ram.width, reset_less=True), Signal(ram.width, reset_less=True)
-        m.d.sync += [fetched.eq(Mux(spoiled, self._junk(reader.data), reader.data)), output.eq(fetched)]
+        m.d.sync += [fetched.eq(Mux(spoiled, self._junk(m, reader.data), reader.data)), output.eq(fetched)]
         m.d.comb += [
             reader.addr.eq(ram.read_address),
             ram.read_data.eq(output),

@@ -13,6 +13,7 @@ from neural_cortex.hdl.index.engines.packed.engine import PackedEngine
 from neural_cortex.hdl.index.engines.packed.geometry import QUEUED_WORDS
 from neural_cortex.hdl.index.selection import Selector
 from neural_cortex.hdl.lib.pipeline import delay, delay_flag
+from neural_cortex.hdl.lib.queue import Queue
 
 from .formal.queues import backlog
 from .parts import Part
@@ -29,8 +30,10 @@ def _acceptance(m: Module, acceptance: Part) -> _Named:
 
 
 def _selector(m: Module, selector: Part) -> _Named:
-    waiting, ranking = selector["contenders"].probes.waiting, selector["ranking"]
-    yield "full: the selector holds up the rows", ~selector.ports.has_space & (waiting != 0)
+    contenders, ranking = selector["contenders"], selector["ranking"]
+    if contenders.all(Queue):
+        waits = contenders.probes.waiting != 0
+        yield "full: the selector holds up the rows", ~selector.ports.has_space & waits
     enters_first = ranking["best"].probes.above[0]
     yield "ties: a new first pushes the last match out", enters_first & (ranking.ports.worst.score != 0)
 

@@ -10,13 +10,14 @@ from amaranth.lib.wiring import In, Out
 
 from neural_cortex.golden.config import Config
 from neural_cortex.golden.layout import Field, Layout
-from neural_cortex.hdl.core import struct_of
+from neural_cortex.hdl.core import Core, struct_of
 from neural_cortex.hdl.designs import make_core
 from neural_cortex.hdl.lib.ram import Ram
 from neural_cortex.hdl.netlist import rtlil_to_verilog
 from neural_cortex.sim.toolchain.cache import cached
 from neural_cortex.sim.toolchain.verilog_source import TOP, netlist_inputs
 
+from .memory import Storage, with_memory
 from .parts import Part
 from .rams import StrictRams, strict_rtlil
 
@@ -43,13 +44,14 @@ class Rig(wiring.Component):
         strict: bool = True,
     ) -> None:
         self.config, self._m = config, Module()
-        m, core = self._m, make_core(config)
+        m, core = self._m, with_memory(make_core(config))
         part = Part.of(core, StrictRams() if strict else None)
         m.submodules.core = part.fragment
-        events = watch(m, part)
+        # A memory's controller has a reset of its own, which the watchers know nothing of.
+        events = watch(m, part.all(Core)[-1])
         self.patience, self.event_names = core.patience, list(events)
         self.ram_paths = [ram.path for ram in part.all(Ram)]
-        self.targets = exposed(part)
+        self.targets, self.has_external_memory = exposed(part), bool(part.all(Storage))
         super().__init__(
             {**core.signature.members, "upset": In(struct_of(UPSET)), "events": Out(max(len(events), 1))}
         )

@@ -14,17 +14,32 @@ from neural_cortex.golden.index.operations import Operations, is_one_of
 from neural_cortex.golden.index.patterns import GAP, Integers, Patterns
 from neural_cortex.golden.index.words import encode_operations, encode_results
 from neural_cortex.golden.layout import Words, is_last
+from neural_cortex.golden.monitor import words as monitor_words
+from neural_cortex.golden.monitor.codes import Op as MonitorOp
+from neural_cortex.golden.monitor.config import MonitorConfig
+from neural_cortex.golden.monitor.model import MonitorModel
+from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.designs import vectors
 from neural_cortex.sim.index.random_mix import mixed_operations
+from neural_cortex.sim.monitor.stimulus import Sensors, made_up_state
 
 _DUMPS = 4
+_DUMPED_SETS = 100
 _SPARSE_QUERIES = 12
 _BALLOTS = 8
 
 
-def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vectors:
-    """An index is also asked to dump a lane from time to time, which the golden model cannot do."""
+def make_vectors(
+    config: Config, count: int, seed: int, burst: int = 1, *, any_order: bool = False
+) -> Vectors:
+    """An index is also asked to dump a lane from time to time, which the golden model cannot do.
+
+    The order of a dump from external memory depends on timing, so that needs `any_order`. A monitor first
+    calibrates, so that even a few operations use every stage.
+    """
+    if isinstance(config, MonitorConfig):
+        return monitored(config, [*calibrations(config, 1, seed), vectors(config, count, seed).commands])
     if not isinstance(config, IndexConfig):
         return vectors(config, count, seed)
     model, commands, results = IndexModel(config), [], []
@@ -32,13 +47,29 @@ def make_vectors(config: Config, count: int, seed: int, burst: int = 1) -> Vecto
     mixed = mixed_operations(config, count, np.random.default_rng(seed), burst)
     for number, operations in enumerate(mixed.batches(-(-count // _DUMPS))):
         answers = model.run(operations)
-        relabelled = answers.match_names[:, 0] == answers.name  # Its postings stay as they are.
-        stored += answers.name[(answers.code == Status.STORED) & ~relabelled].tolist()
-        name = (seed + number) % config.names if number else config.names
-        dump = config.command_layout.pack(1, {"last": 1, "op": Op.DUMP, "empty": 1, "argument": name})
-        commands += [encode_operations(config, operations), dump]
+        # The postings of a relabelled name stay as they are.
+        stored += answers.name[(answers.code == Status.STORED) & ~answers.relabelled].tolist()
+        is_valid = number and (any_order or not config.external)
+        name = (seed + number) % config.names if is_valid else config.names
+        commands += [encode_operations(config, operations), _dump(config, name)]
         results += [encode_results(config, answers), _dumped(config, model.contents(), stored, name)]
     return Vectors(np.concatenate(commands), np.concatenate(results))
+
+
+def long_dump(config: IndexConfig, seed: int) -> Vectors:
+    """Many sets are stored and dumped, so that a slow reader holds the dump up."""
+    model, rng = IndexModel(config), np.random.default_rng(seed)
+    stores = Operations.of(Op.STORE, rng.integers(config.columns, size=(_DUMPED_SETS, config.longest)))
+    answers = model.run(stores)
+    dumped = _dumped(config, model.contents(), answers.name[answers.code == Status.STORED].tolist(), 0)
+    return Vectors(
+        np.concatenate([encode_operations(config, stores), _dump(config, 0)]),
+        np.concatenate([encode_results(config, answers), dumped]),
+    )
+
+
+def _dump(config: IndexConfig, lane_of: int) -> Words:
+    return config.command_layout.pack(1, {"last": 1, "op": Op.DUMP, "empty": 1, "argument": lane_of})
 
 
 def _dumped(config: IndexConfig, contents: Contents, stored: Sequence[int], lane_of: int) -> Words:
@@ -68,6 +99,46 @@ def answered(config: IndexConfig, parts: Iterable[Operations]) -> Vectors:
     operations = Operations.concatenate(list(parts))
     results = IndexModel(config).run(operations)
     return Vectors(encode_operations(config, operations), encode_results(config, results))
+
+
+def monitored(config: MonitorConfig, parts: Iterable[Words]) -> Vectors:
+    commands = np.concatenate(list(parts))
+    return Vectors(commands, monitor_words.Responder(MonitorModel(config)).answer(commands))
+
+
+def calibrations(config: MonitorConfig, count: int, seed: int) -> Iterator[Words]:
+    """Each is of other sensors, and a read shows the scales that it found."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        samples = Sensors(config, rng).samples(config.calibration + config.names, rng.choice([0, 0.03]))
+        yield monitor_words.watch_commands(config, samples)
+        yield monitor_words.commands(config, [MonitorOp.READ, MonitorOp.CLEAR], [0, 0])
+
+
+def restores(config: MonitorConfig, count: int, seed: int) -> Iterator[Words]:
+    """Each operation in turn interrupts a restore, which begins again or goes on. Then it is used."""
+    rng = np.random.default_rng(seed)
+    others = [op for op in MonitorOp if op != MonitorOp.RESTORE]
+    for op in np.resize(others, count):
+        words = made_up_state(config, rng)
+        cut = rng.integers(len(words))
+        yield monitor_words.commands(config, MonitorOp.RESTORE, words[:cut])
+        yield monitor_words.commands(config, op)
+        is_abandoned = op in (MonitorOp.WATCH, MonitorOp.READ, MonitorOp.CLEAR)
+        yield monitor_words.commands(config, MonitorOp.RESTORE, words if is_abandoned else words[cut:])
+        yield monitor_words.commands(config, MonitorOp.READ)
+        yield monitor_words.watch_commands(config, Sensors(config, rng).samples(4, 0.1))
+
+
+def learn_thresholds(config: IndexConfig) -> Iterator[Operations]:
+    """At every percent, each beginning of one stored pattern is learned and forgotten."""
+    whole = (np.arange(config.longest) % config.columns).tolist()
+    steps = [(op, whole[: size + 1]) for size in range(len(whole)) for op in (Op.LEARN, Op.FORGET)]
+    ops, patterns = zip(*steps, strict=True)
+    yield Operations.of(Op.STORE, [whole])
+    for percent in range(101):
+        yield Operations.of(Op.SET_LEARN_THRESHOLD, argument=percent)
+        yield Operations.of(ops, patterns, argument=1)
 
 
 def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
@@ -115,7 +186,7 @@ def elections(config: IndexConfig, count: int, seed: int) -> Iterator[Operations
 def with_noise(config: Config, commands: Words, seed: int) -> Words:
     """The same operations, with junk in every field that the core must ignore."""
     rng, layout = np.random.default_rng(seed), config.command_layout
-    if not isinstance(config, IndexConfig):
+    if isinstance(config, PMConfig):
         # Beats before the last are ignored.
         copies = np.repeat(np.arange(len(commands)), 1 + (rng.random(len(commands)) < 0.1))
         early = np.diff(copies, append=-1) == 0
@@ -128,6 +199,13 @@ def with_noise(config: Config, commands: Words, seed: int) -> Words:
         top = 1 << layout[name].width
         junk = rng.integers(np.minimum(least, top - 1), top, fields[name].shape)
         fields[name] = np.where(where, junk, fields[name])
+
+    if not isinstance(config, IndexConfig):
+        is_sample = fields["op"] == MonitorOp.WATCH
+        redraw("argument", np.isin(fields["op"], (MonitorOp.WATCH, MonitorOp.READ, MonitorOp.CLEAR)))
+        for name in ("gap", "value"):
+            redraw(name, ~is_sample[:, None])
+        return layout.pack(len(commands), fields)
 
     # A host sends few values out of range, so spread them over all that there are.
     limits = np.full(1 << OP_BITS, config.names)

@@ -10,6 +10,7 @@ from neural_cortex.golden.index.codes import Op
 from neural_cortex.golden.index.config import IndexConfig
 from neural_cortex.golden.index.operations import Operations
 from neural_cortex.golden.layout import Words
+from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.golden.pm.model import PMModel
 from neural_cortex.golden.pm.words import answer
@@ -22,20 +23,33 @@ from neural_cortex.sim.testbench.stress_plan import PACES
 from .bench import Round
 from .designs import DESIGNS
 from .events import RESET, watch
+from .memory import Storage
 from .parts import Part
 from .rig import UPSET, Rig
-from .stimulus import answered, elections, make_vectors, sparse_searches, with_noise
+from .stimulus import (
+    answered,
+    calibrations,
+    elections,
+    learn_thresholds,
+    long_dump,
+    make_vectors,
+    monitored,
+    restores,
+    sparse_searches,
+    with_noise,
+)
 
 OPERATIONS = 600
 """In each random round."""
 NO_UPSETS = UPSET.pack(0, {})
 _AROUND_A_RESET = 60
+_SEARCH_CLOCKS = 200
 _CLUSTER_ROWS = (20, 60, 120)
 
 
 def link_rams(core: Part) -> list[Part]:
-    """The RAMs that hold the pointers which the list engine follows."""
-    return core.rams("pointer_rams", "page_rams")
+    """The RAMs that hold the pointers which the list engine follows, or all of an external memory."""
+    return core.rams("pointer_rams", "page_rams") + core.all(Storage)
 
 
 def rig_for(design: str) -> Rig:
@@ -69,14 +83,21 @@ def random_operations_of(config: IndexConfig) -> list[Operations]:
 
 def reset_rounds(rig: Rig, seed: int) -> Iterator[Round]:
     """A reset in each state, each followed by operations that would show anything it left behind."""
-    rng = np.random.default_rng(seed)
-    before = Round("reset", *make_vectors(rig.config, 3 * _AROUND_A_RESET, seed), stall=0.5)
-    after = [Round("reset", *make_vectors(rig.config, _AROUND_A_RESET, seed + 1 + n)) for n in range(4)]
+    config, rng = rig.config, np.random.default_rng(seed)
+    # External memory reuses a chunk only after many names have come and gone.
+    count = OPERATIONS if rig.has_external_memory else 3 * _AROUND_A_RESET
+    before = Round("reset", *make_vectors(config, count, seed), stall=0.5)
+    after = [Round("reset", *make_vectors(config, _AROUND_A_RESET, seed + 1 + n)) for n in range(4)]
     for number, state in enumerate(name for name in rig.event_names if name.startswith(RESET)):
         # The first visit to a state is often the wipe's. A state with few visits is cut at its first.
         yield replace(before, cut_event=state, cut_after=int(rng.integers(1, 12)))
         yield replace(before, cut_event=state, cut_after=0)
         yield after[number % len(after)]
+    if isinstance(config, IndexConfig) and rig.has_external_memory:
+        # Its rankings are rare, so a reset seldom finds one in the pipeline.
+        search = Round("reset", *answered(config, [Operations.of([Op.STORE, Op.QUERY], [[0], [0]])]))
+        for clocks in range(_SEARCH_CLOCKS):
+            yield replace(search, cut_event=f"{RESET}: during a search", cut_after=clocks)
 
 
 def upsets(rams: Sequence[Part], chance: float, rng: np.random.Generator, bits: int | None = None) -> Words:
@@ -104,16 +125,28 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         unended, results = answered(config, [Operations.of(Op.STORE, [[0], [0]])])
         unended[-1, 0] -= 1
         yield Round("directed", unended, results[:1])
-        yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
+        if not config.external:  # which has no lanes
+            yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
+        yield Round("directed", *answered(config, learn_thresholds(config)))
         if config.label_bits:
             yield Round("directed", *answered(config, elections(config, 5 * operations, seed)))
+        if config.external:
+            for dumps in (
+                make_vectors(config, operations, seed + 12, any_order=True),
+                long_dump(config, seed),
+            ):
+                yield Round("directed", *dumps, stall=0.98, any_order=True)
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
         yield Round("long", *make_vectors(config, 3 * operations, seed + 11, burst=16), stall=0.96)
     if isinstance(config, PMConfig):
         commands = each_then_read(config, near_limits(config))
         yield Round("directed", commands, answer(PMModel(config, None), commands))
         yield Round("long", *make_vectors(config, 20 * operations, seed + 9), stall=0.1)
+    if isinstance(config, MonitorConfig):
+        yield Round("directed", *monitored(config, calibrations(config, operations // 20, seed + 8)))
+        yield Round("directed", *monitored(config, restores(config, operations // 20, seed + 7)))
+        yield Round("long", *make_vectors(config, 10 * operations, seed + 9), stall=0.1)
     # So slow a sender that the core runs dry between operations.
     yield Round("starved", *make_vectors(config, operations // 6, seed + 10), idle=0.98)
 

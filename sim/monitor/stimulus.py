@@ -69,7 +69,7 @@ def _episodes(model: MonitorModel, rng: np.random.Generator) -> Iterator[Words]:
     # A short run would end before any calibration does, so it begins from a small state.
     yield from watch(4, 0.2)
     yield codec.commands(config, Op.READ)
-    yield codec.commands(config, Op.RESTORE, _made_up_state(config, rng))
+    yield codec.commands(config, Op.RESTORE, made_up_state(config, rng))
     for episode in iter(lambda: rng.integers(24), None):
         yield from watch(int(rng.geometric(0.1)), rng.choice([0, 0.02, 0.3]))
         if episode < 6:
@@ -100,7 +100,7 @@ def _episodes(model: MonitorModel, rng: np.random.Generator) -> Iterator[Words]:
                 ] or words
             yield codec.commands(config, Op.RESTORE, words)
         elif episode == 18:
-            yield codec.commands(config, Op.RESTORE, _made_up_state(config, rng))
+            yield codec.commands(config, Op.RESTORE, made_up_state(config, rng))
 
 
 def _mistake(config: MonitorConfig, rng: np.random.Generator) -> Words:
@@ -111,14 +111,15 @@ def _mistake(config: MonitorConfig, rng: np.random.Generator) -> Words:
     return config.command_layout.pack(2, {"last": [0, 1], "op": rng.choice(known, 2)})
 
 
-def _made_up_state(config: MonitorConfig, rng: np.random.Generator) -> list[int]:
+def made_up_state(config: MonitorConfig, rng: np.random.Generator) -> list[int]:
     """The words of a calibrated monitor with few patterns, and numbers of any size that it could hold."""
     contents = {}
     for section in sections(config)[1:]:
         shape = (_MADE_UP_PATTERNS if section.counted else section.rows, section.columns)
         words = rng.integers(section.highest + 1, size=shape)
         if section.part in (Part.STEPS, Part.USUAL):
-            words = np.maximum(words >> rng.integers(section.highest.bit_length(), size=shape), 1)
+            shifts = rng.integers(section.highest.bit_length(), size=shape) * (rng.random(shape) < 0.8)
+            words = np.maximum(words >> shifts, 1)
         elif section.part is Part.ROW:
             words = np.maximum(words, config.calibration)
         elif section.part is Part.PATTERNS:

@@ -27,7 +27,6 @@ from verification.designs import DESIGNS
 MEANINGLESS = re.compile(r"(unnamed|delayed|pulse|held|fsm_state)(_[dq]\w*|_\d+)?|.*\$.*")
 CONFIGS = {
     **DESIGNS,
-    "replacing": IndexConfig(regions=2, columns=3, names=5, when_full="replace"),
     "external": IndexConfig(1, 9000, 99, 8, 50, dense=(3, 8000), segment=32, rank="jaccard", memory="axi"),
     "sensors": MonitorConfig(3, 64, frozen=True, window=9),
     "sketch": ImageConfig(side=24, names=4),

@@ -34,7 +34,7 @@ class Harness(wiring.Component):
         m.domains.sync = domain = ClockDomain()
         self.reset = domain.rst
         m.d.comb += [domain.clk.eq(self.clk), self.reset.eq(AnySeq(1))]
-        self.design = Part.of(design, StrictRams(junk=lambda word: AnySeq(len(word))))
+        self.design = Part.of(design, StrictRams(junk=lambda m, word: AnySeq(len(word))))
         m.submodules.design = self.design.fragment
         choose_freely(m, design, wiring.In)
         self.claims: dict[str, Any] = {}
