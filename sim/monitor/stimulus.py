@@ -7,7 +7,7 @@ import numpy as np
 from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.golden.monitor import words as codec
 from neural_cortex.golden.monitor.codes import OP_BITS, Op
-from neural_cortex.golden.monitor.config import MonitorConfig
+from neural_cortex.golden.monitor.config import MAX_SENSITIVITY, MonitorConfig
 from neural_cortex.golden.monitor.contents import Part, sections, to_words
 from neural_cortex.golden.monitor.model import MonitorModel, Samples
 
@@ -15,6 +15,7 @@ from ..base.vectors import Vectors, words_between
 
 _LONGEST_RUN = 4096
 _MADE_UP_PATTERNS = 3
+_SENSITIVITIES = np.geomspace(2, MAX_SENSITIVITY, 14).astype(int).tolist()
 
 
 class Sensors:
@@ -70,6 +71,12 @@ def _episodes(model: MonitorModel, rng: np.random.Generator) -> Iterator[Words]:
     yield from watch(4, 0.2)
     yield codec.commands(config, Op.READ)
     yield codec.commands(config, Op.RESTORE, made_up_state(config, rng))
+    # Its distances may be far from its limits, so sweep the limits past them. Learning would make them 0.
+    yield codec.commands(config, Op.SET_LEARNING, [0])
+    for sensitivity in (*_SENSITIVITIES, *_SENSITIVITIES[::-1], config.sensitivity):
+        yield codec.commands(config, Op.SET_SENSITIVITY, [sensitivity])
+        yield from watch(1, 0.3)
+    yield codec.commands(config, Op.SET_LEARNING, [1])
     for episode in iter(lambda: rng.integers(24), None):
         yield from watch(int(rng.geometric(0.1)), rng.choice([0, 0.02, 0.3]))
         if episode < 6:
