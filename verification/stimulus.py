@@ -17,7 +17,9 @@ from neural_cortex.golden.layout import Words, is_last
 from neural_cortex.golden.monitor import words as monitor_words
 from neural_cortex.golden.monitor.codes import Op as MonitorOp
 from neural_cortex.golden.monitor.config import MonitorConfig
+from neural_cortex.golden.monitor.contents import to_words
 from neural_cortex.golden.monitor.model import MonitorModel
+from neural_cortex.golden.monitor.views import LEVELS
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.designs import vectors
@@ -128,6 +130,22 @@ def restores(config: MonitorConfig, count: int, seed: int) -> Iterator[Words]:
         yield monitor_words.commands(config, MonitorOp.RESTORE, words if is_abandoned else words[cut:])
         yield monitor_words.commands(config, MonitorOp.READ)
         yield monitor_words.watch_commands(config, Sensors(config, rng).samples(4, 0.1))
+
+
+def far_samples(config: MonitorConfig, count: int, seed: int) -> Iterator[Words]:
+    """Only the highest levels are stored, and the steps are short, so distances and their sum grow large."""
+    rng = np.random.default_rng(seed)
+    yield monitor_words.commands(config, MonitorOp.SET_LEARNING, [0])
+    for _ in range(count):
+        model, words = MonitorModel(config), made_up_state(config, rng)
+        monitor_words.Responder(model).answer(monitor_words.commands(config, MonitorOp.RESTORE, words))
+        contents = dict(model.contents())
+        for view in config.views:
+            patterns, steps = f"{view.name}_patterns", f"{view.name}_steps"
+            contents[patterns] = LEVELS - 1 - np.indices(contents[patterns].shape)[0]
+            contents[steps] = rng.integers(1, 64, contents[steps].shape)
+        yield monitor_words.commands(config, MonitorOp.RESTORE, to_words(config, contents))
+        yield monitor_words.watch_commands(config, Sensors(config, rng).samples(2 * config.window, 0.3))
 
 
 def learn_thresholds(config: IndexConfig) -> Iterator[Operations]:

@@ -30,6 +30,7 @@ from .stimulus import (
     answered,
     calibrations,
     elections,
+    far_samples,
     learn_thresholds,
     long_dump,
     make_vectors,
@@ -144,8 +145,8 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("directed", commands, answer(PMModel(config, None), commands))
         yield Round("long", *make_vectors(config, 20 * operations, seed + 9), stall=0.1)
     if isinstance(config, MonitorConfig):
-        yield Round("directed", *monitored(config, calibrations(config, operations // 20, seed + 8)))
-        yield Round("directed", *monitored(config, restores(config, operations // 20, seed + 7)))
+        for number, cases in enumerate((far_samples, restores, calibrations), 6):
+            yield Round("directed", *monitored(config, cases(config, operations // 20, seed + number)))
         yield Round("long", *make_vectors(config, 10 * operations, seed + 9), stall=0.1)
     # So slow a sender that the core runs dry between operations.
     yield Round("starved", *make_vectors(config, operations // 6, seed + 10), idle=0.98)
