@@ -1,10 +1,10 @@
 """The synthetic tables of docs/performance.md: the bitmap and list engines beside an exhaustive scan.
 
-uv run python benchmarks/performance.py [--publish] [--only DESIGN]
+uv run python benchmarks/performance.py [--publish] [--only DESIGN] [--route DESIGN ...]
 uv run --group bench python benchmarks/performance.py --golden
 
-Rates are the routed clock over the simulated clocks a query. A first run takes most of an hour of CPU;
-later ones redo only the designs whose RTL has changed.
+Rates are the routed clock over the simulated clocks a query. A first run takes about an hour of CPU, nearly
+all of it routing; later ones redo only the designs whose RTL has changed.
 """
 
 import argparse
@@ -73,7 +73,7 @@ DESIGNS = {
 
 class Measured(NamedTuple):
     design: Design
-    built: dict
+    built: dict | None
     runs: dict
 
     def rate(self, data):
@@ -93,12 +93,13 @@ class Measured(NamedTuple):
         )
 
 
-def measured(name):
+def measured(name, routed):
     design = DESIGNS[name]
     print(f"measuring {name}", file=sys.stderr, flush=True)
     config, batch = design.config, design.batch or 1
     runs = {data: simulate(design.core, config, *drawn(config, data), batch) for data in DATA}
-    return Measured(design, implement(design.core, design.board, design.target_mhz), runs)
+    built = implement(design.core, design.board, design.target_mhz) if routed else None
+    return Measured(design, built, runs)
 
 
 def both(figure_for):
@@ -121,13 +122,16 @@ def build_row(core):
 
 
 def speed_row(core):
+    def millions(figure_for):
+        return both(lambda data: f"{figure_for(data) / 1e6:.3g}") if core.built else "not routed"
+
     return {
         "core": core.design.title,
         "names": f"{core.design.config.names:,}",
         "clocks a query": both(lambda data: f"{core.runs[data]['query_clocks']:,.1f}"),
-        "million queries/s": both(lambda data: f"{core.rate(data) / 1e6:.3g}"),
+        "million queries/s": millions(core.rate),
         "latency, clocks": both(lambda data: f"{core.runs[data]['latency_clocks']:,}"),
-        "million names/s per LUT": both(lambda data: f"{core.per_lut(data) / 1e6:.3g}"),
+        "million names/s per LUT": millions(core.per_lut),
         "bits read a query": both(lambda data: f"{core.bits(data):,.0f}"),
     }
 
@@ -154,13 +158,14 @@ def ratio_rows(cores):
 
 
 def tables(cores):
-    found = {"builds": markdown([build_row(core) for core in cores.values()])}
+    routed = {name: core for name, core in cores.items() if core.built}
+    found = {"builds": markdown([build_row(core) for core in routed.values()])} if routed else {}
     for name, ordered in (("vectors", True), ("sets", False)):
         if rows := [speed_row(core) for core in cores.values() if core.design.config.ordered == ordered]:
             found[name] = markdown(rows)
-    if rows := ratio_rows(cores):
+    if rows := ratio_rows(routed):
         found["ratios"] = markdown(rows)
-    if "bitmap-45f" in cores:
+    if "bitmap-45f" in routed:
         found["cm1k"] = (
             f"That is {CM1K_RATE / 1e6:.2f} million queries/s, and the 45F bitmap core's rate is "
             f"{cores['bitmap-45f'].rate('uniform') / CM1K_RATE:.0f} times as high."
@@ -174,10 +179,11 @@ def main():
     )
     parser.add_argument("--publish", action="store_true", help="rewrite the page's tables")
     parser.add_argument("--only", action="append", choices=DESIGNS)
+    parser.add_argument("--route", nargs="*", choices=DESIGNS, default=DESIGNS, help="just simulate the rest")
     parser.add_argument("--golden", action="store_true", help="then race the golden model: golden_speed.py")
     arguments = parser.parse_args()
 
-    cores = {name: measured(name) for name in arguments.only or DESIGNS}
+    cores = {name: measured(name, name in arguments.route) for name in arguments.only or DESIGNS}
     found = tables(cores)
     print("\n\n".join(found.values()), flush=True)
     if arguments.publish:
