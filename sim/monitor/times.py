@@ -49,7 +49,8 @@ def find_times(
     if len(sure) + 1 >= len(columns):  # The only other column is the channel.
         return sure, {}
     for name in filter(_TELLING_WORD.search if guess else _PLAIN_NAME.fullmatch, names):
-        if _is_ticking(_steps(numbers(name))):
+        steps = _steps(numbers(name))
+        if _is_ticking(steps) or (_PLAIN_NAME.fullmatch(name) and (steps >= 0).all()):
             sure[name] = numbers(name)
     # A `time` that does not tick is out of order, unless another column is the clock and this is a duration.
     sure = sure or {name: numbers(name) for name in filter(_PLAIN_NAME.fullmatch, names)}
@@ -62,11 +63,11 @@ def find_times(
 
 
 def _leads_like_times(steps: Floats, by_name: bool, has_clock: bool) -> bool:
-    """Beside a clock, a first column can only number the rows. An angle rises evenly too, but turns back."""
-    if has_clock:
-        return bool(len(steps) and _nearly_all(steps == 1))
+    """Beside a clock, a first column with any other name must number the rows. An angle turns back."""
     if by_name:
         return _is_ticking(steps)
+    if has_clock:
+        return bool(len(steps) and _nearly_all(steps == 1))
     usual = np.median(steps) if len(steps) else 0
     return bool(usual > 0 and steps.min() >= 0 and _nearly_all(np.isclose(steps, usual, rtol=0.1, atol=0)))
 

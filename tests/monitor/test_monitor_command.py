@@ -77,6 +77,8 @@ def test_every_row_gets_a_line_that_agrees_with_python(monitor, expected, tmp_pa
         table("t,heat,flow", lambda row: row**2),
         table("relative_time,heat,flow", lambda row: row**2),
         table("created_at,heat,flow", lambda row: 1_700_000_000_000 + 20 * row + row % 7),
+        table("date,time,heat,flow", lambda row: f"{20240304 + row // 220},{row}"),
+        table("t,when,heat,flow", lambda row: f"{row / 10},{START + timedelta(seconds=row)}"),
         table("no,time,heat,flow", lambda row: f"{row},{row**2}"),
         table("reading,heat,flow", lambda row: row + 1),
         table(",heat,flow", lambda row: row),
@@ -86,7 +88,7 @@ def test_every_row_gets_a_line_that_agrees_with_python(monitor, expected, tmp_pa
         table().replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         "\ufeffPump 4\n\n" + table(),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_times_in_any_form_are_left_out(text, monitor, expected):
     rows, err = monitor(text, *CALIBRATED)
