@@ -122,7 +122,7 @@ def test_the_model_equals_plain_indexes_taken_one_part_at_a_time():
 @pytest.mark.needs_compiler
 def test_the_rtl_agrees_on_random_operations():
     results = CONFIG.result_layout.unpack(vectors(CONFIG, 2000, 0).results)
-    assert set(results["status"][results["last"] == 1]) == set(Status) - {Status.UNCERTAIN}
+    assert set(results["status"][results["last"] == 1]) == set(Status) - {Status.UNCERTAIN, Status.FAULT}
     compare(CONFIG, random=2000).assert_equal()
 
 

@@ -54,7 +54,8 @@ def test_no_source_but_the_records_singles_out_an_engine():
     quoted = re.compile(f"[\"']({'|'.join(ENGINES)})[\"']")
     found |= {path: quoted.findall(path.read_text("utf-8")) for path in sources("*.j2")}
     assert len(found) > 100
-    assert {path: lines for path, lines in found.items() if lines} == {}
+    # The monitor has no choice of engines: it is built from the packed engine's rows and lanes.
+    assert [path for path, lines in found.items() if lines] == [ROOT / "hdl/monitor/memory.py"]
 
 
 def test_each_engine_has_both_records_and_a_folder():

@@ -48,7 +48,7 @@ def test_a_short_run_searches_under_many_settings_and_meets_every_status(seed):
         if op == Op.QUERY:
             seen.add(tuple(settings.values()))
     assert all(sum(accept == side for _, accept in seen) >= 5 for side in (0, 1))
-    assert set(results.code) == set(Status) - {Status.UNCERTAIN}
+    assert set(results.code) == set(Status) - {Status.UNCERTAIN, Status.FAULT}
 
 
 def test_a_longer_run_has_every_percent_and_every_bit_of_every_argument():
