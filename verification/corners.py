@@ -23,7 +23,8 @@ class Coverage(NamedTuple):
 def measure(rig: Rig, simulator: Simulator) -> Coverage:
     struck, faults, clocks, damaged = set(), [], 0, False
     with Bench(simulator) as bench:
-        for round in suite(rig):
+        # What is seen after damage does not count, so those rounds come last.
+        for round in sorted(suite(rig), key=lambda each: each.title == "damage"):
             played = bench.play(round)
             clocks += played.clocks
             if played.failed:
