@@ -175,6 +175,16 @@ def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Oper
         yield Operations.of(Op.QUERY, gapped if config.ordered else queries.where(kept))
 
 
+def full_pools(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
+    """Long sets fill the pool, and then come and go. A wrong count of its room shows only at the brim."""
+    rng = np.random.default_rng(seed)
+    names = min(config.names, config.lanes * config.lane_postings)
+    yield Operations.of(Op.STORE, rng.integers(config.columns, size=(names, config.longest)))
+    for _ in range(count // 3):
+        yield Operations.of(Op.FORGET, argument=rng.integers(names))
+        yield Operations.of(Op.STORE, rng.integers(config.columns, size=(2, config.longest)))
+
+
 def elections(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
     """Queries on a few parts of one pattern, under few labels. Votes are close, or very heavy."""
     rng = np.random.default_rng(seed)

@@ -31,6 +31,7 @@ from .stimulus import (
     calibrations,
     elections,
     far_samples,
+    full_pools,
     learn_thresholds,
     long_dump,
     make_vectors,
@@ -130,6 +131,8 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
             yield Round("directed", *answered(config, sparse_searches(config, 10 * operations, seed)))
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
         yield Round("directed", *answered(config, learn_thresholds(config)))
+        if config.pooled:
+            yield Round("directed", *answered(config, full_pools(config, operations // 2, seed)))
         if config.label_bits:
             yield Round("directed", *answered(config, elections(config, 5 * operations, seed)))
         if config.external:
