@@ -20,6 +20,8 @@ from neural_cortex.golden.monitor.config import MonitorConfig
 from neural_cortex.golden.monitor.contents import to_words
 from neural_cortex.golden.monitor.model import MonitorModel
 from neural_cortex.golden.monitor.views import LEVELS
+from neural_cortex.golden.pm import words as pm_words
+from neural_cortex.golden.pm.codes import Op as PMOp
 from neural_cortex.golden.pm.config import PMConfig
 from neural_cortex.sim.base.vectors import Vectors
 from neural_cortex.sim.designs import vectors
@@ -29,6 +31,8 @@ from neural_cortex.sim.monitor.stimulus import Sensors, made_up_state
 _DUMPS = 4
 _DUMPED_SETS = 100
 _SPARSE_QUERIES = 12
+_STORES_A_FORGET = 4
+_SWEPT_QUERIES = 6
 _BALLOTS = 8
 
 
@@ -176,13 +180,31 @@ def sparse_searches(config: IndexConfig, count: int, seed: int) -> Iterator[Oper
 
 
 def full_pools(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:
-    """Long sets fill the pool, and then come and go. A wrong count of its room shows only at the brim."""
+    """Fills the pool `count` times, forgetting on the way. A wrong count of room shows only at the brim."""
     rng = np.random.default_rng(seed)
-    names = min(config.names, config.lanes * config.lane_postings)
-    yield Operations.of(Op.STORE, rng.integers(config.columns, size=(names, config.longest)))
-    for _ in range(count // 3):
-        yield Operations.of(Op.FORGET, argument=rng.integers(names))
-        yield Operations.of(Op.STORE, rng.integers(config.columns, size=(2, config.longest)))
+    stores = config.lanes * config.lane_postings
+    listed = np.setdiff1d(np.arange(config.columns), config.dense)  # a dense column takes no room
+    for _ in range(count):
+        yield Operations.of(Op.CLEAR)
+        for stored in range(_STORES_A_FORGET, stores, _STORES_A_FORGET):
+            yield Operations.of(Op.STORE, rng.choice(listed, (_STORES_A_FORGET, config.longest)))
+            yield Operations.of(Op.FORGET, argument=rng.integers(min(stored, config.names)))
+
+
+def threshold_sweeps(config: PMConfig, seed: int) -> Words:
+    """Queries on random weights at every threshold, so that each sum meets the one that it just passes."""
+    rng = np.random.default_rng(seed)
+    sent = []
+    for level in config.levels:
+        places = np.arange(level.inputs)
+        for module in range(level.span.start, level.span.stop):
+            weights = rng.integers(config.lowest_weight, config.weight_limit + 1, size=level.inputs)
+            sent.append(pm_words.write_commands(config, "weights", module, places, weights))
+        inputs = rng.random((_SWEPT_QUERIES, config.inputs)) < 0.5
+        for threshold in rng.permutation(config.full(level) + 1):
+            sent.append(pm_words.commands(config, PMOp.SET_THRESHOLD_0 + level.number, argument=threshold))
+            sent.append(pm_words.commands(config, PMOp.QUERY, inputs=inputs))
+    return np.concatenate(sent)
 
 
 def elections(config: IndexConfig, count: int, seed: int) -> Iterator[Operations]:

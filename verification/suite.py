@@ -38,6 +38,7 @@ from .stimulus import (
     monitored,
     restores,
     sparse_searches,
+    threshold_sweeps,
     with_noise,
 )
 
@@ -132,7 +133,7 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("directed", *answered(config, directed_cases(config, np.random.default_rng(seed))))
         yield Round("directed", *answered(config, learn_thresholds(config)))
         if config.pooled:
-            yield Round("directed", *answered(config, full_pools(config, operations // 2, seed)))
+            yield Round("directed", *answered(config, full_pools(config, operations // 100, seed)))
         if config.label_bits:
             yield Round("directed", *answered(config, elections(config, 5 * operations, seed)))
         if config.external:
@@ -144,8 +145,8 @@ def directed_rounds(config: Config, seed: int, operations: int = OPERATIONS) -> 
         yield Round("long", *make_vectors(config, 5 * operations, seed + 9, burst=16))
         yield Round("long", *make_vectors(config, 3 * operations, seed + 11, burst=16), stall=0.96)
     if isinstance(config, PMConfig):
-        commands = each_then_read(config, near_limits(config))
-        yield Round("directed", commands, answer(PMModel(config, None), commands))
+        for commands in (each_then_read(config, near_limits(config)), threshold_sweeps(config, seed)):
+            yield Round("directed", commands, answer(PMModel(config, None), commands))
         yield Round("long", *make_vectors(config, 20 * operations, seed + 9), stall=0.1)
     if isinstance(config, MonitorConfig):
         for number, cases in enumerate((far_samples, restores, calibrations), 6):
