@@ -1,7 +1,7 @@
 """Build each board's example, and simulate its cycles per query and its rate through the link.
 
-python benchmarks/boards.py [BOARD ...] [-o DIR]
-python benchmarks/boards.py --gates   # its synthesised netlist against the golden model
+python -m benchmarks.boards [BOARD ...] [-o DIR]
+python -m benchmarks.boards --gates   # its synthesised netlist against the golden model
 """
 
 import argparse

@@ -53,6 +53,14 @@ def test_the_dotted_names_resolve(page):
         pkgutil.resolve_name(name)
 
 
+@each_page
+def test_a_script_that_is_run_by_its_path_needs_nothing_from_the_clones_root(page):
+    """Python then searches the script's own folder, and not the current one."""
+    for script in re.findall(r"python (benchmarks/\w+\.py)", page.read_text(encoding="utf-8")):
+        source = (ROOT / script).read_text(encoding="utf-8")
+        assert not re.search(rf"^(from|import) ({FOLDERS})\b", source, re.MULTILINE), script
+
+
 def test_broken_references_are_found(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(
